@@ -1,0 +1,25 @@
+# The settings that all of the project's own code is compiled with.
+function(inlay_configure target)
+  set_target_properties(${target} PROPERTIES
+    CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+  target_include_directories(${target} SYSTEM PRIVATE ${INLAY_ASIO_INCLUDE}
+    ${INLAY_FAST_FLOAT_INCLUDE} ${INLAY_RAPIDJSON_INCLUDE} ${INLAY_XXHASH_INCLUDE})
+  # Asio gets a namespace of its own, so that it cannot clash with a host's copy.
+  target_compile_definitions(${target} PRIVATE
+    asio=inlay_asio ASIO_STANDALONE ASIO_DISABLE_VISIBILITY XXH_INLINE_ALL)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+    -ffp-contract=off $<$<BOOL:${INLAY_WERROR}>:-Werror>)
+  target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+endfunction()
+
+# Makes the object library inlay_<name> from the sources under the current folder.
+function(inlay_component name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(inlay_${name} OBJECT ${sources})
+  inlay_configure(inlay_${name})
+  target_link_libraries(inlay_${name} PRIVATE ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY INLAY_OBJECTS $<TARGET_OBJECTS:inlay_${name}>)
+endfunction()

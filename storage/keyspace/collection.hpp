@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "storage/keyspace/heap.hpp"
+#include "storage/keyspace/time.hpp"
+
+namespace inlay::detail {
+
+enum class ValueType : std::uint8_t { string, list, set, zset, hash, stream };
+
+// As TYPE names it.
+std::string_view type_name(ValueType type);
+
+// The sizes up to which collections stay packed in one buffer: the `*-max-listpack-*` settings.
+struct PackLimits {
+  std::int64_t hash_entries = 512;
+  std::int64_t hash_value = 64;
+  std::int64_t set_integer_entries = 512;
+  std::int64_t set_entries = 128;
+  std::int64_t set_value = 64;
+  std::int64_t zset_entries = 128;
+  std::int64_t zset_value = 64;
+  std::int64_t list_size = -2;
+  std::int64_t stream_node_entries = 100;
+  std::int64_t stream_node_bytes = 4096;
+  std::int64_t hll_sparse_bytes = 3000;
+};
+
+class Collection;
+
+struct DestroyCollection {
+  void operator()(Collection* collection) const noexcept;
+};
+
+template <class T = Collection>
+using Owned = std::unique_ptr<T, DestroyCollection>;
+
+// What the keyspace needs from every value that is not a string. A subclass is final, has a
+// `static constexpr ValueType kType` and a constructor from `Heap&`, and keeps all its memory on
+// that heap. An operation that throws std::bad_alloc leaves it valid. Used under the gate.
+class Collection {
+ public:
+  explicit Collection(Heap& heap) : heap_(&heap) {}
+  Collection(const Collection&) = delete;
+  Collection& operator=(const Collection&) = delete;
+  virtual ~Collection() = default;
+
+  Heap& heap() const { return *heap_; }
+
+  virtual ValueType type() const = 0;
+  // Elements: items, members, fields or entries.
+  virtual std::size_t size() const = 0;
+  // As OBJECT ENCODING names the nearest of Redis's layouts.
+  virtual std::string_view encoding() const = 0;
+  // Bytes on the heap, this object included.
+  virtual std::size_t memory_usage() const = 0;
+  virtual Owned<> clone() const = 0;
+
+  // Frees about `elements` elements of a value that is no longer wanted, so that a huge one goes in
+  // slices. True when only a cheap destructor remains. Nothing else may be called afterwards.
+  virtual bool dismantle(std::size_t elements) noexcept = 0;
+
+  // Calls `reseed` on each of its hash tables.
+  virtual void reseed() {}
+
+  // For elements with deadlines of their own: the earliest one, and the removal of up to `limit`
+  // elements whose deadline is before `now`, which returns their names.
+  virtual std::optional<UnixTime> next_deadline() const { return std::nullopt; }
+  virtual std::vector<std::string> remove_expired(UnixTime /*now*/, std::size_t /*limit*/) {
+    return {};
+  }
+
+  // The subclass's sizeof.
+  virtual std::size_t object_size() const noexcept = 0;
+
+ private:
+  Heap* heap_;
+};
+
+template <class T>
+Owned<T> make_collection(Heap& heap) {
+  void* block = heap.allocate(sizeof(T));
+  try {
+    return Owned<T>(new (block) T(heap));
+  } catch (...) {
+    heap.free(block, sizeof(T));
+    throw;
+  }
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <vector>
+
+namespace inlay::detail {
+
+// One server's memory for keys and values: it counts what is in use, packs small blocks by size
+// class with no header, and gives empty pages back to the system. Blocks are 8-byte aligned, and
+// are freed with the size that they were asked for (or its `good_size`). Failure throws
+// std::bad_alloc and changes nothing. Under sanitizers every block comes from malloc.
+// Used under the gate.
+class Heap {
+ public:
+  explicit Heap(std::uint64_t hash_seed = 0) : hash_seed_(hash_seed) {}
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap();
+
+  // `size` is above zero.
+  void* allocate(std::size_t size);
+  void* reallocate(void* block, std::size_t old_size, std::size_t new_size);
+  void free(void* block, std::size_t size) noexcept;
+
+  // The room that a request for `size` bytes really takes, all of which may be used.
+  static std::size_t good_size(std::size_t size);
+
+  std::size_t used() const { return used_; }
+  std::size_t peak() const { return peak_; }
+
+  // Gives back the empty pages that are kept for reuse.
+  void trim() noexcept;
+
+  // The seed for the hash tables that are made on this heap.
+  std::uint64_t hash_seed() const { return hash_seed_; }
+  void set_hash_seed(std::uint64_t seed) { hash_seed_ = seed; }
+
+  // For tests: lets `count` more allocations succeed and fails the one after them.
+  void fail_after(std::size_t count) { allocations_before_failure_ = count; }
+  void stop_failing() { allocations_before_failure_ = std::numeric_limits<std::size_t>::max(); }
+
+ private:
+  struct Slab;
+  static constexpr std::size_t kClassCount = 72;
+
+  void count_allocation();
+  void add_used(std::size_t size);
+  void* allocate_small(std::size_t size_class);
+  void free_small(void* block) noexcept;
+  Slab* new_slab(std::size_t size_class);
+  void retire(Slab* slab) noexcept;
+  void map_segment();
+
+  std::array<Slab*, kClassCount> open_slabs_{};  // Per class, a list of the slabs with room.
+  std::vector<void*> segments_;
+  std::vector<void*> warm_slabs_;  // Empty, with their pages still resident.
+  std::vector<void*> cold_slabs_;  // Empty, with no pages.
+  std::size_t used_ = 0;
+  std::size_t peak_ = 0;
+  std::size_t allocations_before_failure_ = std::numeric_limits<std::size_t>::max();
+  std::uint64_t hash_seed_;
+};
+
+// Puts a standard container on a heap.
+template <class T>
+class HeapAllocator {
+ public:
+  using value_type = T;
+
+  HeapAllocator(Heap& heap) : heap_(&heap) {}
+  template <class U>
+  HeapAllocator(const HeapAllocator<U>& other) : heap_(&other.heap()) {}
+
+  // NOLINTBEGIN(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  T* allocate(std::size_t count) { return static_cast<T*>(heap_->allocate(count * sizeof(T))); }
+  void deallocate(T* block, std::size_t count) noexcept { heap_->free(block, count * sizeof(T)); }
+  // NOLINTEND(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  Heap& heap() const { return *heap_; }
+  friend bool operator==(const HeapAllocator&, const HeapAllocator&) = default;
+
+ private:
+  Heap* heap_;
+};
+
+}  // namespace inlay::detail
