@@ -1,0 +1,16 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace inlay::lua {
+
+// A SHA-1 digest in lower-case hexadecimal: the name of a script. Not for security.
+struct Sha1 {
+  std::array<char, 40> digits;
+
+  static Sha1 of(std::string_view bytes);
+  std::string_view view() const { return {digits.data(), digits.size()}; }
+};
+
+}  // namespace inlay::lua
