@@ -1,0 +1,243 @@
+#include "storage/types/sorted_set.hpp"
+
+#include <new>
+
+#include "storage/keyspace/hash_table.hpp"
+#include "storage/types/skiplist.hpp"
+
+namespace inlay::detail {
+namespace {
+
+bool within(std::size_t size, std::int64_t setting, std::size_t ceiling) {
+  return size <= ceiling && static_cast<std::int64_t>(size) <= setting;
+}
+
+}  // namespace
+
+// A large set. It owns the records, each of which is in both the table and the list.
+struct SortedSet::Index {
+  explicit Index(Heap& owner) : heap(&owner), table(owner), list(owner) {}
+
+  static Index* create(Heap& heap) {
+    void* block = heap.allocate(sizeof(Index));
+    try {
+      return new (block) Index(heap);
+    } catch (...) {
+      heap.free(block, sizeof(Index));
+      throw;
+    }
+  }
+
+  void destroy() noexcept {
+    Heap& owner = *heap;
+    dismantle(SIZE_MAX);
+    this->~Index();
+    owner.free(this, sizeof(Index));
+  }
+
+  bool dismantle(std::size_t elements) noexcept {
+    return table.drain([this](ScoreRecord* record) { record->destroy(*heap); }, elements) &&
+           list.dismantle(elements);
+  }
+
+  void add(ScoredMember value, KeyHash hash) {
+    ScoreRecord* record = ScoreRecord::create(*heap, value);
+    record_bytes += Heap::good_size(record->block_size());
+    bool listed = false;
+    try {
+      list.insert({value.score, record});
+      listed = true;
+      table.insert(record, hash);
+    } catch (...) {
+      if (listed) list.erase({value.score, record});
+      free(record);
+      throw;
+    }
+  }
+
+  void rescore(ScoreRecord* record, double score) {
+    // Inserting first leaves the old entry in place if there is no memory for the new one.
+    list.insert({score, record});
+    list.erase({record->score(), record});
+    record->set_score(score);
+  }
+
+  void free(ScoreRecord* record) noexcept {
+    record_bytes -= Heap::good_size(record->block_size());
+    record->destroy(*heap);
+  }
+
+  Heap* heap;
+  HashTable<ScoreRecord> table;
+  Skiplist list;
+  std::size_t record_bytes = 0;
+};
+
+SortedSet::~SortedSet() {
+  packed_.clear(heap());
+  if (index_ != nullptr) index_->destroy();
+}
+
+std::size_t SortedSet::size() const { return is_packed() ? packed_.size() : index_->list.size(); }
+
+std::size_t SortedSet::memory_usage() const {
+  if (is_packed()) return sizeof *this + packed_.memory_usage();
+  return sizeof *this + Heap::good_size(sizeof(Index)) + index_->table.memory_usage() +
+         index_->list.memory_usage() + index_->record_bytes;
+}
+
+Owned<> SortedSet::clone() const {
+  auto copy = make_collection<SortedSet>(heap());
+  if (is_packed()) {
+    for_each([&](ScoredMember value) { copy->packed_.insert(heap(), value); });
+  } else {
+    copy->index_ = build_index();
+  }
+  return copy;
+}
+
+bool SortedSet::dismantle(std::size_t elements) noexcept {
+  return is_packed() || index_->dismantle(elements);
+}
+
+void SortedSet::reseed() {
+  if (!is_packed()) index_->table.reseed();
+}
+
+std::optional<double> SortedSet::score(std::string_view member) const {
+  if (is_packed()) {
+    if (const auto found = packed_.find(member)) return found->score;
+  } else if (const ScoreRecord* record = index_->table.find(member)) {
+    return record->score();
+  }
+  return std::nullopt;
+}
+
+std::optional<std::size_t> SortedSet::rank(std::string_view member) const {
+  if (is_packed()) {
+    if (const auto found = packed_.find(member)) return found->rank;
+  } else if (ScoreRecord* record = index_->table.find(member)) {
+    return index_->list.rank({record->score(), record});
+  }
+  return std::nullopt;
+}
+
+std::size_t SortedSet::rank_of_score(double score, Ties ties) const {
+  return is_packed() ? packed_.rank_of_score(score, ties) : index_->list.rank_of_score(score, ties);
+}
+
+std::size_t SortedSet::rank_of_member(std::string_view member, Ties ties) const {
+  return is_packed() ? packed_.rank_of_member(member, ties)
+                     : index_->list.rank_of_member(member, ties);
+}
+
+ScoredMember SortedSet::at(std::size_t rank) const {
+  ScoredMember value{};
+  read(rank, {&value, 1});
+  return value;
+}
+
+void SortedSet::read(std::size_t first, std::span<ScoredMember> out) const {
+  if (is_packed()) return packed_.read(first, out);
+  std::array<Skiplist::Entry, kBatch> entries;
+  index_->list.read(first, {entries.data(), out.size()});
+  for (std::size_t i = 0; i < out.size(); ++i)
+    out[i] = {entries[i].score, entries[i].record->key()};
+}
+
+std::uint64_t SortedSet::scan(std::uint64_t cursor, std::vector<ScoredMember>& out) const {
+  if (is_packed()) {
+    for_each([&](ScoredMember value) { out.push_back(value); });
+    return 0;
+  }
+  return index_->table.scan(
+      cursor, [&](const ScoreRecord* record) { out.push_back({record->score(), record->key()}); });
+}
+
+std::optional<double> SortedSet::put(std::string_view member, double score,
+                                     const PackLimits& limits) {
+  if (is_packed()) {
+    if (const auto old = packed_.find(member)) {
+      if (old->score == score) return old->score;
+      packed_.insert(heap(), {score, member});
+      const std::size_t stale = old->rank + (score < old->score ? 1 : 0);
+      packed_.erase(heap(), {stale, stale + 1});
+      return old->score;
+    }
+    if (within(packed_.size() + 1, limits.zset_entries, PackedScores::kMaxSize) &&
+        within(member.size(), limits.zset_value, PackedScores::kMaxMemberSize)) {
+      packed_.insert(heap(), {score, member});
+      return std::nullopt;
+    }
+    unpack();
+  }
+
+  const KeyHash hash = index_->table.hash(member);
+  ScoreRecord* record = index_->table.find(member, hash);
+  if (record == nullptr) {
+    index_->add({score, member}, hash);
+    return std::nullopt;
+  }
+  const double old = record->score();
+  if (old != score) index_->rescore(record, score);
+  return old;
+}
+
+void SortedSet::expect(std::size_t count, const PackLimits& limits) {
+  if (is_packed() && !within(count, limits.zset_entries, PackedScores::kMaxSize)) unpack();
+}
+
+bool SortedSet::erase(std::string_view member) noexcept {
+  if (is_packed()) {
+    const auto found = packed_.find(member);
+    if (found) packed_.erase(heap(), {found->rank, found->rank + 1});
+    return found.has_value();
+  }
+  const KeyHash hash = index_->table.hash(member);
+  ScoreRecord* record = index_->table.find(member, hash);
+  if (record == nullptr) return false;
+  index_->list.erase({record->score(), record});
+  index_->table.erase(record, hash);
+  index_->free(record);
+  return true;
+}
+
+void SortedSet::erase(RankRange ranks) noexcept {
+  if (is_packed()) return packed_.erase(heap(), ranks);
+
+  // In stages over a batch, so that the misses of each stage overlap.
+  std::array<Skiplist::Entry, kBatch> entries;
+  std::array<KeyHash, kBatch> hashes;
+  for (std::size_t first = ranks.begin; first < ranks.end; first += kBatch) {
+    const std::size_t count = std::min(ranks.end - first, kBatch);
+    index_->list.read(first, {entries.data(), count});
+    for (std::size_t i = 0; i < count; ++i) {
+      hashes[i] = index_->table.hash(entries[i].record->key());
+      index_->table.prefetch(hashes[i]);
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+      index_->table.erase(entries[i].record, hashes[i]);
+      index_->free(entries[i].record);
+    }
+  }
+  index_->list.erase(ranks);
+}
+
+SortedSet::Index* SortedSet::build_index() const {
+  Index* index = Index::create(heap());
+  try {
+    index->table.reserve(size());
+    for_each([&](ScoredMember value) { index->add(value, index->table.hash(value.member)); });
+  } catch (...) {
+    index->destroy();
+    throw;
+  }
+  return index;
+}
+
+void SortedSet::unpack() {
+  index_ = build_index();
+  packed_.clear(heap());
+}
+
+}  // namespace inlay::detail
