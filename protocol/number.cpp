@@ -1,0 +1,139 @@
+#include "protocol/number.hpp"
+
+#include <fast_float/fast_float.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <clocale>
+#include <cmath>
+#include <cstdlib>
+#include <limits>
+#include <new>
+
+#include "protocol/decimal_digits.hpp"
+
+namespace inlay::detail {
+namespace {
+
+constexpr std::size_t kMaxLongDoubleText = 5 * 1024 - 1;
+constexpr int kLongDoubleDecimals = 17;
+
+// C's grammar for a real number, hexadecimal included, read in the "C" locale.
+template <class Real>
+std::optional<Real> parse_c_real(std::string_view text,
+                                 Real (*convert)(const char*, char**, locale_t)) {
+  if (text.empty() || text.front() <= ' ') return std::nullopt;
+  const std::string terminated(text);
+  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  if (plain == nullptr) throw std::bad_alloc();
+  char* end = nullptr;
+  errno = 0;
+  const Real value = convert(terminated.c_str(), &end, plain);
+  const bool out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
+  freelocale(plain);
+  if (end != terminated.data() + terminated.size() || out_of_range || std::isnan(value)) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+char* put(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
+
+// Redis chooses between plain and scientific notation by how many zeros the plain one needs.
+char* print_positive(char* out, double value) {
+  const DecimalDigits decimal(value);
+  const std::string_view digits = decimal.digits();
+  const int scale = decimal.scale();
+  const int before_point = static_cast<int>(digits.size()) + scale;
+  const int exponent = before_point - 1;
+
+  if (scale >= 0 && scale < 8) return std::fill_n(put(out, digits), scale, '0');
+  if (scale < 0 && (scale > -7 || std::abs(exponent) < 4)) {
+    if (before_point <= 0) return put(std::fill_n(put(out, "0."), -before_point, '0'), digits);
+    const auto split = static_cast<std::size_t>(before_point);
+    return put(put(put(out, digits.substr(0, split)), "."), digits.substr(split));
+  }
+  *out++ = digits.front();
+  if (digits.size() > 1) out = put(put(out, "."), digits.substr(1));
+  out = put(out, exponent < 0 ? "e-" : "e+");
+  return std::to_chars(out, out + 3, std::abs(exponent)).ptr;
+}
+
+char* print_double(char* out, char* end, double value) {
+  if (std::isnan(value)) return put(out, "nan");
+  if (std::signbit(value)) *out++ = '-';
+  value = std::abs(value);
+  if (std::isinf(value)) return put(out, "inf");
+  if (value <= 0x1p62) {
+    const auto whole = static_cast<std::int64_t>(value);
+    if (static_cast<double>(whole) == value) return std::to_chars(out, end, whole).ptr;
+  }
+  return print_positive(out, value);
+}
+
+}  // namespace
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  const bool negative = !text.empty() && text.front() == '-';
+  if (negative) text.remove_prefix(1);
+  // Nineteen digits cannot overflow the unsigned sum.
+  if (text.empty() || text.size() > 19) return std::nullopt;
+  if (text.front() == '0' && (negative || text.size() > 1)) return std::nullopt;
+  std::uint64_t magnitude = 0;
+  for (const char c : text) {
+    const auto digit = static_cast<unsigned>(c - '0');
+    if (digit > 9) return std::nullopt;
+    magnitude = magnitude * 10 + digit;
+  }
+  constexpr auto kMax = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
+  if (magnitude > (negative ? kMax + 1 : kMax)) return std::nullopt;
+  return static_cast<std::int64_t>(negative ? 0 - magnitude : magnitude);
+}
+
+std::optional<double> parse_double(std::string_view text) {
+  if (text == "0") return 0.0;
+  if (text == "+inf" || text == "inf") return std::numeric_limits<double>::infinity();
+  if (text == "-inf") return -std::numeric_limits<double>::infinity();
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = fast_float::from_chars(text.data(), end, value);
+  // Any other result may hide an overflow or an underflow, which only C's reader reports.
+  if (error == std::errc() && stop == end && std::isnormal(value)) return value;
+  return parse_c_real(text, strtod_l);
+}
+
+std::optional<long double> parse_long_double(std::string_view text) {
+  if (text.size() > kMaxLongDoubleText) return std::nullopt;
+  return parse_c_real(text, strtold_l);
+}
+
+std::string format_long_double(long double value) {
+  std::array<char, kMaxLongDoubleText> buffer;
+  const char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
+                                  std::chars_format::fixed, kLongDoubleDecimals)
+                        .ptr;
+  std::string_view text(buffer.data(), end);
+  if (std::isfinite(value)) {
+    text = text.substr(0, text.find_last_not_of('0') + 1);
+    if (text.back() == '.') text.remove_suffix(1);
+  }
+  return std::string(text == "-0" ? "0" : text);
+}
+
+NumberText::NumberText(std::int64_t value) {
+  char* out = digits_.data();
+  size_ = static_cast<std::uint8_t>(std::to_chars(out, out + digits_.size(), value).ptr - out);
+}
+
+NumberText::NumberText(std::uint64_t value) {
+  char* out = digits_.data();
+  size_ = static_cast<std::uint8_t>(std::to_chars(out, out + digits_.size(), value).ptr - out);
+}
+
+NumberText::NumberText(double value) {
+  char* out = digits_.data();
+  size_ = static_cast<std::uint8_t>(print_double(out, out + digits_.size(), value) - out);
+}
+
+}  // namespace inlay::detail

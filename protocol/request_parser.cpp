@@ -1,0 +1,185 @@
+#include "protocol/request_parser.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "protocol/number.hpp"
+#include "protocol/split_words.hpp"
+
+namespace inlay::detail {
+namespace {
+
+constexpr std::size_t kUnauthenticatedWords = 10;
+constexpr std::size_t kUnauthenticatedBulkLength = std::size_t{16} << 10;
+
+// Reads the usual "<digits>\r\n" at `at`, and returns what follows it. Returns null for anything
+// else: a sign, a leading zero, very many digits, or too few bytes to tell.
+inline const char* read_plain_number(const char* at, const char* end, std::size_t& number) {
+  constexpr std::ptrdiff_t kMostDigits = 9;
+  if (end - at < 3) return nullptr;
+  number = static_cast<unsigned char>(*at++ - '0');
+  if (number > 9) return nullptr;
+  if (*at == '\r') return at + 2;
+  if (number == 0) return nullptr;
+  for (const char* last = at + std::min(end - at - 2, kMostDigits - 1); at < last;) {
+    const auto digit = static_cast<unsigned char>(*at++ - '0');
+    if (digit > 9) return nullptr;
+    number = number * 10 + digit;
+    if (*at == '\r') return at + 2;
+  }
+  return nullptr;
+}
+
+// The quick way through a whole, ordinary array. Returns its end, or null if it is anything else.
+inline const char* read_plain_array(const char* at, const char* end, std::size_t max_words,
+                                    std::size_t max_length, std::vector<std::string_view>& words) {
+  std::size_t count = 0;
+  if (*at != '*') return nullptr;
+  at = read_plain_number(at + 1, end, count);
+  if (at == nullptr || count > max_words) return nullptr;
+  for (; count > 0; --count) {
+    std::size_t length = 0;
+    if (at == end || *at != '$') return nullptr;
+    at = read_plain_number(at + 1, end, length);
+    if (at == nullptr || length > max_length || length + 2 > static_cast<std::size_t>(end - at)) {
+      return nullptr;
+    }
+    words.emplace_back(at, length);
+    at += length + 2;
+  }
+  return at;
+}
+
+}  // namespace
+
+// The careful way through one request: it can be resumed, and it names what is wrong. Like Redis,
+// it does not look at the byte after a '\r', or at the two after a bulk string.
+class RequestParser::Scanner {
+ public:
+  Scanner(std::string_view input, const RequestLimits& limits, Progress& progress)
+      : input_(input), limits_(limits), progress_(progress) {}
+
+  // Adds the request's words to `batch` and returns its size, if it is all there.
+  std::optional<std::size_t> scan(RequestBatch& batch) {
+    if (input_.front() != '*') return scan_inline(batch);
+    if (!scan_array(nullptr)) return std::nullopt;
+    progress_ = {};
+    scan_array(&batch.words_);
+    return progress_.checked;
+  }
+
+ private:
+  std::optional<std::size_t> scan_inline(RequestBatch& batch) {
+    const auto end = find_line_end('\n', "too big inline request");
+    if (!end) return std::nullopt;
+    auto words = split_words(input_.substr(0, *end));
+    if (!words) throw ProtocolError("unbalanced quotes in request");
+    const auto& kept = batch.inline_words_.emplace_front(std::move(*words));
+    batch.words_.insert(batch.words_.end(), kept.begin(), kept.end());
+    return *end + 1;
+  }
+
+  bool scan_array(std::vector<std::string_view>* words) {
+    if (progress_.checked == 0) {
+      const auto line = header_line("too big mbulk count string");
+      if (!line) return false;
+      progress_.words_left = word_count(*line);
+      progress_.checked = line->size() + 2;
+    }
+    for (; progress_.words_left > 0; --progress_.words_left) {
+      const auto line = header_line("too big bulk count string");
+      if (!line) return false;
+      const std::size_t length = bulk_length(*line);
+      const std::size_t start = progress_.checked + line->size() + 2;
+      if (length + 2 > input_.size() - start) return false;
+      if (words != nullptr) words->push_back(input_.substr(start, length));
+      progress_.checked = start + length + 2;
+    }
+    return true;
+  }
+
+  std::size_t word_count(std::string_view line) const {
+    const auto declared = parse_integer(line.substr(1));
+    const auto count = static_cast<std::size_t>(std::max<std::int64_t>(declared.value_or(0), 0));
+    if (!declared || count > limits_.max_words) throw ProtocolError("invalid multibulk length");
+    if (!limits_.authenticated && count > kUnauthenticatedWords) {
+      throw ProtocolError("unauthenticated multibulk length");
+    }
+    return count;
+  }
+
+  std::size_t bulk_length(std::string_view line) const {
+    const char type = input_[progress_.checked];
+    if (type != '$') throw ProtocolError(std::string("expected '$', got '") + type + "'");
+    const std::int64_t declared = parse_integer(line.substr(1)).value_or(-1);
+    const auto length = static_cast<std::size_t>(declared);
+    if (declared < 0 || length > limits_.max_bulk_length) {
+      throw ProtocolError("invalid bulk length");
+    }
+    if (!limits_.authenticated && length > kUnauthenticatedBulkLength) {
+      throw ProtocolError("unauthenticated bulk length");
+    }
+    return length;
+  }
+
+  std::optional<std::string_view> header_line(const char* too_long) {
+    const auto end = find_line_end('\r', too_long);
+    if (!end || *end + 1 == input_.size()) return std::nullopt;
+    return input_.substr(progress_.checked, *end - progress_.checked);
+  }
+
+  std::optional<std::size_t> find_line_end(char terminator, const char* too_long) {
+    const std::size_t from = std::max(progress_.checked, progress_.searched);
+    const std::size_t end = std::min(input_.find(terminator, from), input_.size());
+    if (end - progress_.checked > limits_.max_line_length) throw ProtocolError(too_long);
+    progress_.searched = end;
+    return end < input_.size() ? std::optional(end) : std::nullopt;
+  }
+
+  std::string_view input_;
+  const RequestLimits& limits_;
+  Progress& progress_;
+};
+
+void RequestBatch::clear() {
+  constexpr std::size_t kWordsWorthKeeping = 4096;
+  requests_.clear();
+  words_.clear();
+  inline_words_.clear();
+  if (words_.capacity() > kWordsWorthKeeping) words_.shrink_to_fit();
+}
+
+void RequestParser::parse(std::string_view input, const RequestLimits& limits, RequestBatch& batch,
+                          std::size_t most) {
+  batch.clear();
+  std::size_t max_words = limits.max_words;
+  std::size_t max_length = limits.max_bulk_length;
+  if (!limits.authenticated) {
+    max_words = std::min(max_words, kUnauthenticatedWords);
+    max_length = std::min(max_length, kUnauthenticatedBulkLength);
+  }
+
+  const char* at = input.data();
+  const char* const end = at + input.size();
+  while (at != end && batch.size() < most) {
+    const std::size_t first_word = batch.words_.size();
+    const bool resuming = progress_.searched > 0;
+    const char* next =
+        resuming ? nullptr : read_plain_array(at, end, max_words, max_length, batch.words_);
+    if (next == nullptr) {
+      // Whatever is unusual waits until it is first, when the limits are surely those that apply.
+      if (!batch.empty()) return;
+      batch.words_.clear();
+      const auto size = Scanner(input, limits, progress_).scan(batch);
+      if (!size) return;
+      progress_ = {};
+      next = at + *size;
+    }
+    at = next;
+    batch.requests_.push_back({.first_word = first_word,
+                               .word_count = batch.words_.size() - first_word,
+                               .end = static_cast<std::size_t>(at - input.data())});
+  }
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <stdexcept>
+#include <string_view>
+
+#include "protocol/args.hpp"
+#include "protocol/byte_buffer.hpp"
+#include "protocol/reply_writer.hpp"
+
+namespace inlay::detail {
+
+// Thrown by the write that would take one reply past its cap.
+class ReplyTooLarge : public std::length_error {
+ public:
+  ReplyTooLarge() : std::length_error("reply is larger than the limit") {}
+};
+
+// Encodes replies as RESP2 or RESP3, one after another, into its buffer. A write that throws adds
+// nothing. Used by one thread at a time.
+class RespWriter final : public ReplyWriter {
+ public:
+  // Caps the bytes from one `begin_reply` to the next. There is no cap at first.
+  void set_reply_limit(std::size_t bytes) { reply_limit_ = bytes; }
+
+  // What has been written. Bytes that are taken from here can no longer be discarded.
+  ByteBuffer& buffer() { return buffer_; }
+  const ByteBuffer& buffer() const { return buffer_; }
+  std::string_view bytes() const { return buffer_.view(); }
+
+  void status(std::string_view text) override;
+  void error(std::string_view text) override;
+  void integer(std::int64_t value) override;
+  void bulk(std::string_view bytes) override;
+  void null() override;
+  void null_array() override;
+
+  void begin_reply() noexcept override { reply_size_ = 0; }
+  void discard_reply() noexcept override;
+
+ private:
+  void aggregate(Aggregate kind, std::size_t size) override;
+  void resp3_boolean(bool value) override;
+  void resp3_double(std::string_view text) override;
+  void resp3_big_number(std::string_view digits) override;
+  void resp3_verbatim(std::string_view text, std::string_view format) override;
+
+  void line(char type, std::string_view text);
+  void literal(std::string_view bytes);
+  char* prepare(std::size_t payload);
+  void commit(const char* start, const char* end);
+
+  ByteBuffer buffer_;
+  std::size_t reply_size_ = 0;
+  std::size_t reply_limit_ = std::numeric_limits<std::size_t>::max();
+};
+
+// Appends a command as clients send it: an array of bulk strings. All of it, or on failure none.
+void append_request(ByteBuffer& out, Args words);
+
+}  // namespace inlay::detail
