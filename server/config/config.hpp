@@ -1,0 +1,149 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/keyspace/collection.hpp"
+
+namespace inlay::detail {
+
+enum class FsyncPolicy : std::uint8_t { always, everysec, no };
+
+enum class EvictionPolicy : std::uint8_t {
+  noeviction,
+  allkeys_lru,
+  allkeys_lfu,
+  allkeys_random,
+  volatile_lru,
+  volatile_lfu,
+  volatile_random,
+  volatile_ttl,
+};
+
+enum class Verbosity : std::uint8_t { debug, verbose, notice, warning, nothing };
+
+// The letters of `notify-keyspace-events`, as bits.
+enum class EventClass : std::uint32_t {
+  keyspace = 1 << 0,       // K
+  keyevent = 1 << 1,       // E
+  generic = 1 << 2,        // g
+  string = 1 << 3,         // $
+  list = 1 << 4,           // l
+  set = 1 << 5,            // s
+  hash = 1 << 6,           // h
+  zset = 1 << 7,           // z
+  expired = 1 << 8,        // x
+  evicted = 1 << 9,        // e
+  stream = 1 << 10,        // t
+  key_miss = 1 << 11,      // m
+  module = 1 << 12,        // d
+  new_key = 1 << 13,       // n
+  overwritten = 1 << 14,   // o
+  type_changed = 1 << 15,  // c
+};
+
+struct EventMask {
+  std::uint32_t bits = 0;
+  constexpr bool has(EventClass kind) const {
+    return (bits & static_cast<std::uint32_t>(kind)) != 0;
+  }
+};
+
+struct SaveRule {
+  std::chrono::seconds after;
+  std::int64_t changes;
+};
+
+struct OutputLimit {
+  std::int64_t hard_bytes = 0;
+  std::int64_t soft_bytes = 0;
+  std::chrono::seconds soft_time{0};
+};
+
+// A server's settings, as plain values that the rest of the server reads. The defaults are those of
+// an embedded server: a free port and no files. Read and changed under the gate.
+struct Config {
+  // Network.
+  bool listen = true;     // Off: no TCP port, whatever `port` says.
+  std::int64_t port = 0;  // Zero asks for a free one; once listening, the one in use.
+  std::vector<std::string> bind = {"127.0.0.1"};
+  std::string unixsocket;
+  std::int64_t unixsocketperm = 0;
+  std::int64_t tcp_backlog = 511;
+  std::chrono::seconds tcp_keepalive{300};
+  std::chrono::seconds timeout{0};
+  bool protected_mode = true;
+
+  // Limits.
+  std::int64_t databases = 16;
+  std::int64_t maxclients = 10000;
+  std::int64_t proto_max_bulk_len = 512 << 20;
+  std::int64_t proto_max_args = 64 << 20;
+  std::int64_t proto_max_inline_len = 64 << 10;
+  std::int64_t client_query_buffer_limit = 1 << 30;
+  std::int64_t max_reply_size = 1 << 30;
+  OutputLimit normal_output_limit;
+  OutputLimit replica_output_limit{256 << 20, 64 << 20, std::chrono::seconds(60)};
+  OutputLimit pubsub_output_limit{32 << 20, 8 << 20, std::chrono::seconds(60)};
+
+  // Memory.
+  std::int64_t maxmemory = 0;
+  EvictionPolicy maxmemory_policy = EvictionPolicy::noeviction;
+  std::int64_t maxmemory_samples = 5;
+  std::int64_t lfu_log_factor = 10;
+  std::int64_t lfu_decay_time = 1;
+  PackLimits pack;
+
+  // Access.
+  std::string requirepass;
+  std::string aclfile;
+  std::vector<std::vector<std::string>> users;  // The words of each `user` directive.
+  bool acl_pubsub_default_allchannels = false;
+  std::int64_t acllog_max_len = 128;
+  bool enable_protected_configs = false;
+  bool enable_test_commands = false;
+
+  // Persistence.
+  std::string dir;  // Empty: the working folder.
+  std::string dbfilename = "dump.rdb";
+  std::vector<SaveRule> save;
+  bool rdbcompression = true;
+  bool rdbchecksum = true;
+  bool stop_writes_on_bgsave_error = true;
+  bool appendonly = false;
+  FsyncPolicy appendfsync = FsyncPolicy::everysec;
+  std::string appendfilename = "appendonly.aof";
+  std::string appenddirname = "appendonlydir";
+  bool aof_load_truncated = true;
+  std::int64_t auto_aof_rewrite_percentage = 100;
+  std::int64_t auto_aof_rewrite_min_size = 64 << 20;
+  bool recover_damaged = false;
+  std::string backup_dir;
+  std::int64_t backup_keep_hourly = 48;
+  std::int64_t backup_keep_daily = 30;
+  std::vector<std::string> backup_command;
+
+  // Scripts.
+  std::chrono::milliseconds busy_reply_threshold{5000};
+  std::int64_t lua_memory_limit = 256 << 20;
+  std::int64_t lua_max_nesting = 1000;
+
+  // Observation.
+  EventMask notify_keyspace_events;
+  std::int64_t tracking_table_max_keys = 1000000;
+  std::chrono::microseconds slowlog_log_slower_than{10000};
+  std::int64_t slowlog_max_len = 128;
+  Verbosity loglevel = Verbosity::notice;
+  std::string logfile;
+  std::string config_file;
+
+  // Directives that are accepted for compatibility and have no effect, where they were set.
+  std::map<std::string, std::string, std::less<>> inert;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string_view>
+
+#include "storage/keyspace/entry.hpp"
+#include "storage/keyspace/expiry_index.hpp"
+#include "storage/keyspace/hash_table.hpp"
+
+namespace inlay::detail {
+
+class Keyspace;
+
+// One key's place in a database, whether or not the key is there. The Database's methods keep
+// `entry` current; any other change to the same key makes it stale.
+struct Slot {
+  std::string_view key;
+  KeyHash hash;
+  Entry* entry;
+};
+
+// A table of keys and the index of their deadlines. It knows nothing of the time: an entry past its
+// deadline is there until someone erases it. Every change first lets a running snapshot save the
+// old entry, and one that throws std::bad_alloc has changed nothing. Commands change keys through
+// KeyWrite, never directly. Used under the gate.
+class Database {
+ public:
+  explicit Database(Keyspace& keyspace);
+  Database(const Database&) = delete;
+  Database& operator=(const Database&) = delete;
+  ~Database() { dismantle(SIZE_MAX); }
+
+  std::size_t size() const { return table_.size(); }
+  // How many keys have a deadline of their own.
+  std::size_t deadline_count() const { return deadline_count_; }
+  const HashTable<Entry>& table() const { return table_; }
+  const ExpiryIndex& timers() const { return timers_; }
+
+  Slot find(std::string_view key) const { return find(key, table_.hash(key)); }
+  Slot find(std::string_view key, KeyHash hash) const {
+    return {key, hash, table_.find(key, hash)};
+  }
+
+  // These replace whatever the slot holds. `text` must not lie in the slot's own value.
+  void put(Slot& slot, std::string_view text, Deadline deadline);
+  void put(Slot& slot, Owned<> collection, Deadline deadline);
+  // Moves the value and the deadline of another key, of this or another database, and erases it.
+  void move(Slot& slot, Database& from, Slot& source);
+
+  // The slot's string, created or extended with zeros to at least `size` bytes, to change in place.
+  std::span<char> edit_string(Slot& slot, std::size_t size);
+  // The slot's collection, to change in place. If that moves its `next_deadline`, `refresh_timer`
+  // must follow.
+  Collection& edit_collection(const Slot& slot);
+  void refresh_timer(Slot& slot);
+
+  void set_deadline(Slot& slot, Deadline deadline);
+  void erase(Slot& slot) noexcept;
+
+  // Makes room for `count` keys in an empty database.
+  void reserve(std::size_t count) { table_.reserve(count); }
+  // Rebuilds every table on the heap's current seed.
+  void reseed();
+  // Frees about `keys` keys of a database that is no longer wanted. True when none is left.
+  bool dismantle(std::size_t keys) noexcept;
+
+ private:
+  void save_before_change(Entry& entry) noexcept;
+  void save_before_removal(Entry& entry) noexcept;
+  Entry* link_blank(Slot& slot, std::size_t value_size, bool timer);
+  void supersede(Slot& slot, Entry* entry, Deadline deadline, Deadline due) noexcept;
+  void retime(const Entry* old, Entry& entry, Deadline deadline, Deadline due) noexcept;
+  void put_long_string(Slot& slot, Entry::LongString* text, Deadline deadline);
+  Entry::LongString* make_long_string(std::size_t capacity);
+  void destroy(Entry* entry) noexcept;
+
+  Keyspace& keyspace_;
+  Heap& heap_;
+  HashTable<Entry> table_;
+  ExpiryIndex timers_;
+  std::size_t deadline_count_ = 0;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,238 @@
+#include "storage/keyspace/heap.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+#include <cstring>
+#include <new>
+
+namespace inlay::detail {
+namespace {
+
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr bool kPooled = false;
+#elif defined(__has_feature)
+constexpr bool kPooled = !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer);
+#else
+constexpr bool kPooled = true;
+#endif
+
+constexpr std::size_t kKiB = 1024;
+constexpr std::size_t kMaxSmall = 16 * kKiB;
+// From here on a block is a mapping of its own, which grows without being copied.
+constexpr std::size_t kMinMapped = 512 * kKiB;
+constexpr std::size_t kMappingStep = 64 * kKiB;
+constexpr std::size_t kSlabSize = 256 * kKiB;
+constexpr std::size_t kSlabHeader = 64;
+constexpr std::size_t kHugePage = 2048 * kKiB;
+constexpr std::size_t kSegmentSize = kHugePage;
+constexpr std::size_t kSlabsPerSegment = kSegmentSize / kSlabSize;
+constexpr std::size_t kMaxWarmSlabs = 8;
+// Huge pages spare a large heap its TLB misses, but would make a small one fat.
+constexpr std::size_t kSegmentsOnSmallPages = 4;
+
+// Classes rise by 8 bytes up to 128, then in eight steps for each doubling.
+constexpr std::size_t class_of(std::size_t size) {
+  if (size <= 128) return (size - 1) / 8;
+  const auto shift = static_cast<std::size_t>(std::bit_width(size - 1)) - 4;
+  return 8 * (shift - 3) + ((size - 1) >> shift);
+}
+
+constexpr std::size_t size_of(std::size_t size_class) {
+  if (size_class < 16) return (size_class + 1) * 8;
+  return (size_class % 8 + 9) << (size_class / 8 + 2);
+}
+
+static_assert(size_of(class_of(129)) == 144 && size_of(class_of(kMaxSmall)) == kMaxSmall);
+
+bool is_small(std::size_t size) { return kPooled && size <= kMaxSmall; }
+bool is_mapped(std::size_t size) { return kPooled && size > kMinMapped; }
+
+void* map(std::size_t size) {
+  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) throw std::bad_alloc();
+  return block;
+}
+
+void* advise(void* block, std::size_t size) {
+  if (size >= kSegmentsOnSmallPages * kHugePage) madvise(block, size, MADV_HUGEPAGE);
+  return block;
+}
+
+}  // namespace
+
+// Blocks of one size. It is aligned to its own size, so a block's address leads to it.
+struct Heap::Slab {
+  Slab* previous;
+  Slab* next;
+  void* freed;      // A list, linked through the blocks.
+  char* untouched;  // Blocks from here on have never been used, so their pages cost nothing.
+  std::uint32_t block_size;
+  std::uint32_t capacity;
+  std::uint32_t live;
+  std::uint32_t size_class;
+
+  void link(Slab*& list) {
+    previous = nullptr;
+    next = list;
+    if (next != nullptr) next->previous = this;
+    list = this;
+  }
+  void unlink(Slab*& list) const {
+    (previous != nullptr ? previous->next : list) = next;
+    if (next != nullptr) next->previous = previous;
+  }
+};
+
+Heap::~Heap() {
+  for (void* segment : segments_) munmap(segment, kSegmentSize);
+}
+
+std::size_t Heap::good_size(std::size_t size) {
+  static_assert(class_of(kMaxSmall) + 1 == kClassCount);
+  if (size <= kMaxSmall) return size_of(class_of(size));
+  const std::size_t step = size > kMinMapped ? kMappingStep : 16;
+  return (size + step - 1) & ~(step - 1);
+}
+
+void Heap::count_allocation() {
+  if (allocations_before_failure_-- == 0) [[unlikely]] {
+    throw std::bad_alloc();
+  }
+}
+
+void Heap::add_used(std::size_t size) {
+  used_ += size;
+  peak_ = std::max(peak_, used_);
+}
+
+void* Heap::allocate(std::size_t size) {
+  count_allocation();
+  if (is_small(size)) [[likely]] {
+    return allocate_small(class_of(size));
+  }
+  size = good_size(size);
+  void* block = is_mapped(size) ? advise(map(size), size) : std::malloc(size);
+  if (block == nullptr) throw std::bad_alloc();
+  add_used(size);
+  return block;
+}
+
+void* Heap::reallocate(void* block, std::size_t old_size, std::size_t new_size) {
+  old_size = good_size(old_size);
+  new_size = good_size(new_size);
+  if (old_size == new_size) return block;
+  if (is_mapped(old_size) && is_mapped(new_size)) {
+    count_allocation();
+    void* moved = mremap(block, old_size, new_size, MREMAP_MAYMOVE);
+    if (moved == MAP_FAILED) throw std::bad_alloc();
+    used_ -= old_size;
+    add_used(new_size);
+    return advise(moved, new_size);
+  }
+  void* moved = allocate(new_size);
+  std::memcpy(moved, block, std::min(old_size, new_size));
+  free(block, old_size);
+  return moved;
+}
+
+void Heap::free(void* block, std::size_t size) noexcept {
+  if (is_small(size)) [[likely]] {
+    return free_small(block);
+  }
+  size = good_size(size);
+  used_ -= size;
+  if (is_mapped(size)) {
+    munmap(block, size);
+  } else {
+    std::free(block);
+  }
+}
+
+void* Heap::allocate_small(std::size_t size_class) {
+  Slab* slab = open_slabs_[size_class];
+  if (slab == nullptr) [[unlikely]] {
+    slab = new_slab(size_class);
+  }
+  void* block = slab->freed;
+  if (block != nullptr) {
+    slab->freed = *static_cast<void**>(block);
+  } else {
+    block = slab->untouched;
+    slab->untouched += slab->block_size;
+  }
+  if (++slab->live == slab->capacity) slab->unlink(open_slabs_[size_class]);
+  add_used(slab->block_size);
+  return block;
+}
+
+void Heap::free_small(void* block) noexcept {
+  auto* slab = reinterpret_cast<Slab*>(static_cast<char*>(block) -
+                                       reinterpret_cast<std::uintptr_t>(block) % kSlabSize);
+  used_ -= slab->block_size;
+  *static_cast<void**>(block) = slab->freed;
+  slab->freed = block;
+  if (slab->live-- == slab->capacity) slab->link(open_slabs_[slab->size_class]);
+  // A class keeps its last slab, or one key that comes and goes would make a slab each time.
+  if (slab->live == 0 && (slab->previous != nullptr || slab->next != nullptr)) retire(slab);
+}
+
+Heap::Slab* Heap::new_slab(std::size_t size_class) {
+  if (warm_slabs_.empty() && cold_slabs_.empty()) map_segment();
+  std::vector<void*>& source = warm_slabs_.empty() ? cold_slabs_ : warm_slabs_;
+  void* memory = source.back();
+  source.pop_back();
+  const std::size_t block_size = size_of(size_class);
+  auto* slab = new (memory)
+      Slab{.untouched = static_cast<char*>(memory) + kSlabHeader,
+           .block_size = static_cast<std::uint32_t>(block_size),
+           .capacity = static_cast<std::uint32_t>((kSlabSize - kSlabHeader) / block_size),
+           .size_class = static_cast<std::uint32_t>(size_class)};
+  slab->link(open_slabs_[size_class]);
+  return slab;
+}
+
+void Heap::retire(Slab* slab) noexcept {
+  slab->unlink(open_slabs_[slab->size_class]);
+  if (warm_slabs_.size() < kMaxWarmSlabs) return warm_slabs_.push_back(slab);
+  madvise(slab, kSlabSize, MADV_DONTNEED);
+  cold_slabs_.push_back(slab);
+}
+
+void Heap::trim() noexcept {
+  for (Slab* slab : open_slabs_) {
+    while (slab != nullptr) {
+      Slab* next = slab->next;
+      if (slab->live == 0) retire(slab);
+      slab = next;
+    }
+  }
+  for (void* slab : warm_slabs_) {
+    madvise(slab, kSlabSize, MADV_DONTNEED);
+    cold_slabs_.push_back(slab);
+  }
+  warm_slabs_.clear();
+}
+
+void Heap::map_segment() {
+  // Freeing must not allocate, so the lists have room for every slab.
+  const std::size_t segment_count = std::bit_ceil(segments_.size() + 1);
+  segments_.reserve(segment_count);
+  cold_slabs_.reserve(segment_count * kSlabsPerSegment);
+  warm_slabs_.reserve(kMaxWarmSlabs);
+
+  char* area = static_cast<char*>(map(2 * kSegmentSize));
+  const std::size_t lead = kSegmentSize - reinterpret_cast<std::uintptr_t>(area) % kSegmentSize;
+  char* segment = area + lead;
+  munmap(area, lead);
+  if (lead < kSegmentSize) munmap(segment + kSegmentSize, kSegmentSize - lead);
+  madvise(segment, kSegmentSize,
+          segments_.size() < kSegmentsOnSmallPages ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+
+  segments_.push_back(segment);
+  for (std::size_t i = kSlabsPerSegment; i-- > 0;) cold_slabs_.push_back(segment + i * kSlabSize);
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,84 @@
+#include "storage/keyspace/keyspace.hpp"
+
+#include <algorithm>
+
+namespace inlay::detail {
+namespace {
+
+// Freeing this many elements takes about a tenth of a millisecond.
+constexpr std::size_t kFreeAtOnce = 2048;
+
+bool is_unshared(const std::shared_ptr<Database>& database) { return database.use_count() == 1; }
+
+}  // namespace
+
+Keyspace::Keyspace(Heap& heap, std::size_t database_count) : heap_(heap) {
+  databases_.reserve(database_count);
+  while (databases_.size() < database_count)
+    databases_.push_back(std::make_shared<Database>(*this));
+}
+
+Keyspace::~Keyspace() = default;
+
+void Keyspace::swap(DbIndex a, DbIndex b) {
+  databases_[static_cast<std::size_t>(a)].swap(databases_[static_cast<std::size_t>(b)]);
+}
+
+void Keyspace::flush(DbIndex index) {
+  auto& database = databases_[static_cast<std::size_t>(index)];
+  if (database->size() == 0) return;
+  auto empty = std::make_shared<Database>(*this);
+  dead_databases_.push_back(database);
+  database = std::move(empty);
+}
+
+void Keyspace::discard(Owned<> collection) noexcept {
+  if (collection->size() <= kFreeAtOnce) return;
+  try {
+    dead_values_.push_back(std::move(collection));
+  } catch (const std::bad_alloc&) {
+    // With no memory to spare, freeing it here is worth the pause.
+  }
+}
+
+bool Keyspace::reclaim(std::size_t elements) noexcept {
+  if (!dead_values_.empty()) {
+    if (dead_values_.back()->dismantle(elements)) dead_values_.pop_back();
+  } else {
+    const auto database = std::ranges::find_if(dead_databases_, is_unshared);
+    if (database == dead_databases_.end()) return false;
+    if ((*database)->dismantle(elements)) dead_databases_.erase(database);
+  }
+  if (!may_have_garbage()) heap_.trim();
+  return true;
+}
+
+std::size_t Keyspace::pending_reclaims() const {
+  return dead_values_.size() +
+         static_cast<std::size_t>(std::ranges::count_if(dead_databases_, is_unshared));
+}
+
+void Keyspace::begin_snapshot(SnapshotHook& hook) {
+  if (unfinished_snapshots_ == UINT8_MAX) {
+    for (const auto& database : databases_) {
+      database->table().for_each([&](Entry* entry) { entry->set_epoch(epoch_); });
+    }
+    unfinished_snapshots_ = 0;
+  }
+  epoch_ = static_cast<Epoch>(static_cast<std::uint8_t>(static_cast<unsigned>(epoch_) + 1));
+  snapshot_hook_ = &hook;
+}
+
+void Keyspace::end_snapshot(bool marked_every_entry) noexcept {
+  snapshot_hook_ = nullptr;
+  unfinished_snapshots_ = marked_every_entry ? 0 : unfinished_snapshots_ + 1;
+}
+
+void Keyspace::recompute_earliest_timer() {
+  earliest_timer_ = UnixTime::max();
+  for (const auto& database : databases_) {
+    if (!database->timers().empty()) note_timer(database->timers()[0].due);
+  }
+}
+
+}  // namespace inlay::detail

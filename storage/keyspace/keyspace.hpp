@@ -1,0 +1,86 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "storage/keyspace/database.hpp"
+#include "storage/keyspace/heap.hpp"
+
+namespace inlay::detail {
+
+// The number that SELECT takes.
+enum class DbIndex : std::uint32_t {};
+
+constexpr std::int64_t to_number(DbIndex index) { return static_cast<std::int64_t>(index); }
+
+// How a running snapshot gets an unsaved entry before it is lost. It may be called in the middle of
+// a change, so it reads the entry alone, not the table. A failure fails the snapshot.
+class SnapshotHook {
+ public:
+  virtual ~SnapshotHook() = default;
+  virtual void before_change(const Database& database, Entry& entry) noexcept = 0;
+  // The entry goes, so the hook may keep its value by `take_collection`.
+  virtual void before_removal(const Database& database, Entry& entry) noexcept = 0;
+};
+
+// A server's numbered databases. A snapshot shares ownership of those that it walks, so swapping
+// and flushing only move pointers. What is too large to free at once waits here for `reclaim`.
+// The heap must outlive the keyspace, and the keyspace its snapshots. Used under the gate.
+class Keyspace {
+ public:
+  Keyspace(Heap& heap, std::size_t database_count);
+  Keyspace(const Keyspace&) = delete;
+  Keyspace& operator=(const Keyspace&) = delete;
+  ~Keyspace();
+
+  Heap& heap() const { return heap_; }
+  std::size_t database_count() const { return databases_.size(); }
+  Database& operator[](DbIndex index) const { return *share(index); }
+  const std::shared_ptr<Database>& share(DbIndex index) const {
+    return databases_[static_cast<std::size_t>(index)];
+  }
+  template <class Visit>
+  void for_each(Visit&& visit) const {
+    for (std::uint32_t i = 0; i < databases_.size(); ++i) visit(DbIndex{i}, *databases_[i]);
+  }
+
+  void swap(DbIndex a, DbIndex b);
+  // Puts an empty database in its place; `reclaim` frees the old one.
+  void flush(DbIndex index);
+
+  // Frees a value, now or by `reclaim`.
+  void discard(Owned<> collection) noexcept;
+  // Frees about `elements` keys or elements. False when there is nothing more to do for now.
+  bool reclaim(std::size_t elements) noexcept;
+  // How many values and databases wait to be freed, those that a snapshot holds aside.
+  std::size_t pending_reclaims() const;
+  bool may_have_garbage() const { return !dead_values_.empty() || !dead_databases_.empty(); }
+
+  // Makes every entry unsaved. Epochs are reused, so a snapshot that ends without having marked
+  // every entry of the live databases says so, and the keyspace mends that before they wrap.
+  void begin_snapshot(SnapshotHook& hook);
+  void end_snapshot(bool marked_every_entry) noexcept;
+  Epoch epoch() const { return epoch_; }
+  SnapshotHook* snapshot_hook() const { return snapshot_hook_; }
+
+  // No timer is due before this, though the one that set it may be gone.
+  UnixTime earliest_timer() const { return earliest_timer_; }
+  void note_timer(UnixTime due) {
+    if (due < earliest_timer_) earliest_timer_ = due;
+  }
+  void recompute_earliest_timer();
+
+ private:
+  Heap& heap_;
+  std::vector<Owned<>> dead_values_;
+  std::vector<std::shared_ptr<Database>> dead_databases_;
+  std::vector<std::shared_ptr<Database>> databases_;
+  SnapshotHook* snapshot_hook_ = nullptr;
+  Epoch epoch_{};
+  unsigned unfinished_snapshots_ = 0;
+  UnixTime earliest_timer_ = UnixTime::max();
+};
+
+}  // namespace inlay::detail
