@@ -48,6 +48,10 @@ class FieldTable::Node {
   bool timed_;
 };
 
+FieldTable::FieldTable(Heap& heap) : heap_(heap), nodes_(heap), timers_(heap) {}
+
+FieldTable::~FieldTable() { drain(SIZE_MAX); }
+
 std::size_t FieldTable::memory_usage() const {
   return nodes_.memory_usage() + node_bytes_ + timers_.capacity() * sizeof(Timer);
 }

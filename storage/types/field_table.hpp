@@ -19,10 +19,10 @@ namespace inlay::detail {
 // hash table and by deadline through a binary heap. Used under the gate.
 class FieldTable {
  public:
-  explicit FieldTable(Heap& heap) : heap_(heap), nodes_(heap), timers_(heap) {}
+  explicit FieldTable(Heap& heap);
   FieldTable(const FieldTable&) = delete;
   FieldTable& operator=(const FieldTable&) = delete;
-  ~FieldTable() { drain(SIZE_MAX); }
+  ~FieldTable();
 
   std::size_t size() const { return nodes_.size(); }
   std::size_t memory_usage() const;
