@@ -1,0 +1,83 @@
+"""Sends the same seeded random commands to Inlay and to Redis, and reports any difference.
+
+INLAY_REDIS_BIN names the folder that holds redis-server, and INLAY_SERVER Inlay's binary.
+"""
+
+import argparse
+import importlib
+import os
+import re
+import sys
+from collections import Counter
+from contextlib import closing
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+from random import Random
+
+from family import Generator
+from server import Server
+from trial import Trial, describe
+
+HERE = Path(__file__).resolve().parent
+FAMILIES = sorted(path.stem for path in (HERE / "families").glob("[a-z]*.py"))
+DEFAULT_SERVER = HERE.parents[1] / "build" / "release" / "inlay-server"
+EPISODE_LENGTHS = (30, 100, 200, 400)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--commands", type=int, default=50_000, help="how many, in all")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--family", action="append", choices=FAMILIES, help="default: all")
+    parser.add_argument("--max-faults", type=int, default=10, help="stop after this many")
+    parser.add_argument("--skip", help="leave out command names that match")
+    parser.add_argument("--events", default="Anoc", help="classes of key events to compare")
+    return parser.parse_args()
+
+
+def compare(trial: Trial, options: argparse.Namespace) -> int:
+    names = options.family or FAMILIES
+    generators = {n: Generator(importlib.import_module(f"families.{n}").FAMILY) for n in names}
+    sent: Counter[str] = Counter()
+    faults: Counter[str] = Counter()
+    for index in count():
+        if sent.total() >= options.commands or len(faults) >= options.max_faults:
+            break
+        name, number = names[index % len(names)], index // len(names)
+        # An episode does not depend on which other families run.
+        rng = Random(f"{options.seed} {name} {number}")
+        episode = generators[name].episode(rng, rng.choice(EPISODE_LENGTHS))
+        sent[name] += len(episode.commands)
+        if options.skip:
+            kept = [c for c in episode.commands if not re.fullmatch(options.skip, c.name)]
+            episode = replace(episode, commands=kept)
+        if found := trial.run(episode):
+            faults[found.subject] += 1
+            if faults[found.subject] == 1:
+                print(f"{found.subject} differs (seed {options.seed}, {name}, sequence {number}):")
+                print(describe(*trial.shrink(episode, found)), flush=True)
+
+    families = ", ".join(f"{name} {total:,}" for name, total in sent.items())
+    print(f"differential: {sent.total():,} commands ({families})")
+    if faults:
+        print("sequences that differ:", ", ".join(f"{s} {n}" for s, n in faults.most_common()))
+        return 1
+    print("differential: no difference" + (", skipped commands apart" if options.skip else ""))
+    return 0
+
+
+def main() -> int:
+    options = parse_arguments()
+    if not (folder := os.environ.get("INLAY_REDIS_BIN")):
+        print("differential: skipped, as INLAY_REDIS_BIN does not name a folder with redis-server")
+        return 0
+    with (
+        closing(Server(Path(folder, "redis-server").resolve())) as reference,
+        closing(Server(Path(os.environ.get("INLAY_SERVER", DEFAULT_SERVER)).resolve())) as inlay,
+    ):
+        return compare(Trial(reference, inlay, options.events), options)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,64 @@
+"""A server process on a free loopback port, with a scratch folder."""
+
+import socket
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from resp import Connection, Words
+
+START_TIMEOUT_SECONDS = 30
+
+
+class Server:
+    def __init__(self, binary: Path) -> None:
+        self._binary = binary
+        self._start()
+
+    def _start(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port: int = probe.getsockname()[1]
+        self._folder = tempfile.TemporaryDirectory()
+        self._defaults: dict[str, str] = {}
+        flags = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        self._process = subprocess.Popen(
+            [self._binary, *flags, "--dir", self._folder.name], stdout=subprocess.DEVNULL
+        )
+        deadline = time.monotonic() + START_TIMEOUT_SECONDS
+        while self._process.poll() is None and time.monotonic() < deadline:
+            try:
+                self.control = Connection(self.port)
+                return
+            except ConnectionRefusedError:
+                time.sleep(0.01)
+        self._end_process()
+        raise RuntimeError(f"{self._binary} did not start")
+
+    def _end_process(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._folder.cleanup()
+
+    def close(self) -> None:
+        self.control.close()
+        self._end_process()
+
+    def restart(self) -> None:
+        self.close()
+        self._start()
+
+    def reset(self, config: Mapping[str, str]) -> None:
+        """Empties the server, and gives it `config` with every other setting at its default."""
+        for name in config.keys() - self._defaults.keys():
+            [reply] = self.control.call([b"CONFIG", b"GET", name.encode()])
+            if not reply.items:
+                raise RuntimeError(f"{self._binary} has no setting {name}")
+            self._defaults[name] = reply.items[1].text.decode()
+        commands: list[Words] = [[b"FLUSHALL"], [b"SCRIPT", b"FLUSH"], [b"FUNCTION", b"FLUSH"]]
+        for name, value in {**self._defaults, **config}.items():
+            commands.append([b"CONFIG", b"SET", name.encode(), value.encode()])
+        for words, reply in zip(commands, self.control.call(*commands), strict=True):
+            if reply.is_error:
+                raise RuntimeError(f"{self._binary} answers {b' '.join(words)!r} with {reply}")
