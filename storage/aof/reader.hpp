@@ -2,26 +2,12 @@
 
 #include <cstdint>
 #include <functional>
-#include <stdexcept>
-#include <string>
 
 #include "protocol/args.hpp"
+#include "storage/aof/damage.hpp"
 #include "storage/files/file_system.hpp"
 
 namespace inlay::detail {
-
-// Bytes in an append-only file that no crash can explain.
-class AofDamage : public std::runtime_error {
- public:
-  AofDamage(std::uint64_t offset, const std::string& cause)
-      : std::runtime_error(cause), offset_(offset) {}
-
-  // Everything before this offset is whole.
-  std::uint64_t offset() const { return offset_; }
-
- private:
-  std::uint64_t offset_;
-};
 
 // Gets a command, and the offset at which it, or the transaction around it, starts.
 using AofVisitor = std::function<void(Args command, std::uint64_t offset)>;

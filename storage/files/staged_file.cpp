@@ -8,6 +8,7 @@ namespace {
 
 // Large files go to the disk as they grow, so that the final sync has little left to do.
 constexpr std::uint64_t kWritebackStep = 4 << 20;
+constexpr std::size_t kCopyStep = 64 << 10;
 
 }  // namespace
 
@@ -36,6 +37,14 @@ void StagedFile::append(std::string_view bytes) {
   if (size_ - written_back_ < kWritebackStep) return;
   file_->start_writeback(written_back_, size_ - written_back_);
   written_back_ = size_;
+}
+
+void StagedFile::append_all_of(File& source, std::uint64_t start) {
+  std::string block(kCopyStep, '\0');
+  while (const std::size_t count = source.read(start, block)) {
+    append({block.data(), count});
+    start += count;
+  }
 }
 
 void StagedFile::publish() {

@@ -22,6 +22,7 @@ class StagedFile {
   static std::string staging_path(std::string_view path);
 
   void append(std::string_view bytes);
+  void append_all_of(File& source, std::uint64_t start = 0);
   File& file() { return *file_; }
   std::uint64_t size() const { return size_; }
 

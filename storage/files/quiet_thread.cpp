@@ -1,0 +1,34 @@
+#include "storage/files/quiet_thread.hpp"
+
+#include <pthread.h>
+
+#include <csignal>
+#include <utility>
+
+namespace inlay::detail {
+namespace {
+
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+std::thread start_quiet_thread(std::function<void()> work) {
+  // A thread inherits its mask, so there is no moment at which a signal could reach it.
+  const SignalsBlocked blocked;
+  return std::thread(std::move(work));
+}
+
+}  // namespace inlay::detail
