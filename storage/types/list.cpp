@@ -8,11 +8,14 @@ namespace inlay::detail {
 
 // `list-max-listpack-size`: a count of items if positive, else a step on a scale of sizes.
 struct List::ChunkLimits {
+  // Just under a power of two, so that whole chunks fill a slab behind its header.
+  static constexpr std::size_t kSizeUnit = 1920;
+
   explicit ChunkLimits(const PackLimits& limits) {
     if (limits.list_size >= 0) {
       items = static_cast<std::size_t>(std::max<std::int64_t>(limits.list_size, 1));
     } else {
-      size = std::size_t{2048} << -std::max<std::int64_t>(limits.list_size, -5);
+      size = kSizeUnit << -std::max<std::int64_t>(limits.list_size, -5);
     }
   }
 
@@ -24,7 +27,7 @@ struct List::ChunkLimits {
   }
 
   std::size_t items = SIZE_MAX;
-  std::size_t size = 8192;
+  std::size_t size = 4 * kSizeUnit;
 };
 
 namespace {
@@ -36,7 +39,7 @@ std::size_t spare(const ListChunk& chunk) {
   return chunk.room(ListEnd::front) + chunk.room(ListEnd::back);
 }
 
-bool is_sparse(const ListChunk& chunk) { return chunk.item_bytes() < chunk.size() / 4; }
+bool is_sparse(const ListChunk& chunk) { return chunk.item_bytes() < chunk.size() / 2; }
 
 ListChunk* create_exact(Heap& heap, std::size_t item_bytes) {
   return ListChunk::create(heap, Heap::good_size(ListChunk::size_for(item_bytes)), 0);
