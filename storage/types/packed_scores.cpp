@@ -99,6 +99,7 @@ void PackedScores::read(std::size_t first, std::span<ScoredMember> out) const {
 }
 
 void PackedScores::insert(Heap& heap, ScoredMember value) {
+  if (value.score == 0) value.score = 0;  // Redis's small sets have no negative zero.
   const std::size_t bytes = PackedEntry::size_of(value);
   if (used_ + bytes > capacity_) set_capacity(heap, used_ + bytes);
   const Place place = skip_while([=](PackedEntry entry) { return entry.value() < value; });

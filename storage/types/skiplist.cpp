@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <memory>
 #include <new>
 
@@ -22,19 +23,6 @@ constexpr unsigned kMaxHeight = 16;
 constexpr unsigned kNodesPerLevelUp = 3;
 
 }  // namespace
-
-ScoreRecord* ScoreRecord::create(Heap& heap, ScoredMember value) {
-  const std::size_t size = value.member.size();
-  auto* record = new (heap.allocate(block_size(size))) ScoreRecord(value.score);
-  char* out = reinterpret_cast<char*>(record + 1);
-  *out++ = static_cast<char>(std::min<std::size_t>(size, kLong));
-  if (size >= kLong) {
-    std::memcpy(out, &size, sizeof size);
-    out += sizeof size;
-  }
-  std::ranges::copy(value.member, out);
-  return record;
-}
 
 struct Skiplist::Link {
   Node* next = nullptr;
@@ -176,9 +164,9 @@ void Skiplist::read(std::size_t first, std::span<Entry> out) const {
     }
     entry = place.node->run[place.index++];
     // Even a short record often straddles two cache lines.
-    const char* bytes = reinterpret_cast<const char*>(entry.record + 1);
+    const char* bytes = reinterpret_cast<const char*>(entry.record);
     __builtin_prefetch(bytes);
-    __builtin_prefetch(bytes + 20);
+    __builtin_prefetch(bytes + 23);
   }
 }
 

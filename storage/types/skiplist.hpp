@@ -1,47 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
-#include <cstring>
 #include <span>
 #include <string_view>
 
 #include "storage/keyspace/heap.hpp"
 #include "storage/keyspace/random.hpp"
 #include "storage/types/score_order.hpp"
+#include "storage/types/score_record.hpp"
 
 namespace inlay::detail {
-
-// A large sorted set's member: its score, length and bytes in one block of a heap.
-class ScoreRecord {
- public:
-  static ScoreRecord* create(Heap& heap, ScoredMember value);
-  void destroy(Heap& heap) noexcept { heap.free(this, block_size()); }
-
-  double score() const { return score_; }
-  void set_score(double score) { score_ = score; }
-
-  std::string_view key() const {
-    const char* length = reinterpret_cast<const char*>(this + 1);
-    const auto short_size = static_cast<std::uint8_t>(*length);
-    if (short_size < kLong) return {length + 1, short_size};
-    std::size_t size = 0;
-    std::memcpy(&size, length + 1, sizeof size);
-    return {length + 1 + sizeof size, size};
-  }
-  std::size_t block_size() const { return block_size(key().size()); }
-
- private:
-  // A length byte of this value is followed by the real length.
-  static constexpr std::uint8_t kLong = 255;
-
-  explicit ScoreRecord(double score) : score_(score) {}
-  static std::size_t block_size(std::size_t size) {
-    return sizeof(ScoreRecord) + 1 + (size < kLong ? 0 : sizeof size) + size;
-  }
-
-  double score_;
-};
 
 // Records in score order, with search by score, member or rank in logarithmic time. It does not
 // own them.
@@ -67,7 +35,7 @@ class Skiplist {
   // Bytes of the towers and runs, without the records.
   std::size_t memory_usage() const { return bytes_; }
 
-  // The entry must not be in the list. One record may be there under two scores.
+  // The entry must not be in the list. One member may be there under two scores.
   void insert(Entry entry);
   // The entry must be in the list.
   void erase(Entry entry) noexcept;

@@ -41,25 +41,42 @@ struct SortedSet::Index {
   }
 
   void add(ScoredMember value, KeyHash hash) {
-    ScoreRecord* record = ScoreRecord::create(*heap, value);
-    record_bytes += Heap::good_size(record->block_size());
-    bool listed = false;
+    ScoreRecord* record = list_new_record(value);
     try {
-      list.insert({value.score, record});
-      listed = true;
       table.insert(record, hash);
     } catch (...) {
-      if (listed) list.erase({value.score, record});
-      free(record);
+      unlist(record);
       throw;
     }
   }
 
-  void rescore(ScoreRecord* record, double score) {
-    // Inserting first leaves the old entry in place if there is no memory for the new one.
-    list.insert({score, record});
+  // The new entry goes in first, so that the old one stays if there is no memory for it.
+  void rescore(ScoreRecord* record, KeyHash hash, double score) {
+    if (record->can_hold(score)) {
+      list.insert({score, record});
+      list.erase({record->score(), record});
+      record->set_score(score);
+    } else {
+      table.replace(record, list_new_record({score, record->key()}), hash);
+      unlist(record);
+    }
+  }
+
+  ScoreRecord* list_new_record(ScoredMember value) {
+    ScoreRecord* record = ScoreRecord::create(*heap, value);
+    record_bytes += Heap::good_size(record->block_size());
+    try {
+      list.insert({value.score, record});
+    } catch (...) {
+      free(record);
+      throw;
+    }
+    return record;
+  }
+
+  void unlist(ScoreRecord* record) noexcept {
     list.erase({record->score(), record});
-    record->set_score(score);
+    free(record);
   }
 
   void free(ScoreRecord* record) noexcept {
@@ -179,7 +196,7 @@ std::optional<double> SortedSet::put(std::string_view member, double score,
     return std::nullopt;
   }
   const double old = record->score();
-  if (old != score) index_->rescore(record, score);
+  if (old != score) index_->rescore(record, hash, score);
   return old;
 }
 
@@ -196,9 +213,8 @@ bool SortedSet::erase(std::string_view member) noexcept {
   const KeyHash hash = index_->table.hash(member);
   ScoreRecord* record = index_->table.find(member, hash);
   if (record == nullptr) return false;
-  index_->list.erase({record->score(), record});
   index_->table.erase(record, hash);
-  index_->free(record);
+  index_->unlist(record);
   return true;
 }
 
