@@ -65,6 +65,23 @@ struct OutputLimit {
   std::chrono::seconds soft_time{0};
 };
 
+// A size in bytes, or as a share of `maxmemory`.
+struct MemoryShare {
+  std::int64_t amount = 0;
+  bool is_percent = false;
+};
+
+// Which clients may do something.
+enum class Audience : std::uint8_t { nobody, everybody, local };
+
+// The options of SHUTDOWN.
+struct ShutdownFlags {
+  bool save = false;
+  bool nosave = false;
+  bool now = false;
+  bool force = false;
+};
+
 // A server's settings, as plain values that the rest of the server reads. The defaults are those of
 // an embedded server: a free port and no files. Read and changed under the gate.
 struct Config {
@@ -87,6 +104,7 @@ struct Config {
   std::int64_t proto_max_inline_len = 64 << 10;
   std::int64_t client_query_buffer_limit = 1 << 30;
   std::int64_t max_reply_size = 1 << 30;
+  MemoryShare maxmemory_clients;
   OutputLimit normal_output_limit;
   OutputLimit replica_output_limit{256 << 20, 64 << 20, std::chrono::seconds(60)};
   OutputLimit pubsub_output_limit{32 << 20, 8 << 20, std::chrono::seconds(60)};
@@ -105,7 +123,7 @@ struct Config {
   std::vector<std::vector<std::string>> users;  // The words of each `user` directive.
   bool acl_pubsub_default_allchannels = false;
   std::int64_t acllog_max_len = 128;
-  bool enable_protected_configs = false;
+  Audience enable_protected_configs = Audience::nobody;
   bool enable_test_commands = false;
 
   // Persistence.
@@ -120,6 +138,8 @@ struct Config {
   std::string appendfilename = "appendonly.aof";
   std::string appenddirname = "appendonlydir";
   bool aof_load_truncated = true;
+  bool aof_timestamp_enabled = false;
+  bool no_appendfsync_on_rewrite = false;
   std::int64_t auto_aof_rewrite_percentage = 100;
   std::int64_t auto_aof_rewrite_min_size = 64 << 20;
   bool recover_damaged = false;
@@ -139,8 +159,13 @@ struct Config {
   std::chrono::microseconds slowlog_log_slower_than{10000};
   std::int64_t slowlog_max_len = 128;
   Verbosity loglevel = Verbosity::notice;
+
+  // The process.
   std::string logfile;
   std::string config_file;
+  bool exit_with_parent = false;
+  ShutdownFlags shutdown_on_sigterm;
+  ShutdownFlags shutdown_on_sigint;
 
   // Directives that are accepted for compatibility and have no effect, where they were set.
   std::map<std::string, std::string, std::less<>> inert;

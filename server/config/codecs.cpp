@@ -1,0 +1,277 @@
+#include "server/config/codecs.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <charconv>
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "protocol/args.hpp"
+#include "protocol/number.hpp"
+#include "protocol/split_words.hpp"
+
+namespace inlay::detail::codec {
+namespace {
+
+using std::chrono::seconds;
+
+constexpr std::pair<std::string_view, std::int64_t> kUnits[] = {
+    {"", 1},          {"b", 1},        {"k", 1000},          {"kb", 1 << 10},
+    {"m", 1'000'000}, {"mb", 1 << 20}, {"g", 1'000'000'000}, {"gb", 1 << 30}};
+
+// In the order in which they are printed. "A" stands for the first ten.
+constexpr std::pair<char, EventClass> kEventLetters[] = {
+    {'g', EventClass::generic},      {'$', EventClass::string},   {'l', EventClass::list},
+    {'s', EventClass::set},          {'h', EventClass::hash},     {'z', EventClass::zset},
+    {'x', EventClass::expired},      {'e', EventClass::evicted},  {'t', EventClass::stream},
+    {'d', EventClass::module},       {'n', EventClass::new_key},  {'o', EventClass::overwritten},
+    {'c', EventClass::type_changed}, {'K', EventClass::keyspace}, {'E', EventClass::keyevent},
+    {'m', EventClass::key_miss}};
+
+constexpr std::uint32_t kAllEvents = [] {
+  std::uint32_t bits = 0;
+  for (const auto& [letter, kind] : std::span(kEventLetters).first(10)) {
+    bits |= static_cast<std::uint32_t>(kind);
+  }
+  return bits;
+}();
+
+constexpr std::pair<std::string_view, OutputLimit Config::*> kClientClasses[] = {
+    {"normal", &Config::normal_output_limit},
+    {"slave", &Config::replica_output_limit},
+    {"pubsub", &Config::pubsub_output_limit}};
+
+constexpr std::string_view kShutdownChoices = "default|save|nosave|now|force";
+constexpr std::array kShutdownFields = {&ShutdownFlags::save, &ShutdownFlags::nosave,
+                                        &ShutdownFlags::now, &ShutdownFlags::force};
+
+std::int64_t within(std::int64_t value, std::int64_t min, std::int64_t max) {
+  if (value >= min && value <= max) return value;
+  throw ConfigError(fmt::format("argument must be between {} and {} inclusive", min, max));
+}
+
+std::vector<std::string_view> split_choices(std::string_view choices) {
+  std::vector<std::string_view> list;
+  for (std::size_t at = 0; at < choices.size(); at += list.back().size() + 1) {
+    list.push_back(choices.substr(at, choices.find('|', at) - at));
+  }
+  return list;
+}
+
+// Runs `read`, and puts `cause` in place of its complaint.
+template <class Read>
+auto or_fail(const char* cause, Read read) {
+  try {
+    return read();
+  } catch (const ConfigError&) {
+    throw ConfigError(cause);
+  }
+}
+
+}  // namespace
+
+bool read_flag(std::string_view word) {
+  if (is_keyword(word, "yes")) return true;
+  if (is_keyword(word, "no")) return false;
+  throw ConfigError("argument must be 'yes' or 'no'");
+}
+
+std::int64_t read_integer(std::string_view word, std::int64_t min, std::int64_t max) {
+  const auto value = parse_integer(word);
+  if (!value) throw ConfigError("argument couldn't be parsed into an integer");
+  return within(*value, min, max);
+}
+
+std::int64_t read_bytes(std::string_view word, std::int64_t min, std::int64_t max) {
+  std::int64_t count = 0;
+  const char* end = word.data() + word.size();
+  const auto [unit, error] = std::from_chars(word.data(), end, count);
+  for (const auto& [name, size] : kUnits) {
+    if (error == std::errc() && is_keyword({unit, end}, name) && count >= 0 &&
+        count <= kInt64Max / size) {
+      return within(count * size, min, max);
+    }
+  }
+  throw ConfigError("argument must be a memory value");
+}
+
+std::size_t read_choice(std::string_view word, std::string_view choices) {
+  const auto list = split_choices(choices);
+  for (std::size_t i = 0; i < list.size(); ++i) {
+    if (is_keyword(word, list[i])) return i;
+  }
+  throw ConfigError(
+      fmt::format("argument(s) must be one of the following: {}", fmt::join(list, ", ")));
+}
+
+const std::string& read_path(const std::string& word) {
+  if (word.find('\0') != std::string::npos) throw ConfigError("argument can't hold a NUL byte");
+  return word;
+}
+
+const std::string& read_file_name(const std::string& word) {
+  if (word.empty()) throw ConfigError("the name can't be empty");
+  if (word.find_first_of("/\\") != std::string::npos || word == "." || word == "..") {
+    throw ConfigError("the name can't be a path, just a filename");
+  }
+  return read_path(word);
+}
+
+std::string print_choice(std::size_t position, std::string_view choices) {
+  return std::string(split_choices(choices).at(position));
+}
+
+std::string print_words(Codec::Words words) {
+  std::string line;
+  for (const std::string& word : words) {
+    if (!line.empty()) line += ' ';
+    const std::string quoted = quote_word(word);
+    const bool is_plain = !word.empty() && quoted.size() == word.size() + 2 &&
+                          word.find_first_of(" '") == std::string::npos;
+    line += is_plain ? word : quoted;
+  }
+  return line;
+}
+
+void parse_permissions(const Directive&, Codec::Words words, Config& config) {
+  const char* end = words[0].data() + words[0].size();
+  std::int64_t mode = 0;
+  const auto [stop, error] = std::from_chars(words[0].data(), end, mode, 8);
+  if (error != std::errc() || stop != end || mode < 0 || mode > 0777) {
+    throw ConfigError("argument must be an octal number between 0 and 777");
+  }
+  config.unixsocketperm = mode;
+}
+
+std::string print_permissions(const Directive&, const Config& config) {
+  return fmt::format("{:o}", config.unixsocketperm);
+}
+
+void parse_save_rules(const Directive&, Codec::Words words, Config& config) {
+  constexpr const char* kInvalid = "Invalid save parameters";
+  if (words.size() % 2 != 0) throw ConfigError(kInvalid);
+  config.save.clear();
+  for (std::size_t i = 0; i < words.size(); i += 2) {
+    config.save.push_back(or_fail(kInvalid, [&] {
+      return SaveRule{seconds(read_integer(words[i], 1, kInt32Max)),
+                      read_integer(words[i + 1], 0, kInt64Max)};
+    }));
+  }
+}
+
+std::string print_save_rules(const Directive&, const Config& config) {
+  std::vector<std::int64_t> numbers;
+  for (const SaveRule& rule : config.save) {
+    numbers.insert(numbers.end(), {rule.after.count(), rule.changes});
+  }
+  return fmt::format("{}", fmt::join(numbers, " "));
+}
+
+void parse_output_limits(const Directive&, Codec::Words words, Config& config) {
+  if (words.empty() || words.size() % 4 != 0) {
+    throw ConfigError("Wrong number of arguments in buffer limit configuration.");
+  }
+  for (; !words.empty(); words = words.subspan(4)) {
+    const std::string name = is_keyword(words[0], "replica") ? "slave" : to_lower(words[0]);
+    const auto* kind = std::find_if(std::begin(kClientClasses), std::end(kClientClasses),
+                                    [&](const auto& entry) { return entry.first == name; });
+    if (kind == std::end(kClientClasses)) {
+      throw ConfigError("Invalid client class specified in buffer limit configuration.");
+    }
+    config.*kind->second =
+        or_fail("Error in hard, soft or soft_seconds setting in buffer limit configuration.", [&] {
+          return OutputLimit{read_bytes(words[1]), read_bytes(words[2]),
+                             seconds(read_integer(words[3], 0, kInt32Max))};
+        });
+  }
+}
+
+std::string print_output_limits(const Directive&, const Config& config) {
+  std::vector<std::string> classes;
+  for (const auto& [name, member] : kClientClasses) {
+    const OutputLimit& limit = config.*member;
+    classes.push_back(fmt::format("{} {} {} {}", name, limit.hard_bytes, limit.soft_bytes,
+                                  limit.soft_time.count()));
+  }
+  return fmt::format("{}", fmt::join(classes, " "));
+}
+
+void parse_client_memory(const Directive&, Codec::Words words, Config& config) {
+  std::string_view word = words[0];
+  const bool is_percent = word.ends_with('%');
+  if (is_percent) word.remove_suffix(1);
+  const std::int64_t amount = or_fail("argument must be a memory or percent value", [&] {
+    return is_percent ? read_integer(word, 0, kInt64Max) : read_bytes(word);
+  });
+  if (is_percent && amount > 100) {
+    throw ConfigError("percentage argument must be less or equal to 100");
+  }
+  config.maxmemory_clients = {.amount = amount, .is_percent = is_percent};
+}
+
+std::string print_client_memory(const Directive&, const Config& config) {
+  const auto [amount, is_percent] = config.maxmemory_clients;
+  return fmt::format("{}{}", amount, is_percent ? "%" : "");
+}
+
+void parse_events(const Directive&, Codec::Words words, Config& config) {
+  EventMask mask;
+  for (const char wanted : words[0]) {
+    std::uint32_t bits = wanted == 'A' ? kAllEvents : 0;
+    for (const auto& [letter, kind] : kEventLetters) {
+      if (letter == wanted) bits = static_cast<std::uint32_t>(kind);
+    }
+    if (bits == 0) throw ConfigError("Invalid event class character. Use 'Ag$lshzxeKEtmdnoc'.");
+    mask.bits |= bits;
+  }
+  config.notify_keyspace_events = mask;
+}
+
+std::string print_events(const Directive&, const Config& config) {
+  EventMask mask = config.notify_keyspace_events;
+  std::string letters;
+  if ((mask.bits & kAllEvents) == kAllEvents) {
+    letters = "A";
+    mask.bits &= ~kAllEvents;
+  }
+  for (const auto& [letter, kind] : kEventLetters) {
+    if (mask.has(kind)) letters += letter;
+  }
+  return letters;
+}
+
+void parse_user(const Directive&, Codec::Words words, Config& config) {
+  if (words.empty()) throw ConfigError("wrong number of arguments");
+  config.users.emplace_back(words.begin(), words.end());
+}
+
+std::string print_folder(const Directive&, const Config& config) {
+  std::error_code error;
+  const auto folder = std::filesystem::canonical(config.dir.empty() ? "." : config.dir, error);
+  return error ? config.dir : folder.string();
+}
+
+ShutdownFlags read_shutdown_flags(Codec::Words words) {
+  if (words.empty()) read_choice("", kShutdownChoices);
+  ShutdownFlags flags;
+  for (const std::string& word : words) {
+    const std::size_t position = read_choice(word, kShutdownChoices);
+    if (position > 0) flags.*kShutdownFields[position - 1] = true;
+  }
+  if (flags.save && flags.nosave) {
+    throw ConfigError("shutdown options SAVE and NOSAVE can't be used simultaneously");
+  }
+  return flags;
+}
+
+std::string print_shutdown_flags(ShutdownFlags flags) {
+  std::vector<std::string> words;
+  for (std::size_t i = 0; i < kShutdownFields.size(); ++i) {
+    if (flags.*kShutdownFields[i]) words.push_back(print_choice(i + 1, kShutdownChoices));
+  }
+  return words.empty() ? print_choice(0, kShutdownChoices) : print_words(words);
+}
+
+}  // namespace inlay::detail::codec

@@ -1,0 +1,167 @@
+#pragma once
+
+// The kinds of value that directives take, as building blocks for the table.
+
+#include <algorithm>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <type_traits>
+
+#include "server/config/directive.hpp"
+
+namespace inlay::detail::codec {
+
+constexpr std::int64_t kInt32Max = std::numeric_limits<std::int32_t>::max();
+constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max();
+constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min();
+
+// Each throws ConfigError.
+bool read_flag(std::string_view word);
+std::int64_t read_integer(std::string_view word, std::int64_t min, std::int64_t max);
+// With a unit: k, m and g count in thousands, and kb, mb and gb in 1024s.
+std::int64_t read_bytes(std::string_view word, std::int64_t min = 0, std::int64_t max = kInt64Max);
+// The position of `word` among `choices`, which are separated by '|'.
+std::size_t read_choice(std::string_view word, std::string_view choices);
+const std::string& read_path(const std::string& word);
+const std::string& read_file_name(const std::string& word);
+
+constexpr std::string_view print_flag(bool value) { return value ? "yes" : "no"; }
+std::string print_choice(std::size_t position, std::string_view choices);
+// One line that `split_words` reads back, with quotes only where they are needed.
+std::string print_words(Codec::Words words);
+
+// `Member` belongs to Config or to its PackLimits.
+template <auto Member, class Settings>
+auto& field(Settings& config) {
+  if constexpr (std::is_invocable_v<decltype(Member), Settings&>) {
+    return config.*Member;
+  } else {
+    return config.pack.*Member;
+  }
+}
+
+template <auto Member>
+using FieldType = std::remove_reference_t<decltype(field<Member>(std::declval<Config&>()))>;
+
+// A field of this kind is an integer, or a duration that is given in its own unit.
+template <auto Member>
+std::string print_number(const Directive&, const Config& config) {
+  return std::to_string(field<Member>(config) / FieldType<Member>(1));
+}
+
+template <auto Member>
+std::string print_text(const Directive&, const Config& config) {
+  return field<Member>(config);
+}
+
+template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
+constexpr Codec integer(std::string_view syntax = "n") {
+  return {syntax,
+          [](const Directive&, Codec::Words words, Config& config) {
+            field<Member>(config) = FieldType<Member>(read_integer(words[0], Min, Max));
+          },
+          print_number<Member>};
+}
+
+template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
+constexpr Codec bytes() {
+  return {"bytes",
+          [](const Directive&, Codec::Words words, Config& config) {
+            field<Member>(config) = read_bytes(words[0], Min, Max);
+          },
+          print_number<Member>};
+}
+
+template <auto Member>
+constexpr Codec flag() {
+  return {"yes|no",
+          [](const Directive&, Codec::Words words, Config& config) {
+            field<Member>(config) = read_flag(words[0]);
+          },
+          [](const Directive&, const Config& config) {
+            return std::string(print_flag(field<Member>(config)));
+          }};
+}
+
+// `choices` are in the order of the field's enumerators.
+template <auto Member>
+constexpr Codec choice(std::string_view choices) {
+  return {choices,
+          [](const Directive& self, Codec::Words words, Config& config) {
+            field<Member>(config) =
+                static_cast<FieldType<Member>>(read_choice(words[0], self.codec.syntax));
+          },
+          [](const Directive& self, const Config& config) {
+            return print_choice(static_cast<std::size_t>(field<Member>(config)), self.codec.syntax);
+          }};
+}
+
+template <auto Member>
+constexpr Codec text(std::string_view syntax) {
+  return {syntax,
+          [](const Directive&, Codec::Words words, Config& config) { config.*Member = words[0]; },
+          print_text<Member>};
+}
+
+template <auto Member, auto Read = read_path>
+constexpr Codec path(std::string_view syntax = "path") {
+  return {
+      syntax,
+      [](const Directive&, Codec::Words words, Config& config) { config.*Member = Read(words[0]); },
+      print_text<Member>};
+}
+
+template <auto Member>
+constexpr Codec file_name() {
+  return path<Member, read_file_name>("name");
+}
+
+template <auto Member>
+constexpr Codec word_list(std::string_view syntax) {
+  return {syntax,
+          [](const Directive&, Codec::Words words, Config& config) {
+            (config.*Member).clear();
+            for (const std::string& word : words) (config.*Member).push_back(read_path(word));
+          },
+          [](const Directive&, const Config& config) { return print_words(config.*Member); }, true};
+}
+
+// The directives that have a grammar of their own.
+
+void parse_permissions(const Directive&, Codec::Words words, Config& config);
+std::string print_permissions(const Directive&, const Config& config);
+
+void parse_save_rules(const Directive&, Codec::Words words, Config& config);
+std::string print_save_rules(const Directive&, const Config& config);
+
+void parse_output_limits(const Directive&, Codec::Words words, Config& config);
+std::string print_output_limits(const Directive&, const Config& config);
+
+void parse_client_memory(const Directive&, Codec::Words words, Config& config);
+std::string print_client_memory(const Directive&, const Config& config);
+
+void parse_events(const Directive&, Codec::Words words, Config& config);
+std::string print_events(const Directive&, const Config& config);
+
+void parse_user(const Directive&, Codec::Words words, Config& config);
+
+std::string print_folder(const Directive&, const Config& config);
+
+ShutdownFlags read_shutdown_flags(Codec::Words words);
+std::string print_shutdown_flags(ShutdownFlags flags);
+
+template <auto Member>
+constexpr Codec shutdown_flags() {
+  return {
+      "default|save|nosave [now] [force]",
+      [](const Directive&, Codec::Words words, Config& config) {
+        config.*Member = read_shutdown_flags(words);
+      },
+      [](const Directive&, const Config& config) { return print_shutdown_flags(config.*Member); },
+      true};
+}
+
+}  // namespace inlay::detail::codec

@@ -1,0 +1,197 @@
+#include "server/config/config_loader.hpp"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "protocol/args.hpp"
+#include "protocol/split_words.hpp"
+#include "server/config/codecs.hpp"
+#include "storage/files/file_system.hpp"
+
+namespace inlay::detail {
+namespace {
+
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
+// Already names its file and line, so the line that included that file adds nothing to it.
+class PlacedError : public ConfigError {
+ public:
+  using ConfigError::ConfigError;
+};
+
+std::string read_config(const std::string& path) {
+  try {
+    return read_file(*real_file_system(), path);
+  } catch (const FileError& error) {
+    throw ConfigError(error.what());
+  }
+}
+
+// A pattern that matches nothing is no error, but a plain path must exist.
+std::vector<std::string> expand(const std::string& pattern) {
+  if (pattern.find_first_of("*?[") == std::string::npos) return {pattern};
+  glob_t matches{};
+  const std::unique_ptr<glob_t, void (*)(glob_t*)> release(&matches, globfree);
+  const int result = ::glob(pattern.c_str(), GLOB_NOSORT, nullptr, &matches);
+  if (result != 0 && result != GLOB_NOMATCH) throw ConfigError("cannot expand " + pattern);
+  std::vector<std::string> paths(matches.gl_pathv, matches.gl_pathv + matches.gl_pathc);
+  std::ranges::sort(paths);
+  return paths;
+}
+
+[[noreturn]] void reject_unknown(const std::string& name) {
+  const std::string_view similar = similar_directive(name);
+  throw ConfigError(fmt::format("unknown directive {}{}", quote_word(name),
+                                similar.empty() ? "" : fmt::format("; is it '{}'?", similar)));
+}
+
+bool is_flag(std::string_view argument) { return argument.starts_with("--"); }
+
+// "--port=1" and "--port 1", as one argument, both stand for two.
+std::vector<std::string> flag_words(std::string_view flag) {
+  flag.remove_prefix(2);
+  const std::size_t name_end = flag.find_first_of("= \t");
+  if (name_end == std::string_view::npos) return {std::string(flag)};
+  if (flag[name_end] != '=') return config_words(flag);
+  return {std::string(flag.substr(0, name_end)), std::string(flag.substr(name_end + 1))};
+}
+
+}  // namespace
+
+std::vector<std::string_view> config_lines(std::string_view text) {
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    // Files that were joined together have a mark further down.
+    if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
+    text.remove_prefix(lines.back().size());
+    if (text.starts_with('\r')) text.remove_prefix(1);
+    if (text.starts_with('\n')) text.remove_prefix(1);
+  }
+  return lines;
+}
+
+std::vector<std::string> config_words(std::string_view line) {
+  if (line.find('\0') != std::string_view::npos) {
+    throw ConfigError("a NUL byte; the file must be saved as UTF-8");
+  }
+  const std::size_t start = line.find_first_not_of(" \t");
+  if (start == std::string_view::npos || line[start] == '#') return {};
+  auto words = split_words(line);
+  if (!words) throw ConfigError("unbalanced quotes");
+  return std::move(*words);
+}
+
+void ConfigLoader::load_file(const std::string& path) {
+  const std::string text = read_config(path);
+  config_.config_file = std::filesystem::weakly_canonical(path).string();
+  open_files_ = {config_.config_file};
+  load_text(text, path);
+  open_files_.clear();
+}
+
+void ConfigLoader::load_text(std::string_view text, std::string_view origin) {
+  has_save_rules_ = false;
+  has_port_zero_ = false;
+  load_lines(text, origin);
+  // This is how a Redis is kept off TCP, so it must not open a port here.
+  if (has_port_zero_ && !config_.unixsocket.empty()) {
+    port_zero_closed_tcp_ |= std::exchange(config_.listen, false);
+  }
+}
+
+void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
+  auto next = arguments.begin();
+  if (next != arguments.end() && !next->starts_with('-')) load_file(*next++);
+  has_save_rules_ = false;
+  while (next != arguments.end()) {
+    const std::string& flag = *next++;
+    if (!is_flag(flag)) throw ConfigError(fmt::format("{} is not a flag", quote_word(flag)));
+    std::vector<std::string> words = flag_words(flag);
+    if (words.empty()) reject_unknown("");
+    // A directive that takes one value takes it even if it looks like a flag.
+    const Directive* directive = find_directive(words[0]);
+    const bool needs_value = words.size() == 1 && directive != nullptr && !directive->codec.is_list;
+    if (needs_value && next != arguments.end()) words.push_back(*next++);
+    while (next != arguments.end() && !is_flag(*next)) words.push_back(*next++);
+    try {
+      apply(words);
+    } catch (const PlacedError&) {
+      throw;
+    } catch (const ConfigError& error) {
+      throw ConfigError(fmt::format("command line: {}", error.what()));
+    }
+  }
+}
+
+std::optional<std::string> ConfigLoader::notice() const {
+  if (ignored_.empty()) return std::nullopt;
+  return fmt::format("These directives have no effect in Inlay: {}", fmt::join(ignored_, ", "));
+}
+
+void ConfigLoader::load_lines(std::string_view text, std::string_view origin) {
+  std::size_t number = 0;
+  for (const std::string_view line : config_lines(text)) {
+    ++number;
+    try {
+      const std::vector<std::string> words = config_words(line);
+      if (!words.empty()) apply(words);
+    } catch (const PlacedError&) {
+      throw;
+    } catch (const ConfigError& error) {
+      throw PlacedError(fmt::format("{}:{}: {}", origin, number, error.what()));
+    }
+  }
+}
+
+void ConfigLoader::include(const std::string& pattern) {
+  for (const std::string& path : expand(std::filesystem::path(config_.dir) / pattern)) {
+    const std::string text = read_config(path);
+    const std::string identity = std::filesystem::weakly_canonical(path).string();
+    if (std::ranges::count(open_files_, identity) > 0) throw ConfigError(path + " includes itself");
+    open_files_.push_back(identity);
+    load_lines(text, path);
+    open_files_.pop_back();
+  }
+}
+
+void ConfigLoader::apply(std::span<const std::string> words) {
+  const Codec::Words values = words.subspan(1);
+  if (is_keyword(words[0], "include")) {
+    if (values.size() != 1) throw ConfigError("'include' takes one path");
+    return include(codec::read_path(values[0]));
+  }
+  const Directive* directive = find_directive(words[0]);
+  if (directive == nullptr) reject_unknown(words[0]);
+  try {
+    apply_directive(*directive, values);
+  } catch (const ConfigError& error) {
+    const bool has_comment =
+        std::ranges::any_of(values, [](const std::string& word) { return word.starts_with('#'); });
+    throw ConfigError(fmt::format("'{}': {}{}", to_lower(words[0]), error.what(),
+                                  has_comment ? " (a comment needs a line of its own)" : ""));
+  }
+}
+
+void ConfigLoader::apply_directive(const Directive& directive, Codec::Words values) {
+  const std::vector<SaveRule> earlier_rules = config_.save;
+  directive.set(config_, values);
+  if (directive.name == "save") {
+    if (has_save_rules_ && !config_.save.empty()) {
+      config_.save.insert(config_.save.begin(), earlier_rules.begin(), earlier_rules.end());
+    }
+    has_save_rules_ = true;
+  } else if (directive.name == "port") {
+    has_port_zero_ = config_.port == 0;
+    config_.listen |= std::exchange(port_zero_closed_tcp_, false);
+  } else if (directive.effect == Effect::none) {
+    ignored_.insert(directive.name);
+  }
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,68 @@
+#include "server/config/directive.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "protocol/args.hpp"
+#include "protocol/split_words.hpp"
+
+namespace inlay::detail {
+namespace {
+
+// Levenshtein's distance, ignoring letter case.
+std::size_t edit_distance(std::string_view a, std::string_view b) {
+  std::vector<std::size_t> row(b.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char c : a) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replace = diagonal + (ascii_lower(c) == ascii_lower(b[i - 1]) ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replace, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+void Directive::set(Config& config, Codec::Words words) const {
+  if (!codec.is_list && words.size() != 1) throw ConfigError("wrong number of arguments");
+  if (!codec.is_list || words.size() != 1) return codec.parse(*this, words, config);
+  const auto list = split_words(words.front());
+  if (!list) throw ConfigError("unbalanced quotes");
+  codec.parse(*this, *list, config);
+}
+
+const Directive* find_directive(std::string_view name) {
+  const Directive* found = nullptr;
+  for_each_directive([&](const Directive& directive) {
+    if (is_keyword(name, directive.name) || is_keyword(name, directive.alias)) found = &directive;
+  });
+  return name.empty() ? nullptr : found;
+}
+
+std::string_view similar_directive(std::string_view typo) {
+  constexpr std::size_t kLongestTypo = 64;
+  if (typo.size() > kLongestTypo) return {};
+  std::string_view closest;
+  std::size_t least = 3 + typo.size() / 8;
+  for_each_directive([&](const Directive& directive) {
+    const std::size_t distance = edit_distance(typo, directive.name);
+    if (distance >= least) return;
+    least = distance;
+    closest = directive.name;
+  });
+  return closest;
+}
+
+Config standalone_defaults() {
+  using std::chrono::seconds;
+  Config config;
+  config.port = 6379;
+  config.save = {{seconds(3600), 1}, {seconds(300), 100}, {seconds(60), 10000}};
+  return config;
+}
+
+}  // namespace inlay::detail
