@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "storage/keyspace/collection.hpp"
 #include "storage/keyspace/time.hpp"
 #include "storage/rdb/error.hpp"
 
@@ -34,6 +35,8 @@ struct LoadOptions {
   // Keys and hash fields whose deadline is before this are left out. An AOF's base leaves it unset,
   // since the commands that follow may still use them.
   std::optional<UnixTime> drop_expired_at;
+  PackLimits limits{};
+  std::uint32_t usage = 0;  // What eviction knows of a new key.
 };
 
 struct LoadedSnapshot {

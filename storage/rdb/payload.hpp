@@ -6,18 +6,28 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
+#include "storage/keyspace/collection.hpp"
 #include "storage/rdb/error.hpp"
+#include "storage/rdb/format.hpp"
 
 namespace inlay::detail {
+
+class Entry;
 
 // The payload without its trailer; nothing if the checksum is wrong or the version unknown.
 struct PayloadBody {
   std::string_view bytes;
-  unsigned version;
+  RdbVersion version;
 };
 std::optional<PayloadBody> open_payload(std::string_view payload);
+
+// These two are used under the gate. The payload is not trusted; a bad one throws RdbError.
+using RestoredValue = std::variant<std::string, Owned<>>;
+std::string dump_value(const Entry& entry);
+RestoredValue restore_value(PayloadBody body, Heap& heap, const PackLimits& limits);
 
 std::string dump_functions(std::span<const std::string> sources);
 // The sources of the libraries. Throws RdbError.

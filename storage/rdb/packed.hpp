@@ -1,0 +1,86 @@
+#pragma once
+
+// The three layouts in which Redis packs many elements into one string. They are only a way in and
+// out of files: nothing is kept in memory like this. One thread at a time may use an object.
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "protocol/number.hpp"
+
+namespace inlay::detail {
+
+class RdbReader;
+
+enum class Packing : std::uint8_t { ziplist, listpack, intset };
+
+// Bytes, or an integer that stands for its decimal spelling.
+class PackedElement {
+ public:
+  explicit PackedElement(std::string_view bytes) : bytes_(bytes) {}
+  explicit PackedElement(std::int64_t integer) : integer_(integer) {}
+
+  // Lasts as long as this object and the packed string do.
+  std::string_view text() { return integer_ ? digits_.emplace(*integer_).view() : bytes_; }
+  std::optional<std::int64_t> integer() const {
+    return integer_ ? integer_ : parse_integer(bytes_);
+  }
+
+ private:
+  std::string_view bytes_;
+  std::optional<std::int64_t> integer_;
+  std::optional<NumberText> digits_;
+};
+
+// The elements of the reader's next string, which lasts until that reader is used again. Once
+// `done` has said yes, every field of the layout has been checked. Throws RdbError.
+class PackedReader {
+ public:
+  PackedReader(RdbReader& in, Packing packing);
+
+  bool done() const;
+  PackedElement next();
+  std::int64_t next_integer();
+
+ private:
+  void require(bool condition) const;
+  std::string_view take(std::uint64_t size);
+  std::uint8_t take_byte() { return static_cast<std::uint8_t>(take(1).front()); }
+  PackedElement take_integer(std::size_t width);
+  PackedElement next_of_ziplist();
+  PackedElement next_of_listpack();
+  PackedElement next_of_intset();
+  PackedElement ziplist_content();
+  PackedElement listpack_content();
+
+  const RdbReader& in_;
+  Packing packing_;
+  std::string_view rest_;
+  std::optional<std::uint64_t> declared_count_;
+  std::uint64_t count_ = 0;
+  std::size_t last_size_ = 0;           // Ziplist: of the element before,
+  std::size_t declared_last_size_ = 0;  // and of the final one, by the header.
+  std::size_t width_ = 0;               // Intset: of every element,
+  std::int64_t last_integer_ = 0;       // and the one before.
+};
+
+class ListpackWriter {
+ public:
+  ListpackWriter();
+
+  void add(std::string_view text);
+  void add(std::int64_t integer);
+  // The whole listpack. Nothing may follow.
+  std::string_view finish();
+
+ private:
+  void end_element(std::size_t start);
+
+  std::string bytes_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace inlay::detail

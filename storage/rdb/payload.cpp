@@ -1,0 +1,76 @@
+#include "storage/rdb/payload.hpp"
+
+#include "storage/rdb/collection_reader.hpp"
+#include "storage/rdb/crc64.hpp"
+#include "storage/rdb/encoder.hpp"
+#include "storage/rdb/value_writer.hpp"
+
+namespace inlay::detail {
+namespace {
+
+constexpr std::size_t kVersionSize = 2;
+constexpr std::size_t kChecksumSize = 8;
+
+// Not compressed: this runs on a caller's thread, whose stack may be too small for LZF.
+std::string seal(RdbWriter& out, RdbVersion version) {
+  std::string payload(SnapshotEncoder({.compress = false, .checksum = false}).encode(out.take()));
+  append_little_endian(payload, static_cast<std::uint16_t>(version), kVersionSize);
+  append_little_endian(payload, crc64(0, payload), kChecksumSize);
+  return payload;
+}
+
+}  // namespace
+
+std::optional<PayloadBody> open_payload(std::string_view payload) {
+  if (payload.size() < kVersionSize + kChecksumSize) return std::nullopt;
+  const std::string_view covered = payload.substr(0, payload.size() - kChecksumSize);
+  const std::string_view body = covered.substr(0, covered.size() - kVersionSize);
+  const auto version = static_cast<RdbVersion>(little_endian(covered.substr(body.size())));
+  const std::uint64_t checksum = little_endian(payload.substr(covered.size()));
+  if (!is_readable(version) || (checksum != kNoChecksum && checksum != crc64(0, covered))) {
+    return std::nullopt;
+  }
+  return PayloadBody{.bytes = body, .version = version};
+}
+
+std::string dump_value(const Entry& entry) {
+  RdbWriter out;
+  ValueWriter value(entry);
+  Allowance unlimited;
+  out.tag(value.layout());
+  value.write(out, unlimited);
+  return seal(out, version_for(value.layout()));
+}
+
+RestoredValue restore_value(PayloadBody body, Heap& heap, const PackLimits& limits) {
+  RdbReader in(body.bytes);
+  RestoredValue value;
+  if (const RdbTag layout = in.tag(); layout == RdbTag::string) {
+    value = std::string(in.string());
+  } else {
+    value = CollectionReader(in, body.version, limits).read(layout, &heap);
+  }
+  if (in.remaining() > 0) in.damaged("bytes after the value");
+  return value;
+}
+
+std::string dump_functions(std::span<const std::string> sources) {
+  RdbWriter out;
+  for (const std::string& source : sources) {
+    out.tag(RdbTag::function);
+    out.string(source);
+  }
+  return seal(out, RdbVersion::plain);
+}
+
+std::vector<std::string> restore_functions(PayloadBody body) {
+  RdbReader in(body.bytes);
+  std::vector<std::string> sources;
+  while (in.remaining() > 0) {
+    if (in.tag() != RdbTag::function) in.damaged("something other than a function library");
+    sources.emplace_back(in.string());
+  }
+  return sources;
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "storage/keyspace/time.hpp"
+#include "storage/rdb/chunk.hpp"
+#include "storage/rdb/format.hpp"
+
+namespace inlay::detail {
+
+void append_rdb_length(std::string& out, std::uint64_t length);
+// The low `size` bytes of `value`.
+void append_little_endian(std::string& out, std::uint64_t value, std::size_t size);
+void append_big_endian(std::string& out, std::uint64_t value, std::size_t size);
+
+// Gathers the RDB format's primitives in a chunk. One thread at a time may use it.
+class RdbWriter {
+ public:
+  std::size_t size() const { return chunk_.bytes.size(); }
+  // Leaves the writer empty.
+  SnapshotChunk take();
+
+  void tag(RdbTag tag) { chunk_.bytes.push_back(static_cast<char>(tag)); }
+  void raw(std::string_view bytes) { chunk_.bytes.append(bytes); }
+  void length(std::uint64_t length) { append_rdb_length(chunk_.bytes, length); }
+  void word(std::uint64_t value) { append_little_endian(chunk_.bytes, value, 8); }
+  void time(UnixTime time) { word(static_cast<std::uint64_t>(to_unix_ms(time))); }
+  void string(std::string_view text);
+  // The next part of a string of `whole_size` bytes. Nothing may come between its parts.
+  void piece(std::string_view part, std::size_t whole_size);
+
+ private:
+  bool integer(std::string_view text);
+
+  SnapshotChunk chunk_;
+};
+
+}  // namespace inlay::detail
