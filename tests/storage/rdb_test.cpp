@@ -1,0 +1,401 @@
+#include <gtest/gtest.h>
+
+#include <charconv>
+#include <new>
+#include <string>
+#include <vector>
+
+#include "storage/rdb/crc64.hpp"
+#include "storage/rdb/packed.hpp"
+#include "storage/rdb/payload.hpp"
+#include "storage/rdb/reader.hpp"
+#include "storage/rdb/writer.hpp"
+#include "tests/storage/sample_keyspace.hpp"
+
+namespace inlay::detail {
+namespace {
+
+// Bytes from pairs of hex digits and 'quoted text'.
+std::string bytes(std::string_view spelling) {
+  std::string result;
+  for (std::size_t i = 0; i < spelling.size(); ++i) {
+    if (spelling[i] == '\'') {
+      const std::size_t end = spelling.find('\'', i + 1);
+      result += spelling.substr(i + 1, end - i - 1);
+      i = end;
+    } else if (spelling[i] != ' ') {
+      std::uint8_t byte = 0;
+      std::from_chars(&spelling[i], &spelling[i] + 2, byte, 16);
+      result += static_cast<char>(byte);
+      ++i;
+    }
+  }
+  return result;
+}
+
+std::string sized(std::string_view content) {
+  std::string result;
+  append_rdb_length(result, content.size());
+  return result.append(content);
+}
+
+// As an RDB string, from elements that are split at spaces.
+std::string listpack(std::string_view elements) {
+  ListpackWriter pack;
+  while (!elements.empty()) {
+    const std::string_view word = elements.substr(0, elements.find(' '));
+    const auto integer = parse_integer(word);
+    integer ? pack.add(*integer) : pack.add(word);
+    elements.remove_prefix(std::min(elements.size(), word.size() + 1));
+  }
+  return sized(pack.finish());
+}
+
+// As an RDB string, from each element's encoding and content.
+std::string ziplist(std::initializer_list<std::string_view> elements) {
+  std::string body;
+  std::size_t last = 0;
+  for (const std::string_view element : elements) {
+    body += static_cast<char>(last) + bytes(element);
+    last = 1 + bytes(element).size();
+  }
+  std::string header;
+  append_little_endian(header, 11 + body.size(), 4);
+  append_little_endian(header, 10 + body.size() - last, 4);
+  append_little_endian(header, elements.size(), 2);
+  return sized(header + body + "\xff");
+}
+
+std::string file_of(std::string_view records, std::string_view header = "REDIS0014") {
+  std::string file = std::string(header).append(records).append("\xff");
+  append_little_endian(file, crc64(0, file), 8);
+  return file;
+}
+
+// The contents, or why there are none.
+std::string outcome(std::string_view file) {
+  SampleKeyspace sample;
+  try {
+    sample.load(file);
+  } catch (const RdbError& error) {
+    const std::string_view what = error.what();
+    return std::string(error.kind() == RdbError::Kind::damaged ? "damaged: " : "unsupported: ")
+        .append(what.substr(0, what.rfind(" at offset")));
+  }
+  std::string result;
+  for (const auto& [key, value] : sample.contents()) result += value;
+  return result;
+}
+
+std::string value(std::string_view layout, const std::string& rest = "",
+                  std::string_view header = "REDIS0014") {
+  const std::string start = bytes(layout);
+  return outcome(file_of(start.front() + bytes("01 'k'") + start.substr(1) + rest, header));
+}
+
+TEST(Crc64Test, MatchesThePublishedCheckValue) {
+  EXPECT_EQ(crc64(0, "123456789"), 0xe9c6d914c4b8d9caU);
+}
+
+TEST(Crc64Test, DoesNotDependOnHowTheInputIsCut) {
+  const std::string text = "A sentence that is longer than three strides of sixteen bytes.";
+  std::uint64_t bytewise = 0;
+  for (const char& byte : text) bytewise = crc64(bytewise, {&byte, 1});
+  EXPECT_EQ(crc64(0, text), bytewise);
+}
+
+TEST(ListpackTest, ElementsComeBackAtTheEdgeOfEachWidth) {
+  std::vector<std::int64_t> integers = {INT64_MIN, INT64_MAX};
+  for (const int bits : {0, 7, 12, 15, 23, 31}) {
+    const std::int64_t edge = std::int64_t{1} << bits;
+    integers.insert(integers.end(), {edge - 1, edge, -edge, -edge - 1});
+  }
+  const std::vector<std::size_t> sizes = {0, 63, 64, 125, 126, 4095, 4096, 16378, 16379};
+  ListpackWriter out;
+  for (const std::int64_t integer : integers) out.add(integer);
+  for (const std::size_t size : sizes) out.add(std::string(size, 'x'));
+
+  const std::string input = sized(out.finish());
+  RdbReader in(input);
+  PackedReader pack(in, Packing::listpack);
+  for (const std::int64_t integer : integers) EXPECT_EQ(pack.next_integer(), integer);
+  for (const std::size_t size : sizes) EXPECT_EQ(pack.next().text(), std::string(size, 'x'));
+  EXPECT_TRUE(pack.done());
+}
+
+TEST(ListpackTest, AnOlderRedisPadsTheSizeOfAnElementOf16383Bytes) {
+  const std::string item(16378, 'x');
+  EXPECT_EQ(
+      value("12 01 02", sized(bytes("09400000 0100 f0 fa3f0000") + item + bytes("00ffff ff"))),
+      "list " + item);
+}
+
+TEST(RdbLayoutTest, Strings) {
+  EXPECT_EQ(value("00 c0 ff"), "-1");
+  EXPECT_EQ(value("00 c1 0080"), "-32768");
+  EXPECT_EQ(value("00 c2 ffffff7f"), "2147483647");
+  EXPECT_EQ(value("00 81 0000000000000002 'ab'"), "ab");
+  EXPECT_EQ(value("00 c3 05 08 01 'ab' 8001"), "abababab");
+}
+
+TEST(RdbLayoutTest, Lists) {
+  const std::string old = ziplist({"01 'a'", "4002 'bc'", "80 00000001 'd'", "f1", "fd", "fe 80",
+                                   "c0 0001", "f0 ffffff", "d0 00000001", "e0 0000000001000000"});
+  EXPECT_EQ(value("0a", old), "list a bc d 0 12 -128 256 -1 16777216 4294967296");
+  EXPECT_EQ(value("0e 02", ziplist({"f2"}) + ziplist({"f3"})), "list 1 2");
+  EXPECT_EQ(value("12 02 01 05 'plain' 02", listpack("a -7")), "list plain a -7");
+}
+
+TEST(RdbLayoutTest, Sets) {
+  EXPECT_EQ(value("0b 0c 02000000 02000000 ffff 0500"), "set -1 5");
+  EXPECT_EQ(value("14", listpack("b 1 a")), "set 1 a b");
+}
+
+TEST(RdbLayoutTest, SortedSets) {
+  EXPECT_EQ(value("03 03 01 'a' 03 '1.5' 01 'b' fe 01 'c' ff"), "zset c=-inf a=1.5 b=inf");
+  EXPECT_EQ(value("0c", ziplist({"01 'a'", "f3", "f2", "03 '2.5'"})), "zset a=2 1=2.5");
+  EXPECT_EQ(value("11", listpack("a -inf 7 8")), "zset a=-inf 7=8");
+}
+
+TEST(RdbLayoutTest, Hashes) {
+  EXPECT_EQ(value("0d", ziplist({"01 'a'", "f3"})), "hash a=2");
+  EXPECT_EQ(value("10", listpack("1 2 a b")), "hash 1=2 a=b");
+  EXPECT_EQ(value("18 6400000000000000 02 03 01 'a' c001 00 01 'b' c002"), "hash a=1@102 b=2");
+  EXPECT_EQ(value("19 6400000000000000", listpack("a 1 100 b 2 0")), "hash a=1@100 b=2");
+  EXPECT_EQ(
+      value("16 02 01 'a' c001 6400000000000000 01 'b' c002 ffffffffffffffff", "", "VALKEY080"),
+      "hash a=1@100 b=2");
+}
+
+// The ID 5-1, and a block with that entry, a deleted one, and one with other fields.
+constexpr std::string_view kFirstId = " 0000000000000005 0000000000000001 ";
+std::string block(std::string_view elements = "2 1 1 f 0 2 0 0 a 4 3 1 0 b 4 0 2 -1 1 g c 6") {
+  return bytes("01 10") + bytes(kFirstId) + listpack(elements);
+}
+// Each # stands for the first ID, and each % for a time.
+std::string with_ids(std::string_view spelling) {
+  std::string result;
+  for (const char c : spelling) {
+    result += c == '#' ? kFirstId : c == '%' ? "0900000000000000" : std::string_view(&c, 1);
+  }
+  return bytes(result);
+}
+
+TEST(RdbLayoutTest, Streams) {
+  EXPECT_EQ(value("0f", block() + with_ids("02 0700 01 01 'g' 0700 01 # % 03 01 01 'c' % 01 #")),
+            "stream 5-1 f a 7-0 g c last=7-0 deleted=0-0 added=2 group=g at=7-0 read=2 c@9@9 "
+            "5-1>c@9x3");
+  const std::string history =
+      block() + bytes("02 0700 0501 0601 03 01 01 'g' 0501 01 00 01 01 'c'");
+  const std::string expected =
+      "stream 5-1 f a 7-0 g c last=7-0 deleted=6-1 added=3 group=g at=5-1 read=1 c@9";
+  EXPECT_EQ(value("13", history + with_ids("% 00")), expected + "@9");
+  EXPECT_EQ(value("15", history + with_ids("% ffffffffffffffff 00")), expected);
+  EXPECT_EQ(value("1a", history + with_ids("% % 00 4064 4064 00 00 00")), expected + "@9");
+  EXPECT_EQ(value("1b", history + with_ids("% % 00 00 4064 4064 00 00 00")), expected + "@9");
+}
+
+TEST(RdbLayoutTest, HintsArePassedOver) {
+  EXPECT_EQ(outcome(file_of(bytes("f4 010101 fb 0101 fd 02000000 f8 05 f9 07 00 01 'k' 01 'v'"))),
+            "v@2000");
+}
+
+TEST(RdbRefusalTest, WhatCannotBeHeldIsNamed) {
+  const std::string cannot = "unsupported: cannot hold ";
+  EXPECT_EQ(value("07 81 bde72da2bb1eb400"), cannot + "a value of the module type 'vectorset'");
+  EXPECT_EQ(outcome(file_of(bytes("f7 81 bde72da2bb1eb400"))),
+            cannot + "the state of the module type 'vectorset'");
+  EXPECT_EQ(value("1c 00"), cannot + "an array");
+  EXPECT_EQ(outcome(file_of(bytes("f3 00"))), cannot + "a module's metadata on a key");
+  EXPECT_EQ(outcome(file_of(bytes("fe 04"))), cannot + "database 4 while `databases` is 4");
+  EXPECT_EQ(value("1a 00 00 0000 0000 0000 00 00 01 01 01 00"),
+            cannot + "the producers that XADD IDMP remembers");
+  EXPECT_EQ(value("1b", with_ids("00 00 0000 0000 0000 00 01 01 'g' 0000 00 01 # % 01 00 01 #")),
+            cannot + "stream entries that XNACK has released");
+  EXPECT_EQ(outcome(file_of("", "REDIS0015")), "unsupported: an unknown version (REDIS0015)");
+  EXPECT_EQ(outcome(file_of("", "VALKEY081")), "unsupported: an unknown version (VALKEY081)");
+}
+
+TEST(RdbRefusalTest, DuplicatesAreDamage) {
+  EXPECT_EQ(outcome(file_of(bytes("00 01 'k' 00 00 01 'k' 00"))), "damaged: a duplicate key");
+  EXPECT_EQ(value("02 02 01 '1' c001"), "damaged: a duplicate member of a set");
+  EXPECT_EQ(value("0b 0c 02000000 02000000 0500 0500"), "damaged: a malformed intset");
+  EXPECT_EQ(value("11", listpack("a 1 a 2")), "damaged: a duplicate member of a sorted set");
+  EXPECT_EQ(value("10", listpack("a 1 a 2")), "damaged: a duplicate field of a hash");
+}
+
+TEST(RdbRefusalTest, ImpossibleValuesAreDamage) {
+  for (const char* empty : {"01 00", "02 00", "04 00", "05 00", "12 00"}) {
+    EXPECT_EQ(value(empty), "damaged: an empty collection");
+  }
+  EXPECT_EQ(value("14", listpack("")), "damaged: an empty collection");
+  EXPECT_EQ(value("05 01 01 'a' 000000000000f87f"), "damaged: a score that is not a number");
+  EXPECT_EQ(value("11", listpack("a nan")), "damaged: a score that is not a number");
+  EXPECT_EQ(value("10", listpack("a 1 b")), "damaged: a malformed listpack");
+  EXPECT_EQ(value("14 09 09000000 0200 0101 ff"), "damaged: a malformed listpack");
+  EXPECT_EQ(value("14 09 09000000 0100 0102 ff"), "damaged: a malformed listpack");
+  EXPECT_EQ(value("16 00"), "damaged: an unknown type of value (22)");
+}
+
+TEST(RdbRefusalTest, InconsistentStreamsAreDamage) {
+  EXPECT_EQ(value("0f", block("2 0 1 f 0 2 0 0 a 4 2 0 0 b 4")),
+            "damaged: stream entries out of order");
+  EXPECT_EQ(value("0f", block("2 0 1 f 0 2 0 0 a 4")), "damaged: a malformed stream block");
+  EXPECT_EQ(value("0f", block() + bytes("03 0700 00")),
+            "damaged: a stream whose length is not that of its entries");
+  EXPECT_EQ(value("0f", block() + bytes("02 0600 00")),
+            "damaged: a stream with an impossible history");
+  const std::string group = block() + bytes("02 0700 01 01 'g' 0700");
+  EXPECT_EQ(value("0f", group + with_ids("01 # % 01 00")),
+            "damaged: a pending entry without a consumer");
+  EXPECT_EQ(value("0f", group + with_ids("02 # % 01 # % 01")),
+            "damaged: a duplicate pending entry");
+  EXPECT_EQ(value("0f", group + with_ids("01 # % 01 02 01 'a' % 01 # 01 'b' % 01 #")),
+            "damaged: a consumer's entry that is not pending, or is another's");
+}
+
+TEST(RdbRefusalTest, DeclaredSizesTakeNoMemory) {
+  EXPECT_EQ(value("00 81 0000010000000000"), "damaged: the data ends early");
+  EXPECT_EQ(value("05 81 0000010000000000"), "damaged: the data ends early");
+  EXPECT_EQ(value("00 c3 02 80 fffffff0 00 'a'"), "damaged: a malformed compressed string");
+  SampleKeyspace sample;
+  sample.load(file_of(bytes("fb 81 0000010000000000 00")));
+  EXPECT_LT(sample.heap.peak(), 1000U);
+}
+
+TEST(RdbRefusalTest, SharedFieldNamesAreNotCopiedForEachEntry) {
+  std::string elements = "201 0 1 " + std::string(10'000, 'n') + " 0 0 0 0 1 other v 6";
+  for (int i = 1; i <= 200; ++i) elements += " 2 0 " + std::to_string(i) + " v 4";
+  SampleKeyspace sample;
+  sample.load(file_of(bytes("0f 01 'k'") + block(elements) + bytes("40c9 0600 00")));
+  EXPECT_LT(sample.heap.peak(), 100'000U);
+}
+
+class RdbFileTest : public testing::Test {
+ protected:
+  RdbFileTest() {
+    saved.put_every_type(4);
+    file = saved.save({.aux = {{"name", "12"}}, .functions = {"a library"}});
+  }
+
+  SampleKeyspace saved;
+  SampleKeyspace loaded;
+  std::string file;
+};
+
+TEST_F(RdbFileTest, TellsItsExtrasAndWhereItEnds) {
+  const LoadedSnapshot result = loaded.load(file + "*1\r\n");
+  EXPECT_EQ(result.bytes_consumed, file.size());
+  EXPECT_EQ(result.keys_loaded, 7U);
+  EXPECT_EQ(result.functions, std::vector<std::string>{"a library"});
+  ASSERT_EQ(result.aux.size(), 1U);
+  EXPECT_EQ(result.aux[0].second, "12");
+}
+
+TEST_F(RdbFileTest, LoadsFromASourceThatGivesAByteAtATime) {
+  const ByteSource whole = bytes_source(file);
+  const auto read = [&](std::span<char> buffer) { return whole.read(buffer.first(1)); };
+  load_snapshot({.read = read, .size = file.size()}, loaded.keyspace, {});
+  EXPECT_EQ(loaded.contents(), saved.contents());
+}
+
+TEST_F(RdbFileTest, LoadsWithoutCompressionOrChecksum) {
+  const std::string plain = saved.save({}, {.compress = false, .checksum = false});
+  EXPECT_NE(plain.find(std::string(30, 'e')), std::string::npos);
+  EXPECT_TRUE(plain.ends_with(std::string(8, '\0')));
+  loaded.load(plain);
+  EXPECT_EQ(loaded.contents(), saved.contents());
+}
+
+TEST_F(RdbFileTest, ExpiredKeysAndFieldsAreLeftOutOnRequest) {
+  saved.put("gone", saved.make_expiring_hash(1, from_unix_ms(9000)));
+  saved.put("due now", "v", from_unix_ms(9001));
+  const LoadedSnapshot result = loaded.load(saved.save(), {.drop_expired_at = from_unix_ms(9001)});
+  EXPECT_EQ(result.keys_expired, 2U);
+  const auto contents = loaded.contents();
+  EXPECT_EQ(contents.count("0/gone") + contents.count("0/string4"), 0U);
+  EXPECT_EQ(contents.at("0/due now"), "v@9001");
+  EXPECT_EQ(contents.at("0/expiring4"), "hash f1=v f3=v@99000");
+}
+
+TEST_F(RdbFileTest, AnErrorNamesTheCauseAndTheOffset) {
+  file.back() ^= 1;
+  try {
+    loaded.load(file);
+    FAIL() << "loaded";
+  } catch (const RdbError& error) {
+    EXPECT_EQ(error.what(), "a wrong checksum at offset " + std::to_string(file.size()));
+  }
+}
+
+TEST_F(RdbFileTest, EveryCutAndEveryFlippedByteFailsVerification) {
+  EXPECT_EQ(verify_snapshot(bytes_source(file)).keys_loaded, 7U);
+  for (std::size_t i = 0; i < file.size(); ++i) {
+    EXPECT_THROW(verify_snapshot(bytes_source(std::string_view(file).substr(0, i))), RdbError) << i;
+    std::string flipped = file;
+    flipped[i] ^= 0x20;
+    EXPECT_THROW(verify_snapshot(bytes_source(flipped)), RdbError) << i;
+  }
+}
+
+TEST_F(RdbFileTest, DamageUnderARightChecksumIsRefusedOrGivesSoundData) {
+  const std::string plain = saved.save({}, {.compress = false});
+  Random random(1);
+  int accepted = 0;
+  for (int round = 0; round < 1000; ++round) {
+    std::string records = plain.substr(9, plain.size() - 18);
+    records[random.below(records.size())] = static_cast<char>(random.next());
+    SampleKeyspace first;
+    try {
+      first.load(file_of(records));
+    } catch (const RdbError&) {
+      continue;
+    }
+    ++accepted;
+    SampleKeyspace second;
+    second.load(first.save());
+    ASSERT_EQ(second.contents(), first.contents());
+  }
+  EXPECT_GT(accepted, 100);
+  EXPECT_LT(accepted, 900);
+}
+
+TEST_F(RdbFileTest, AFailedAllocationLeaksNothing) {
+  for (std::size_t allocations = 0;; ++allocations) {
+    Heap heap;
+    heap.fail_after(allocations);
+    try {
+      Keyspace keyspace(heap, 1);
+      EXPECT_EQ(load_snapshot(bytes_source(file), keyspace, {}).keys_loaded, 7U);
+      break;
+    } catch (const std::bad_alloc&) {
+      ASSERT_EQ(heap.used(), 0U) << allocations;
+    }
+  }
+}
+
+TEST_F(RdbFileTest, PayloadsCarryEachValueWithItsOwnVersion) {
+  for (const auto& [key, version] :
+       {std::pair("zset4", RdbVersion::plain), std::pair("stream4", RdbVersion::with_streams),
+        std::pair("expiring4", RdbVersion::with_field_deadlines)}) {
+    const Entry& entry = *saved.db().find(key).entry;
+    const std::string payload = dump_value(entry);
+    const PayloadBody body = open_payload(payload).value();
+    EXPECT_EQ(body.version, version);
+    EXPECT_EQ(describe(*std::get<Owned<>>(restore_value(body, loaded.heap, {}))),
+              describe(entry.collection()));
+  }
+}
+
+TEST(PayloadTest, CarriesFunctionLibraries) {
+  const std::vector<std::string> sources = {"one", std::string(100'000, 'x')};
+  std::string payload = dump_functions(sources);
+  EXPECT_EQ(restore_functions(open_payload(payload).value()), sources);
+  payload[2] ^= 1;
+  EXPECT_FALSE(open_payload(payload));
+  EXPECT_THROW(restore_functions({.bytes = bytes("00 00"), .version = RdbVersion::plain}),
+               RdbError);
+}
+
+}  // namespace
+}  // namespace inlay::detail
