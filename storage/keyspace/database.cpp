@@ -57,6 +57,7 @@ void Database::supersede(Slot& slot, Entry* entry, Deadline deadline, Deadline d
   Entry* old = std::exchange(slot.entry, entry);
   if (old != nullptr) save_before_removal(*old);
   retime(old, *entry, deadline, due);
+  count_feature(*entry);
   if (old != nullptr) destroy(old);
 }
 
@@ -178,6 +179,7 @@ void Database::set_deadline(Slot& slot, Deadline deadline) {
   Entry& old = *slot.entry;
   save_before_change(old);
   const Deadline due = due_time(old, deadline);
+  count_feature(old);
   if (old.has_timer() == due.has_value()) return retime(&old, old, deadline, due);
   Entry* entry = link_blank(slot, old.value_size_, due.has_value());
   entry->adopt_value(old);
@@ -195,7 +197,22 @@ void Database::erase(Slot& slot) noexcept {
   destroy(entry);
 }
 
+void Database::count_feature(Entry& entry) noexcept {
+  if (entry.is_string()) return;
+  uncount_feature(entry);
+  const Feature feature = entry.type() == ValueType::stream    ? Feature::stream
+                          : entry.collection().next_deadline() ? Feature::element_deadlines
+                                                               : Feature::none;
+  entry.feature_ = static_cast<std::uint8_t>(feature);
+  if (feature != Feature::none) ++feature_counts_[entry.feature_];
+}
+
+void Database::uncount_feature(const Entry& entry) noexcept {
+  if (entry.feature_ != 0) --feature_counts_[entry.feature_];
+}
+
 void Database::destroy(Entry* entry) noexcept {
+  uncount_feature(*entry);
   if (!entry->is_string()) {
     keyspace_.discard(entry->take_collection());
   } else if (entry->indirect_) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
@@ -34,6 +35,8 @@ class Database {
   std::size_t size() const { return table_.size(); }
   // How many keys have a deadline of their own.
   std::size_t deadline_count() const { return deadline_count_; }
+  // Whether any key has this feature, which is not `none`.
+  bool has(Feature feature) const { return feature_counts_[static_cast<std::size_t>(feature)] > 0; }
   const HashTable<Entry>& table() const { return table_; }
   const ExpiryIndex& timers() const { return timers_; }
 
@@ -73,6 +76,8 @@ class Database {
   void retime(const Entry* old, Entry& entry, Deadline deadline, Deadline due) noexcept;
   void put_long_string(Slot& slot, Entry::LongString* text, Deadline deadline);
   Entry::LongString* make_long_string(std::size_t capacity);
+  void count_feature(Entry& entry) noexcept;
+  void uncount_feature(const Entry& entry) noexcept;
   void destroy(Entry* entry) noexcept;
 
   Keyspace& keyspace_;
@@ -80,6 +85,7 @@ class Database {
   HashTable<Entry> table_;
   ExpiryIndex timers_;
   std::size_t deadline_count_ = 0;
+  std::array<std::size_t, 3> feature_counts_{};
 };
 
 }  // namespace inlay::detail

@@ -34,6 +34,12 @@ Owned<> Entry::take_collection() noexcept {
   return result;
 }
 
+OwnedBlock Entry::take_long_string(Heap& heap) noexcept {
+  auto* text = load<LongString*>(value());
+  forget_value();
+  return {text, FreeBlock{&heap, sizeof(*text) + text->capacity}};
+}
+
 std::size_t Entry::memory_usage() const {
   const std::size_t own = Heap::good_size(block_size());
   if (!indirect_) return own;

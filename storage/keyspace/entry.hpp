@@ -17,6 +17,16 @@ enum class Epoch : std::uint8_t {};
 
 using Deadline = std::optional<UnixTime>;
 
+// What a value needs from a snapshot's format. A database counts its keys by this.
+enum class Feature : std::uint8_t { none, stream, element_deadlines };
+
+struct FreeBlock {
+  Heap* heap = nullptr;
+  std::size_t size = 0;
+  void operator()(void* block) const noexcept { heap->free(block, size); }
+};
+using OwnedBlock = std::unique_ptr<void, FreeBlock>;
+
 // A key with its value and deadline, in one block:
 //
 //   header | size of a long key | key | short string, or pointer to the value | timer
@@ -76,6 +86,8 @@ class Entry {
 
   // Moves the collection out, leaving an empty string. For an entry that is about to go.
   Owned<> take_collection() noexcept;
+  // The same for the block that a string of over 255 bytes lies in.
+  OwnedBlock take_long_string(Heap& heap) noexcept;
 
  private:
   friend class Database;
@@ -142,6 +154,7 @@ class Entry {
   bool indirect_ : 1 = false;
   bool has_timer_ : 1 = false;
   bool edited_ : 1 = false;
+  std::uint8_t feature_ : 2 = 0;  // As last counted, even if the value has been taken since.
   Epoch epoch_{};
   std::uint32_t usage_ = 0;
 };

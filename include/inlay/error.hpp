@@ -1,0 +1,33 @@
+#pragma once
+
+#include <stdexcept>
+
+#include "inlay/export.hpp"
+
+namespace inlay {
+
+// What the library throws. An error that the server answers with is a `Reply`, not one of these.
+class INLAY_API Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// A server could not start: a bad setting, a taken port, or files that it cannot load.
+class INLAY_API StartError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The connection is gone, or could not be made.
+class INLAY_API ConnectionError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The program asked for something that makes no sense, such as the integer of a string reply.
+class INLAY_API UsageError : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace inlay

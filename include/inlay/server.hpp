@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "inlay/client.hpp"
+
+namespace inlay {
+
+namespace detail {
+class Engine;
+struct ServerAccess;
+}  // namespace detail
+
+enum class LogLevel : std::uint8_t { debug, verbose, notice, warning };
+
+// How a server starts. The defaults give a free port on 127.0.0.1, no files and no log.
+struct Options {
+  // Zero picks a free one.
+  std::uint16_t port = 0;
+  std::string bind = "127.0.0.1";
+  // Off: no TCP port, for a server that only `connect` or the Unix socket reaches.
+  bool listen = true;
+  std::string unixsocket{};
+
+  // Where the data is kept. With one, the server loads it, saves snapshots by Redis's default rules
+  // and saves when it stops. Without one, it reads and writes nothing unless told to.
+  std::string dir{};
+  // Also logs every write, so that a crash loses none.
+  bool appendonly = false;
+
+  // Lines of redis.conf, such as "maxmemory 64mb". They override the fields above.
+  std::vector<std::string> directives{};
+
+  // The callbacks run one at a time, on the server's thread or on one that is calling it. They may
+  // use an in-process client of their own, but must not block on it or destroy the server.
+  std::function<void(LogLevel, std::string_view message)> log{};
+  // With `backup-dir` set: called with each day's verified backup, to copy it elsewhere.
+  std::function<void(const std::string& path)> on_daily_backup{};
+};
+
+// A Redis-compatible server inside this process. It serves from its construction, which throws
+// StartError if it cannot, to its destruction. Servers share nothing. Any thread may use it.
+class INLAY_API Server {
+ public:
+  Server();
+  explicit Server(Options options);
+  Server(Server&& other) noexcept;
+  Server& operator=(Server&& other) noexcept;
+  // Saves as SHUTDOWN does, wakes blocked callers with ConnectionError, and joins its threads.
+  ~Server();
+
+  // Zero if it does not listen on TCP.
+  std::uint16_t port() const;
+
+  // A connection with no socket: its commands run on the calling thread.
+  Client connect() const;
+
+ private:
+  friend struct detail::ServerAccess;
+
+  std::shared_ptr<detail::Engine> engine_;
+};
+
+}  // namespace inlay

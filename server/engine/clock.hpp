@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "storage/keyspace/time.hpp"
+
+namespace inlay::detail {
+
+using PreciseTime = std::chrono::sys_time<Micros>;
+using RealTime = std::chrono::steady_clock::time_point;
+
+// The server's one clock: the system's, unless a test has moved or frozen it. It is read when first
+// asked, and then stands still until `refresh`. Used under the gate.
+class Clock {
+ public:
+  PreciseTime precise() {
+    if (stale_) read();
+    return precise_;
+  }
+  UnixTime now() {
+    if (stale_) read();
+    return now_;
+  }
+  // Within a few milliseconds of `now`, at a fraction of its cost. For idle times.
+  UnixTime roughly() const { return rough_; }
+
+  // Lets time move on, as at the start of a batch of commands.
+  void refresh() {
+    stale_ = true;
+    catch_up();
+  }
+  // Lets time move on only if the system's tick has passed, as between the commands of a batch.
+  // Returns the real time since the last tick that it saw.
+  Micros catch_up();
+
+  bool is_frozen() const { return frozen_.has_value(); }
+  void freeze();
+  void resume();
+  // A running clock runs on from there.
+  void set(PreciseTime time);
+  // Back to the system's time.
+  void reset();
+
+ private:
+  void read();
+  void moved();
+
+  bool stale_ = true;
+  UnixTime now_;
+  UnixTime rough_;
+  PreciseTime precise_;
+  PreciseTime system_tick_;
+  std::optional<PreciseTime> frozen_;
+  Micros offset_{0};
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "server/engine/engine.hpp"
+
+namespace inlay::detail {
+
+// The keyspace as commands see it: what is past its deadline is gone, and every change is passed on
+// to those who care. Used under the gate.
+class Keys {
+ public:
+  explicit Keys(Engine& engine) : engine_(engine), keyspace_(engine.keyspace()) {}
+
+  // First expires the key, or its fields, if due.
+  Slot find(DbIndex db, std::string_view key) {
+    Slot slot = keyspace_[db].find(key);
+    if (slot.entry != nullptr && slot.entry->has_timer()) expire_if_due(db, slot);
+    return slot;
+  }
+  // As `find`, and counts a hit or a miss and a use.
+  const Entry* read(DbIndex db, std::string_view key);
+  // Counts a use, for eviction.
+  void touch(Entry& entry);
+  bool is_expired(const Entry& entry);
+
+  // Tells WATCH, tracking and waiters.
+  void signal_change(DbIndex db, std::string_view key);
+  // Publishes a keyspace event, if its class is on.
+  void notify(DbIndex db, EventClass kind, std::string_view event, std::string_view key) noexcept {
+    if (engine_.config().notify_keyspace_events.has(kind)) publish_event(db, event, key);
+  }
+
+  // Erases a key on the server's own account, with that event, and logs a DEL.
+  void drop(DbIndex db, Slot& slot, EventClass kind, std::string_view event);
+
+  // One database, or all. With `wait`, the memory is free on return unless a snapshot holds it.
+  void flush(std::optional<DbIndex> db, bool wait);
+  void swap(DbIndex a, DbIndex b);
+
+  // Expires about `limit` keys and fields that are due, unprompted. True if there may be more.
+  bool expire_due(std::size_t limit);
+
+  // While the AOF is replayed nothing expires.
+  bool is_replaying() const { return replaying_; }
+  void set_replaying(bool replaying) { replaying_ = replaying; }
+
+ private:
+  void expire_if_due(DbIndex db, Slot& slot);
+  std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
+  void publish_event(DbIndex db, std::string_view event, std::string_view key) noexcept;
+
+  Engine& engine_;
+  Keyspace& keyspace_;
+  bool replaying_ = false;
+};
+
+}  // namespace inlay::detail
