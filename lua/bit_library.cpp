@@ -26,7 +26,9 @@ int push_bits(lua_State* state, Bits bits) {
 
 int to_bit(lua_State* state) { return push_bits(state, check_bits(state, 1)); }
 int complement(lua_State* state) { return push_bits(state, ~check_bits(state, 1)); }
-int swap_bytes(lua_State* state) { return push_bits(state, __builtin_bswap32(check_bits(state, 1))); }
+int swap_bytes(lua_State* state) {
+  return push_bits(state, __builtin_bswap32(check_bits(state, 1)));
+}
 
 template <class Operation>
 int fold(lua_State* state) {

@@ -229,7 +229,7 @@ Function Interpreter::compile(std::string_view source, std::chrono::milliseconds
   Load load{source};
   if (try_job(vm_->main_thread(), compile_job, &load)) return {*vm_, load.reference};
   throw ScriptError("ERR Error compiling script (new function): " +
-                  Failure(vm_->main_thread()).message);
+                    Failure(vm_->main_thread()).message);
 }
 
 std::vector<Registration> Interpreter::load_library(std::string_view source,

@@ -213,7 +213,8 @@ class Decoder {
   }
 
   std::optional<Token> open(Kind kind) {
-    const std::size_t most = std::min<std::size_t>(settings_.decode_max_depth, vm_.limits().nesting);
+    const std::size_t most =
+        std::min<std::size_t>(settings_.decode_max_depth, vm_.limits().nesting);
     if (open_.size() >= most || lua_checkstack(state_, LUA_MINSTACK) == 0) {
       fail(state_, "Found too many nested data structures (%d) at character %d",
            static_cast<int>(open_.size() + 1), scanner_.offset());

@@ -88,7 +88,8 @@ class Encoder {
   }
 
   void open_table() {
-    const std::size_t most = std::min<std::size_t>(settings_.encode_max_depth, vm_.limits().nesting);
+    const std::size_t most =
+        std::min<std::size_t>(settings_.encode_max_depth, vm_.limits().nesting);
     if (open_.size() >= most || lua_checkstack(state_, LUA_MINSTACK) == 0) {
       fail(state_, "Cannot serialise, excessive nesting (%d)", static_cast<int>(open_.size() + 1));
     }

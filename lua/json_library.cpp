@@ -9,7 +9,8 @@
 namespace inlay::lua {
 namespace {
 
-// A table from `cjson.new` has settings of its own in an upvalue. Those of `cjson` last for one run.
+// A table from `cjson.new` has settings of its own in an upvalue. Those of `cjson` last for one
+// run.
 JsonSettings& settings_of(lua_State* state) {
   void* own = lua_touserdata(state, lua_upvalueindex(1));
   return own != nullptr ? *static_cast<JsonSettings*>(own) : Vm::of(state).run().json;
@@ -60,13 +61,13 @@ void update_switch(lua_State* state, int index, int& setting, bool takes_null = 
   setting == JsonSettings::kAsNull ? push(state, "null") : lua_pushboolean(state, setting);
 }
 
-template <int JsonSettings::*kSetting, int kMost = INT32_MAX>
+template <int JsonSettings::* kSetting, int kMost = INT32_MAX>
 int positive_setting(lua_State* state) {
   update_integer(state, 1, begin_setting(state, 1).*kSetting, 1, kMost);
   return 1;
 }
 
-template <int JsonSettings::*kSetting, bool kTakesNull = false>
+template <int JsonSettings::* kSetting, bool kTakesNull = false>
 int switch_setting(lua_State* state) {
   update_switch(state, 1, begin_setting(state, 1).*kSetting, kTakesNull);
   return 1;

@@ -13,7 +13,8 @@ int refuse_read(lua_State* state) {
   if (lua_isstring(state, 2) == 0) {
     fail(state, "Second argument to luaProtectedTableError must be a string or number");
   }
-  fail(state, "Script attempted to access nonexistent global variable '%s'", lua_tostring(state, 2));
+  fail(state, "Script attempted to access nonexistent global variable '%s'",
+       lua_tostring(state, 2));
 }
 
 // A proxy's metatable is known by its first element, a value that no script can make.

@@ -47,9 +47,9 @@ void read_named_argument(lua_State* state, int key, int value, Request& request)
   const std::string_view name = push_text(
       state, key, "ERR named argument key given to redis.register_function is not a string");
   if (detail::is_keyword(name, "function_name")) {
-    request.name = push_text(
-        state, value,
-        "ERR function_name argument given to redis.register_function must be a string");
+    request.name =
+        push_text(state, value,
+                  "ERR function_name argument given to redis.register_function must be a string");
   } else if (detail::is_keyword(name, "description")) {
     request.description = push_text(
         state, value, "ERR description argument given to redis.register_function must be a string");
@@ -121,7 +121,8 @@ int register_function(lua_State* state) {
   Vm& vm = Vm::of(state);
   std::vector<Registration>* registrations = vm.run().registrations;
   if (registrations == nullptr) {
-    fail_with_reply(state, "ERR redis.register_function can only be called on FUNCTION LOAD command");
+    fail_with_reply(state,
+                    "ERR redis.register_function can only be called on FUNCTION LOAD command");
   }
   const Request request = read_request(state);
   if (!is_valid_name(*request.name)) fail_with_reply(state, kInvalidName);

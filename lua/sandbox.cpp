@@ -8,9 +8,9 @@ namespace inlay::lua {
 namespace {
 
 // Of Lua's base library, only what is named here or replaced by a safe version is let in.
-constexpr const char* kSafeGlobals[] = {"_VERSION", "assert",   "error",    "gcinfo",
-                                        "getmetatable", "ipairs", "rawequal", "select",
-                                        "tonumber", "tostring", "type"};
+constexpr const char* kSafeGlobals[] = {"_VERSION",     "assert",   "error",    "gcinfo",
+                                        "getmetatable", "ipairs",   "rawequal", "select",
+                                        "tonumber",     "tostring", "type"};
 
 int os_clock(lua_State* state) {
   lua_pushnumber(state, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);

@@ -28,7 +28,8 @@ bool take_anchor(std::string_view& pattern) {
 std::size_t start_offset(lua_State* state, std::string_view subject) {
   const auto size = static_cast<lua_Integer>(subject.size());
   const lua_Integer given = luaL_optinteger(state, 3, 1);
-  return static_cast<std::size_t>(std::clamp<lua_Integer>(given < 0 ? size + given : given - 1, 0, size));
+  return static_cast<std::size_t>(
+      std::clamp<lua_Integer>(given < 0 ? size + given : given - 1, 0, size));
 }
 
 // The first match that starts in [first, last].
@@ -51,8 +52,10 @@ int push_span(lua_State* state, Span span) {
 }
 
 // memmem takes linear time, which std::string_view::find does not promise.
-int find_plain(lua_State* state, std::string_view subject, std::size_t from, std::string_view text) {
-  const void* found = memmem(subject.data() + from, subject.size() - from, text.data(), text.size());
+int find_plain(lua_State* state, std::string_view subject, std::size_t from,
+               std::string_view text) {
+  const void* found =
+      memmem(subject.data() + from, subject.size() - from, text.data(), text.size());
   if (found == nullptr) return push_nil(state);
   const auto start = static_cast<std::size_t>(static_cast<const char*>(found) - subject.data());
   return push_span(state, {start, start + text.size()});
@@ -118,7 +121,8 @@ void add_template(lua_State* state, Buffer& out, const Matcher& matcher, std::st
   }
 }
 
-void add_replacement(lua_State* state, Buffer& out, const Matcher& matcher, std::string_view whole) {
+void add_replacement(lua_State* state, Buffer& out, const Matcher& matcher,
+                     std::string_view whole) {
   if (lua_isstring(state, 3) != 0) return add_template(state, out, matcher, whole);
   if (lua_isfunction(state, 3)) {
     lua_pushvalue(state, 3);

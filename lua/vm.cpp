@@ -197,7 +197,7 @@ void Vm::poll(lua_State* state) {
 
 void Vm::raise_if_stopped(lua_State* state) const {
   if (!stopped_) return;
-  fail_with_reply(state, !deadline_                       ? "ERR Script killed by user with SCRIPT KILL..."
+  fail_with_reply(state, !deadline_ ? "ERR Script killed by user with SCRIPT KILL..."
                          : dialect_ == Dialect::functions ? "ERR FUNCTION LOAD timeout"
                                                           : "compilation takes too long");
 }
