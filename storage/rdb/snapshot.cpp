@@ -19,15 +19,22 @@ namespace {
 constexpr Allowance kSlice = {.elements = 4096, .output_size = 256 * 1024};
 // How many entries are on their way to the cache while the first of them is written.
 constexpr std::size_t kBatchSize = 64;
-// A larger collection that is deleted while unsaved is kept for later slices, not copied.
+// A larger value that is deleted while unsaved is kept for later slices, not copied.
 constexpr std::size_t kMostCopiedElements = 128;
+constexpr std::size_t kMostCopiedBytes = 64 * 1024;
+
+bool is_large(const Entry& entry) {
+  if (entry.is_string()) return entry.string().size() > kMostCopiedBytes;
+  // A stream's size leaves out its pending entries.
+  return entry.type() == ValueType::stream || entry.collection().size() > kMostCopiedElements ||
+         entry.collection().memory_usage() > kMostCopiedBytes;
+}
 
 RdbVersion lowest_version(const Keyspace& keyspace) {
   RdbVersion version = RdbVersion::plain;
   keyspace.for_each([&](DbIndex, const Database& database) {
-    database.table().for_each([&](const Entry* entry) {
-      version = std::max(version, version_for(ValueWriter(*entry).layout()));
-    });
+    if (database.has(Feature::stream)) version = std::max(version, RdbVersion::with_streams);
+    if (database.has(Feature::element_deadlines)) version = RdbVersion::with_field_deadlines;
   });
   return version;
 }
@@ -101,13 +108,19 @@ class Output {
   const Source* selected_ = nullptr;
 };
 
+// The memory of a value whose key is gone.
+struct KeptValue {
+  Owned<> collection;
+  OwnedBlock string;
+};
+
 // An unsaved key that was deleted, and left its value to the snapshot.
 struct Bequest {
   Source* source;
   std::string key;
   Deadline deadline;
   ValueWriter value;
-  Owned<> collection;
+  KeptValue kept;
 };
 
 // The value whose record ends the output so far, unfinished. It is either still in its entry, which
@@ -116,7 +129,7 @@ struct OpenValue {
   ValueWriter value;
   Source* source = nullptr;
   Entry* entry = nullptr;
-  Owned<> collection;
+  KeptValue kept;
 };
 
 }  // namespace
@@ -141,8 +154,8 @@ class Snapshot::Walk final : public SnapshotHook {
 
   ~Walk() override {
     keyspace_.end_snapshot(!failed_ && saved_ == total_);
-    close_without_writing();
-    for (Bequest& bequest : bequests_) keyspace_.discard(std::move(bequest.collection));
+    if (open_) discard(open_->kept);
+    for (Bequest& bequest : bequests_) discard(bequest.kept);
   }
 
   SnapshotChunk next() {
@@ -164,10 +177,7 @@ class Snapshot::Walk final : public SnapshotHook {
   }
 
   void before_removal(const Database& database, Entry& entry) noexcept override {
-    // A stream's size leaves out its pending entries.
-    const bool is_large = entry.type() == ValueType::stream ||
-                          (!entry.is_string() && entry.collection().size() > kMostCopiedElements);
-    if (!is_large) return before_change(database, entry);
+    if (!is_large(entry)) return before_change(database, entry);
     guarded([&] { inherit(*source_of_.at(&database), entry); });
   }
 
@@ -271,13 +281,13 @@ class Snapshot::Walk final : public SnapshotHook {
   void inherit(Source& source, Entry& entry) {
     if (is_open(entry)) {
       open_->entry = nullptr;
-      open_->collection = entry.take_collection();
+      open_->kept = keep(entry);
     } else {
       bequests_.push_back({.source = &source,
                            .key = std::string(entry.key()),
                            .deadline = entry.deadline(),
                            .value = ValueWriter(entry)});
-      bequests_.back().collection = entry.take_collection();
+      bequests_.back().kept = keep(entry);
     }
     mark_saved(source, entry);
   }
@@ -285,19 +295,24 @@ class Snapshot::Walk final : public SnapshotHook {
   void open_bequest() {
     Bequest& next = bequests_.front();
     output_.begin_record(*next.source, next.key, next.deadline, next.value.layout());
-    open_ = OpenValue{.value = next.value, .collection = std::move(next.collection)};
+    open_ = OpenValue{.value = next.value, .kept = std::move(next.kept)};
     bequests_.pop_front();
   }
 
   void close() {
     if (open_->entry != nullptr) mark_saved(*open_->source, *open_->entry);
-    close_without_writing();
+    discard(open_->kept);
+    open_.reset();
     output_.append(after_open_);
   }
 
-  void close_without_writing() noexcept {
-    if (open_ && open_->collection) keyspace_.discard(std::move(open_->collection));
-    open_.reset();
+  KeptValue keep(Entry& entry) noexcept {
+    if (entry.is_string()) return {.string = entry.take_long_string(keyspace_.heap())};
+    return {.collection = entry.take_collection()};
+  }
+
+  void discard(KeptValue& kept) noexcept {
+    if (kept.collection) keyspace_.discard(std::move(kept.collection));
   }
 
   Keyspace& keyspace_;
