@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 #include <vector>
 
+#include "server/config/codecs.hpp"
 #include "server/config/directive.hpp"
 
 namespace inlay::detail {
@@ -124,6 +126,18 @@ std::string usage_text() {
     }
   }
   return text + "\nRedis's other directives are accepted with a notice, or refused with a cause.\n";
+}
+
+std::string settings_text(const Config& config) {
+  std::string text;
+  for_each_directive([&](const Directive& directive) {
+    if (directive.effect != Effect::effective || !directive.is_shown()) return;
+    const std::string value = directive.get(config);
+    text += directive.name == "requirepass" && !value.empty()
+                ? "# requirepass is set\n"
+                : fmt::format("{} {}\n", directive.name, codec::print_words(std::array{value}));
+  });
+  return text;
 }
 
 std::string configuration_page() {

@@ -4,10 +4,15 @@
 
 #include <string>
 
+#include "server/config/config.hpp"
+
 namespace inlay::detail {
 
 // What `inlay-server --help` prints.
 std::string usage_text();
+
+// What `inlay-server --print-config` prints: each effective directive but the password.
+std::string settings_text(const Config& config);
 
 // The content of docs/configuration.md.
 std::string configuration_page();

@@ -1,0 +1,245 @@
+// inlay-server: the library as a program. All that concerns the whole process is here: signals,
+// limits, the log's destination and child processes.
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <ctime>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <system_error>
+#include <vector>
+
+#include "protocol/resp_writer.hpp"
+#include "server/config/config_loader.hpp"
+#include "server/config/reference.hpp"
+#include "server/engine/engine.hpp"
+#include "server/net/descriptor.hpp"
+#include "server/scripting/scripting.hpp"
+
+namespace inlay::detail {
+namespace {
+
+constexpr int kStoppedSignal = SIGUSR1;
+constexpr int kParentSignal = SIGUSR2;
+// Each would end the process, where a failed write or nothing at all is wanted.
+constexpr std::array kIgnoredSignals = {SIGPIPE, SIGXFSZ, SIGHUP};
+constexpr std::array kAwaitedSignals = {SIGTERM, SIGINT, SIGCHLD, kStoppedSignal, kParentSignal};
+
+sigset_t signal_set(std::span<const int> signals) {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int number : signals) sigaddset(&set, number);
+  return set;
+}
+
+// A reader that has gone is no reason to stop.
+void print(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written <= 0) return;
+    text.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+// Writes lines as Redis does. The file is opened for each, so that it can be rotated.
+class Log {
+ public:
+  explicit Log(const Config& config) {
+    if (config.logfile.empty()) return;
+    path_ = std::filesystem::path(config.dir) / config.logfile;
+    if (!open_file()) {
+      throw std::system_error(errno, std::generic_category(), "cannot open the logfile " + path_);
+    }
+  }
+
+  void operator()(Verbosity level, std::string_view text) const {
+    constexpr std::string_view kMarks = ".-*#";
+    timespec now{};
+    std::tm local{};
+    std::array<char, 32> date{};
+    clock_gettime(CLOCK_REALTIME, &now);
+    std::strftime(date.data(), date.size(), "%d %b %Y %H:%M:%S", localtime_r(&now.tv_sec, &local));
+    const std::string line =
+        fmt::format("{}:M {}.{:03} {} {}\n", getpid(), date.data(), now.tv_nsec / 1'000'000,
+                    kMarks[static_cast<std::size_t>(level)], text);
+    path_.empty() ? print(STDOUT_FILENO, line) : print(open_file().get(), line);
+  }
+
+ private:
+  Descriptor open_file() const {
+    return Descriptor(::open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644));
+  }
+
+  std::string path_;
+};
+
+// Starts it without a shell, and with the signals that a program expects. Returns an error number.
+int spawn(std::vector<std::string> command) {
+  std::vector<char*> argv;
+  argv.reserve(command.size() + 1);
+  for (std::string& word : command) argv.push_back(word.data());
+  argv.push_back(nullptr);
+
+  const sigset_t none = signal_set({});
+  const sigset_t ignored = signal_set(kIgnoredSignals);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &none);
+  posix_spawnattr_setsigdefault(&attributes, &ignored);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  const int error = posix_spawnp(nullptr, argv[0], nullptr, &attributes, argv.data(), environ);
+  posix_spawnattr_destroy(&attributes);
+  return error;
+}
+
+void reap_backup_commands(Engine& engine) {
+  for (int status = 0; waitpid(-1, &status, WNOHANG) > 0;) {
+    if (WIFSIGNALED(status)) {
+      engine.log(Verbosity::warning,
+                 fmt::format("backup-command was ended by signal {}", WTERMSIG(status)));
+    } else {
+      engine.log(status == 0 ? Verbosity::notice : Verbosity::warning,
+                 fmt::format("backup-command ended with status {}", WEXITSTATUS(status)));
+    }
+  }
+}
+
+Services services_for(const Config& config) {
+  const Log log(config);
+  Services services{.log = log, .on_stopped = [] { kill(getpid(), kStoppedSignal); }};
+  if (config.backup_command.empty()) return services;
+  services.on_daily_backup = [log, command = config.backup_command](const std::string& path) {
+    std::vector<std::string> words = command;
+    words.push_back(path);
+    if (const int error = spawn(std::move(words)); error != 0) {
+      log(Verbosity::warning, fmt::format("Cannot run backup-command {}: {}", command.front(),
+                                          std::generic_category().message(error)));
+    }
+  };
+  return services;
+}
+
+// The usual soft limit of 1024 is far below `maxclients`.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+// The client on whose behalf a signal runs SHUTDOWN. It needs no password.
+class Console final : public Connection {
+ public:
+  ReplyWriter& replies() override { return output; }
+  ReplyWriter& pushes() override { return output; }
+  void wake() noexcept override {}
+  ConnectionInfo describe() const override { return {.address = "signal:0"}; }
+
+  RespWriter output;
+};
+
+// False if the server refused, as it does when it cannot save. If a pause or a busy script is in
+// the way, the stop is left to `Engine::close`.
+bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
+  const Engine::Turn turn(engine);
+  const ShutdownFlags flags = engine.config().*setting;
+  if (engine.is_stopped() || (engine.scripting().is_busy() && !flags.nosave)) return true;
+  std::vector<std::string_view> words = {"SHUTDOWN"};
+  if (flags.save) words.emplace_back("SAVE");
+  if (flags.nosave) words.emplace_back("NOSAVE");
+  if (flags.force) words.emplace_back("FORCE");
+
+  Console console;
+  Session session;
+  engine.attach(session, console);
+  session.authenticated = true;
+  session.restricted = false;
+  engine.execute(session, words);
+  engine.detach(session);
+  return !console.output.bytes().starts_with("-ERR Errors trying to SHUTDOWN");
+}
+
+void announce(Engine& engine) {
+  std::int64_t port = 0;
+  {
+    const Engine::Turn turn(engine);
+    port = engine.config().port;
+    engine.log(Verbosity::notice, fmt::format("Inlay {}, compatible with Redis {}", inlay_version(),
+                                              kRedisVersion));
+    engine.log(Verbosity::notice, "Ready to accept connections");
+  }
+  print(STDOUT_FILENO, fmt::format("inlay-server ready port={} pid={}\n", port, getpid()));
+}
+
+void serve(Config config, const std::optional<std::string>& notice) {
+  const sigset_t awaited = signal_set(kAwaitedSignals);
+  pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+  for (const int number : kIgnoredSignals) std::signal(number, SIG_IGN);
+  const pid_t parent = getppid();
+  const bool follows_parent = config.exit_with_parent;
+  if (follows_parent) prctl(PR_SET_PDEATHSIG, kParentSignal);
+  raise_descriptor_limit();
+
+  Services services = services_for(config);
+  Engine engine(std::move(config), std::move(services));
+  if (notice) engine.log(Verbosity::notice, *notice);
+  announce(engine);
+
+  // The parent's signal also comes when only the thread that started this process has ended.
+  while (!follows_parent || getppid() == parent) {
+    const int number = sigwaitinfo(&awaited, nullptr);
+    if (number == SIGCHLD) {
+      reap_backup_commands(engine);
+    } else if (number == SIGTERM || number == SIGINT) {
+      const bool is_term = number == SIGTERM;
+      engine.log(Verbosity::notice, is_term ? "Received SIGTERM" : "Received SIGINT");
+      if (shut_down(engine, is_term ? &Config::shutdown_on_sigterm : &Config::shutdown_on_sigint)) {
+        return;
+      }
+      engine.log(Verbosity::warning, "Still running, since stopping now would lose data");
+    } else if (const Engine::Turn turn(engine); engine.is_stopped()) {
+      return;
+    }
+  }
+}
+
+void run(std::span<const std::string> arguments) {
+  const std::string_view first = arguments.empty() ? std::string_view() : arguments.front();
+  if (first == "--help" || first == "-h") return print(STDOUT_FILENO, usage_text());
+  if (first == "--help-markdown") return print(STDOUT_FILENO, configuration_page());
+  if (first == "--version" || first == "-v") {
+    return print(STDOUT_FILENO, fmt::format("inlay-server {} (compatible with Redis {})\n",
+                                            inlay_version(), kRedisVersion));
+  }
+  const bool only_print = first == "--print-config";
+  Config config = standalone_defaults();
+  ConfigLoader loader(config);
+  loader.load_arguments(arguments.subspan(only_print ? 1 : 0));
+  only_print ? print(STDOUT_FILENO, settings_text(config))
+             : serve(std::move(config), loader.notice());
+}
+
+}  // namespace
+}  // namespace inlay::detail
+
+int main(int argc, char** argv) {
+  try {
+    inlay::detail::run(std::vector<std::string>(argv + 1, argv + argc));
+    return EXIT_SUCCESS;
+  } catch (const std::exception& error) {
+    inlay::detail::print(STDERR_FILENO, fmt::format("inlay-server: {}\n", error.what()));
+    return EXIT_FAILURE;
+  }
+}

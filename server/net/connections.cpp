@@ -1,0 +1,174 @@
+#include "server/net/connections.hpp"
+
+#include <fmt/format.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/access/access_control.hpp"
+#include "server/net/socket_connection.hpp"
+#include "server/net/sockets.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::size_t kWokenAtOnce = 128;
+// A review looks at every connection, so deadlines that are close together share one.
+constexpr auto kReviewSlack = 100ms;
+
+constexpr std::string_view kTooManyClients = "-ERR max number of clients reached\r\n";
+constexpr std::string_view kProtected =
+    "-DENIED Redis is running in protected mode because protected mode is enabled and no password "
+    "is set for the default user. Only loopback and Unix socket connections are accepted. To let "
+    "other hosts in, set a password with 'requirepass', or set 'protected-mode no'.\r\n";
+
+std::size_t memory_limit(const Config& config) {
+  const auto [amount, is_percent] = config.maxmemory_clients;
+  return static_cast<std::size_t>(is_percent ? config.maxmemory / 100 * amount : amount);
+}
+
+}  // namespace
+
+Connections::Connections(Engine& engine, Reactor& reactor)
+    : engine_(engine), reactor_(reactor), review_(reactor, [this] { review(); }) {}
+
+Connections::~Connections() {
+  while (first_woken_) first_woken_ = std::move(first_woken_->next_woken);
+}
+
+void Connections::admit(Descriptor socket) noexcept {
+  std::shared_ptr<SocketConnection> connection;
+  try {
+    Endpoints endpoints = endpoints_of(socket.get());
+    const Engine::Turn turn(engine_);
+    if (engine_.is_stopped()) return;
+    if (const std::string_view reply = refusal(endpoints); !reply.empty()) {
+      ++engine_.stats().connections_rejected;
+      ::send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+      return;
+    }
+    if (!endpoints.is_unix) tune_tcp(socket.get(), engine_.config().tcp_keepalive);
+    connection = std::make_shared<SocketConnection>(*this, std::move(socket), std::move(endpoints));
+    all_.insert(connection);
+    connection->attach();
+  } catch (const std::exception&) {
+    all_.erase(connection);
+    return;
+  }
+  connection->proceed();
+}
+
+std::string_view Connections::refusal(const Endpoints& endpoints) {
+  const Config& config = engine_.config();
+  if (std::cmp_greater_equal(engine_.sessions().size(), config.maxclients)) return kTooManyClients;
+  const bool is_protected = config.protected_mode && !engine_.access().default_user_has_password();
+  return is_protected && !endpoints.is_local ? kProtected : "";
+}
+
+void Connections::add_woken(SocketConnection& connection) noexcept {
+  if (connection.next_woken || last_woken_ == &connection) return;
+  const bool is_first = last_woken_ == nullptr;
+  (is_first ? first_woken_ : last_woken_->next_woken) = connection.shared_from_this();
+  last_woken_ = &connection;
+  if (is_first) reactor_.signal();
+}
+
+void Connections::serve_woken() noexcept {
+  std::array<std::shared_ptr<SocketConnection>, kWokenAtOnce> woken;
+  std::size_t count = 0;
+  {
+    const Engine::Turn turn(engine_);
+    if (!first_woken_) return;
+    const bool committed = engine_.commit();
+    while (first_woken_ && count < woken.size()) {
+      auto connection = std::exchange(first_woken_, std::move(first_woken_->next_woken));
+      if (!first_woken_) last_woken_ = nullptr;
+      if (connection->take_output(committed)) woken[count++] = std::move(connection);
+    }
+    if (first_woken_) reactor_.signal();
+  }
+  for (const auto& connection : std::span(woken).first(count)) connection->proceed();
+}
+
+void Connections::serve_others() noexcept {
+  if (serving_others_) return;
+  // The command's own words lie in the workspace, so the others get a new one.
+  auto interrupted = std::move(workspace_);
+  serving_others_ = true;
+  reactor_.poll();
+  serving_others_ = false;
+  workspace_ = std::move(interrupted);
+}
+
+void Connections::close_all() noexcept {
+  while (!all_.empty()) {
+    const std::shared_ptr<SocketConnection> connection = *all_.begin();
+    connection->finish();
+  }
+}
+
+Workspace& Connections::workspace() {
+  if (!workspace_) workspace_ = std::make_unique_for_overwrite<Workspace>();
+  return *workspace_;
+}
+
+void Connections::remove(SocketConnection& connection) noexcept {
+  all_.erase(connection.shared_from_this());
+}
+
+void Connections::report_http(std::string_view peer) {
+  const auto now = std::chrono::steady_clock::now();
+  if (now < next_http_report_) return;
+  next_http_report_ = now + 1min;
+  engine_.log(Verbosity::warning,
+              fmt::format("Dropped an HTTP request from {}; a web page may be attacking this port",
+                          peer));
+}
+
+void Connections::follow_config() noexcept {
+  if (std::exchange(timeout_, engine_.config().timeout) != engine_.config().timeout) {
+    review_at(std::chrono::steady_clock::now());
+  }
+}
+
+void Connections::review_at(RealTime when) noexcept {
+  try {
+    if (when < review_.when() - kReviewSlack) review_.set(when + kReviewSlack);
+  } catch (const std::bad_alloc&) {
+    // The next connection that is served asks again.
+  }
+}
+
+void Connections::review() noexcept {
+  const Engine::Turn turn(engine_);
+  const auto now = std::chrono::steady_clock::now();
+  RealTime next = RealTime::max();
+  for (const auto& connection : all_) next = std::min(next, connection->enforce_deadlines(now));
+  review_at(next);
+}
+
+void Connections::count_memory(std::size_t before, std::size_t now) noexcept {
+  memory_ += now - before;
+  const std::size_t limit = memory_limit(engine_.config());
+  if (now > before && limit > 0 && memory_ > limit) evict_down_to(limit);
+}
+
+// `memory_` still counts output that has been sent since, so the truth is added up first.
+void Connections::evict_down_to(std::size_t limit) noexcept {
+  for (;;) {
+    std::size_t total = 0;
+    SocketConnection* largest = nullptr;
+    for (const auto& connection : all_) {
+      if (!connection->is_evictable()) continue;
+      total += connection->memory();
+      if (largest == nullptr || connection->memory() > largest->memory()) largest = &*connection;
+    }
+    if (total <= limit) return;
+    largest->drop("its buffers are the largest, and maxmemory-clients is reached");
+  }
+}
+
+}  // namespace inlay::detail

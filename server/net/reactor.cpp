@@ -1,0 +1,147 @@
+#include "server/net/reactor.hpp"
+
+#include <array>
+#include <asio/basic_waitable_timer.hpp>
+#include <asio/executor_work_guard.hpp>
+#include <asio/io_context.hpp>
+#include <asio/posix/basic_stream_descriptor.hpp>
+#include <asio/post.hpp>
+#include <atomic>
+#include <cstddef>
+#include <thread>
+#include <utility>
+
+#include "storage/files/quiet_thread.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using Executor = asio::io_context::executor_type;
+using SteadyClock = std::chrono::steady_clock;
+using SteadyTimer = asio::basic_waitable_timer<SteadyClock, asio::wait_traits<SteadyClock>, Executor>;
+
+struct Slot {
+  alignas(std::max_align_t) std::array<std::byte, 256> bytes;
+};
+
+// Hands out the same memory each time, for a handler of which only one is ever queued. Asio
+// releases a handler's memory before it runs it.
+template <class T>
+struct SlotAllocator {
+  using value_type = T;
+
+  explicit SlotAllocator(Slot* memory) : slot(memory) {}
+  template <class Other>
+  SlotAllocator(const SlotAllocator<Other>& other) : slot(other.slot) {}
+
+  T* allocate(std::size_t) const {
+    static_assert(sizeof(T) <= sizeof(Slot));
+    return reinterpret_cast<T*>(slot);
+  }
+  void deallocate(T*, std::size_t) const {}
+  bool operator==(const SlotAllocator&) const = default;
+
+  Slot* slot;
+};
+
+}  // namespace
+
+struct Reactor::State {
+  std::function<void()> on_signal;
+  std::atomic<bool> signalled = false;
+  Slot signal_slot;
+  asio::io_context context{1};
+  asio::executor_work_guard<Executor> keep_running{context.get_executor()};
+  std::thread thread;
+};
+
+Reactor::Reactor(std::function<void()> on_signal) : state_(std::make_unique<State>()) {
+  state_->on_signal = std::move(on_signal);
+  // The first timer makes Asio open its descriptors, and here a failure can still be reported.
+  const SteadyTimer first(state_->context.get_executor());
+  state_->thread = start_quiet_thread([&context = state_->context] { context.run(); });
+}
+
+Reactor::~Reactor() { stop(); }
+
+void Reactor::signal() noexcept {
+  struct Handler {
+    using allocator_type = SlotAllocator<void>;
+    allocator_type get_allocator() const { return allocator_type(&state->signal_slot); }
+    void operator()() const {
+      // An exchange, so that all that the merged signallers did before is seen.
+      state->signalled.exchange(false);
+      state->on_signal();
+    }
+    State* state;
+  };
+  if (!state_->signalled.exchange(true)) asio::post(state_->context, Handler{state_.get()});
+}
+
+void Reactor::stop() noexcept {
+  state_->context.stop();
+  if (state_->thread.joinable()) state_->thread.join();
+}
+
+bool Reactor::is_own_thread() const {
+  return state_->context.get_executor().running_in_this_thread();
+}
+
+void Reactor::resume_later(std::shared_ptr<Watcher> watcher) {
+  asio::post(state_->context, [self = std::move(watcher)] { self->on_ready(Readiness::resumed); });
+}
+
+void Reactor::poll() noexcept {
+  constexpr int kMostCallbacks = 256;
+  for (int count = 0; count < kMostCallbacks && state_->context.poll_one() > 0;) ++count;
+}
+
+struct Reactor::Watch::Stream : asio::posix::basic_stream_descriptor<Executor> {
+  using basic_stream_descriptor::basic_stream_descriptor;
+};
+
+Reactor::Watch::Watch(Reactor& reactor, Descriptor descriptor)
+    : descriptor_(descriptor.get()),
+      stream_(std::make_unique<Stream>(reactor.state_->context.get_executor(), descriptor_)) {
+  descriptor.release();
+}
+
+Reactor::Watch::~Watch() = default;
+
+void Reactor::Watch::await(Readiness readiness, std::shared_ptr<Watcher> watcher) {
+  stream_->async_wait(readiness == Readiness::readable ? Stream::wait_read : Stream::wait_write,
+                      [readiness, self = std::move(watcher)](const std::error_code& error) {
+                        if (error != asio::error::operation_aborted) self->on_ready(readiness);
+                      });
+}
+
+void Reactor::Watch::close() noexcept {
+  stream_.reset();
+  descriptor_ = -1;
+}
+
+struct Reactor::Timer::Clock : SteadyTimer {
+  using SteadyTimer::SteadyTimer;
+};
+
+Reactor::Timer::Timer(Reactor& reactor, std::function<void()> on_due)
+    : on_due_(std::move(on_due)),
+      clock_(std::make_unique<Clock>(reactor.state_->context.get_executor())) {}
+
+Reactor::Timer::~Timer() = default;
+
+void Reactor::Timer::set(Time when) {
+  if (when == when_) return;
+  when_ = Time::max();
+  clock_->expires_at(when);
+  if (when == Time::max()) return;
+  // A wait that was already over when it was replaced completes without an error.
+  clock_->async_wait([this, when](const std::error_code& error) {
+    if (error || when != when_) return;
+    when_ = Time::max();
+    on_due_();
+  });
+  when_ = when;
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+// The loop's thread and what it waits on. All use of Asio is behind this header.
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "server/net/descriptor.hpp"
+
+namespace inlay::detail {
+
+enum class Readiness : std::uint8_t {
+  readable,  // Or closed, or failed.
+  writable,
+  resumed,
+};
+
+// Something that waits on the reactor, which keeps it alive while it does.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+  virtual void on_ready(Readiness readiness) noexcept = 0;
+};
+
+// A thread that sleeps until there is something to do, and runs every callback. It must outlive
+// its watches and timers, except those that only its waiting watchers still own.
+class Reactor {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  // Starts the thread, or throws std::system_error.
+  explicit Reactor(std::function<void()> on_signal);
+  ~Reactor();
+
+  // Has `on_signal` called once the events that are ready now have been served. Signals that come
+  // before that call merge. From any thread; it allocates nothing, so it cannot fail.
+  void signal() noexcept;
+  // From any other thread. No callback runs after it returns.
+  void stop() noexcept;
+  bool is_own_thread() const;
+
+  // These are for its own thread.
+
+  // Calls the watcher again after the others have had a turn.
+  void resume_later(std::shared_ptr<Watcher> watcher);
+  // From within a callback: runs a bounded number of others that are ready.
+  void poll() noexcept;
+
+  // A descriptor that can be waited on. Used by one thread at a time.
+  class Watch {
+   public:
+    Watch(Reactor& reactor, Descriptor descriptor);
+    ~Watch();
+
+    // Negative once closed.
+    int descriptor() const { return descriptor_; }
+    // Calls the watcher once, when the descriptor is ready, which it may be already.
+    void await(Readiness readiness, std::shared_ptr<Watcher> watcher);
+    // Drops the waits.
+    void close() noexcept;
+
+   private:
+    struct Stream;
+    int descriptor_;
+    std::unique_ptr<Stream> stream_;
+  };
+
+  // Used on the reactor's thread, and destroyed only after `stop`.
+  class Timer {
+   public:
+    Timer(Reactor& reactor, std::function<void()> on_due);
+    ~Timer();
+
+    // In place of any time set before. `Time::max()` is never.
+    void set(Time when);
+    Time when() const { return when_; }
+
+   private:
+    struct Clock;
+    Time when_ = Time::max();
+    std::function<void()> on_due_;
+    std::unique_ptr<Clock> clock_;
+  };
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace inlay::detail
