@@ -19,12 +19,15 @@ namespace {
 constexpr std::size_t kMaxLongDoubleText = 5 * 1024 - 1;
 constexpr int kLongDoubleDecimals = 17;
 
+enum class Reading : bool { strict, loose };
+
 // C's grammar for a real number, hexadecimal included, read in the "C" locale.
 template <class Real>
-std::optional<Real> parse_c_real(std::string_view text,
+std::optional<Real> parse_c_real(std::string_view text, Reading reading,
                                  Real (*convert)(const char*, char**, locale_t)) {
-  if (text.empty() || text.front() <= ' ') return std::nullopt;
-  const std::string terminated(text);
+  const bool strict = reading == Reading::strict;
+  if (strict && (text.empty() || text.front() <= ' ')) return std::nullopt;
+  const std::string terminated(strict ? text : text.substr(0, text.find('\0')));
   locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
   if (plain == nullptr) throw std::bad_alloc();
   char* end = nullptr;
@@ -32,10 +35,22 @@ std::optional<Real> parse_c_real(std::string_view text,
   const Real value = convert(terminated.c_str(), &end, plain);
   const bool out_of_range = errno == ERANGE && (std::isinf(value) || value == 0);
   freelocale(plain);
-  if (end != terminated.data() + terminated.size() || out_of_range || std::isnan(value)) {
-    return std::nullopt;
+  if (end != terminated.data() + terminated.size() || std::isnan(value)) return std::nullopt;
+  return strict && out_of_range ? std::nullopt : std::optional(value);
+}
+
+std::optional<double> parse_double(std::string_view text, Reading reading) {
+  if (text == "+inf" || text == "inf") return std::numeric_limits<double>::infinity();
+  if (text == "-inf") return -std::numeric_limits<double>::infinity();
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto [stop, error] = fast_float::from_chars(text.data(), end, value);
+  // Any other result may hide an overflow or an underflow, which only C's reader reports.
+  if (error == std::errc() && stop == end &&
+      (std::isnormal(value) || text.find_first_not_of("0.") == std::string_view::npos)) {
+    return value;
   }
-  return value;
+  return parse_c_real(text, reading, strtod_l);
 }
 
 char* put(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
@@ -92,20 +107,16 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::optional<double> parse_double(std::string_view text) {
-  if (text == "0") return 0.0;
-  if (text == "+inf" || text == "inf") return std::numeric_limits<double>::infinity();
-  if (text == "-inf") return -std::numeric_limits<double>::infinity();
-  double value = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] = fast_float::from_chars(text.data(), end, value);
-  // Any other result may hide an overflow or an underflow, which only C's reader reports.
-  if (error == std::errc() && stop == end && std::isnormal(value)) return value;
-  return parse_c_real(text, strtod_l);
+  return parse_double(text, Reading::strict);
+}
+
+std::optional<double> parse_loose_double(std::string_view text) {
+  return parse_double(text, Reading::loose);
 }
 
 std::optional<long double> parse_long_double(std::string_view text) {
   if (text.size() > kMaxLongDoubleText) return std::nullopt;
-  return parse_c_real(text, strtold_l);
+  return parse_c_real(text, Reading::strict, strtold_l);
 }
 
 std::string format_long_double(long double value) {

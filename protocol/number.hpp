@@ -16,6 +16,10 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 // The whole text, as ZADD takes a score: infinities pass; NaN, overflow and spaces do not.
 std::optional<double> parse_double(std::string_view text);
 
+// As the bounds of ZRANGEBYSCORE and the weights of SORT are read: the text ends at a NUL, may be
+// empty or start with spaces, and may overflow or underflow.
+std::optional<double> parse_loose_double(std::string_view text);
+
 // As INCRBYFLOAT takes and prints its numbers.
 std::optional<long double> parse_long_double(std::string_view text);
 std::string format_long_double(long double value);

@@ -176,8 +176,8 @@ void announce(Engine& engine) {
   {
     const Engine::Turn turn(engine);
     port = engine.config().port;
-    engine.log(Verbosity::notice, fmt::format("Inlay {}, compatible with Redis {}", inlay_version(),
-                                              kRedisVersion));
+    engine.log(Verbosity::notice,
+               fmt::format("Inlay {}, compatible with Redis {}", inlay_version(), kRedisVersion));
     engine.log(Verbosity::notice, "Ready to accept connections");
   }
   print(STDOUT_FILENO, fmt::format("inlay-server ready port={} pid={}\n", port, getpid()));

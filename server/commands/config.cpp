@@ -29,7 +29,8 @@ void config_get(Call& call) {
       for (const std::string_view name : {directive.name, directive.alias}) {
         if (name.empty() || !directive.is_shown()) continue;
         if (!glob_matches(pattern, name, LetterCase::ignore)) continue;
-        found.try_emplace(std::string(name), is_keyword(pattern, name) ? pattern : name, &directive);
+        found.try_emplace(std::string(name), is_keyword(pattern, name) ? pattern : name,
+                          &directive);
       }
     });
   }

@@ -123,9 +123,9 @@ void Connections::report_http(std::string_view peer) {
   const auto now = std::chrono::steady_clock::now();
   if (now < next_http_report_) return;
   next_http_report_ = now + 1min;
-  engine_.log(Verbosity::warning,
-              fmt::format("Dropped an HTTP request from {}; a web page may be attacking this port",
-                          peer));
+  engine_.log(
+      Verbosity::warning,
+      fmt::format("Dropped an HTTP request from {}; a web page may be attacking this port", peer));
 }
 
 void Connections::follow_config() noexcept {

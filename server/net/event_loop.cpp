@@ -145,6 +145,8 @@ class EventLoop final : public Host {
 
 }  // namespace
 
-std::unique_ptr<Host> make_event_loop(Engine& engine) { return std::make_unique<EventLoop>(engine); }
+std::unique_ptr<Host> make_event_loop(Engine& engine) {
+  return std::make_unique<EventLoop>(engine);
+}
 
 }  // namespace inlay::detail

@@ -18,7 +18,8 @@ namespace {
 
 using Executor = asio::io_context::executor_type;
 using SteadyClock = std::chrono::steady_clock;
-using SteadyTimer = asio::basic_waitable_timer<SteadyClock, asio::wait_traits<SteadyClock>, Executor>;
+using SteadyTimer =
+    asio::basic_waitable_timer<SteadyClock, asio::wait_traits<SteadyClock>, Executor>;
 
 struct Slot {
   alignas(std::max_align_t) std::array<std::byte, 256> bytes;

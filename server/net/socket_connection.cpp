@@ -29,7 +29,9 @@ constexpr std::size_t kMostReceivedAtOnce = std::size_t{1} << 20;
 constexpr std::uint8_t bit(Readiness readiness) { return 1 << static_cast<int>(readiness); }
 
 // A web page can make a browser send these lines, and a body of commands after them.
-bool is_http(std::string_view name) { return is_keyword(name, "post") || is_keyword(name, "host:"); }
+bool is_http(std::string_view name) {
+  return is_keyword(name, "post") || is_keyword(name, "host:");
+}
 
 RequestLimits request_limits(const Config& config, const Session& session) {
   return {.max_bulk_length = static_cast<std::size_t>(config.proto_max_bulk_len),
@@ -338,7 +340,8 @@ void SocketConnection::close() noexcept {
 
 // A client is never held back from reaching a limit that is meant to drop it.
 bool SocketConnection::is_congested() const {
-  if (output_.size() < (session_.authenticated ? kCongestion : kUnauthenticatedBuffer)) return false;
+  if (output_.size() < (session_.authenticated ? kCongestion : kUnauthenticatedBuffer))
+    return false;
   const OutputLimit& limit = output_limit();
   return limit.hard_bytes == 0 && std::cmp_greater_equal(output_.size(), limit.soft_bytes);
 }
@@ -354,9 +357,9 @@ std::size_t SocketConnection::memory() const {
 }
 
 void SocketConnection::enforce_input_limit() noexcept {
-  const std::size_t limit = session_.authenticated
-                                ? static_cast<std::size_t>(engine_.config().client_query_buffer_limit)
-                                : kUnauthenticatedBuffer;
+  const std::size_t limit =
+      session_.authenticated ? static_cast<std::size_t>(engine_.config().client_query_buffer_limit)
+                             : kUnauthenticatedBuffer;
   if (input_.size() + session_.transaction.queued_bytes <= limit || session_.drop_output) return;
   ++engine_.stats().input_limit_disconnections;
   drop("it passed client-query-buffer-limit");
@@ -400,9 +403,9 @@ void SocketConnection::drop(std::string_view reason) noexcept {
   session_.closing = session_.drop_output = true;
   owner_.add_woken(*this);
   try {
-    engine_.log(Verbosity::warning, fmt::format("Closing client {} at {}: {}",
-                                                static_cast<std::int64_t>(session_.id),
-                                                endpoints_.peer, reason));
+    engine_.log(Verbosity::warning,
+                fmt::format("Closing client {} at {}: {}", static_cast<std::int64_t>(session_.id),
+                            endpoints_.peer, reason));
   } catch (const std::bad_alloc&) {
     // The client is dropped all the same.
   }

@@ -47,8 +47,8 @@ std::size_t SocketOutput::release() noexcept {
 
 bool SocketOutput::send(int socket) noexcept {
   if (!is_sending()) return true;
-  const ssize_t sent = ::send(socket, sending_.view().data(),
-                              std::min(sending_.size(), kMostAtOnce), MSG_NOSIGNAL);
+  const ssize_t sent =
+      ::send(socket, sending_.view().data(), std::min(sending_.size(), kMostAtOnce), MSG_NOSIGNAL);
   if (sent < 0) return errno == EAGAIN || errno == EINTR;
   sending_.consume(static_cast<std::size_t>(sent));
   publish_sizes();

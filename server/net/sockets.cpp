@@ -120,7 +120,7 @@ TcpListeners listen_on_each(const Config& config) {
 }
 
 bool is_abandoned(const Address& address) {
-  struct stat file {};
+  struct stat file{};
   if (::lstat(address.path.sun_path, &file) != 0 || !S_ISSOCK(file.st_mode)) return false;
   const Descriptor probe(::socket(AF_UNIX, kStream, 0));
   return ::connect(probe.get(), &address.any, address.size) != 0 && errno == ECONNREFUSED;

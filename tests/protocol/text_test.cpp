@@ -42,9 +42,9 @@ TEST(IntegerTest, ReadsBackWhatItPrints) {
 
 TEST(DoubleTest, ReadsEverySpellingThatRedisDoes) {
   const std::pair<std::string_view, double> cases[] = {
-      {"+1", 1},          {".5", 0.5},         {"5.", 5},
-      {"1E3", 1000},      {"0x10", 16},        {"-0x1p-2", -0.25},
-      {"0e-999", 0},      {"5e-324", 5e-324},  {"007", 7},
+      {"+1", 1},          {".5", 0.5},          {"5.", 5},
+      {"1E3", 1000},      {"0x10", 16},         {"-0x1p-2", -0.25},
+      {"0e-999", 0},      {"5e-324", 5e-324},   {"007", 7},
       {"inf", kInfinity}, {"-INF", -kInfinity}, {"+Infinity", kInfinity}};
   for (const auto& [text, value] : cases) EXPECT_EQ(parse_double(text), value) << text;
 }
@@ -56,13 +56,35 @@ TEST(DoubleTest, RefusesNanOverflowUnderflowAndStrayBytes) {
   }
 }
 
+TEST(DoubleTest, ReadLooselyIsWhatStrtodGives) {
+  const std::pair<std::string_view, double> cases[] = {
+      {"", 0}, {" 2", 2}, {"3\0x"sv, 3}, {"1e999", kInfinity}, {"1e-999", 0}, {"000", 0}};
+  for (const auto& [text, value] : cases) EXPECT_EQ(parse_loose_double(text), value) << text;
+  for (const auto text : {" ", "1 ", "1x", "nan"}) EXPECT_FALSE(parse_loose_double(text)) << text;
+}
+
 TEST(DoubleTest, ChoosesNotationAsRedisDoes) {
-  for (const auto text :
-       {"0"sv, "-0"sv, "inf"sv, "-inf"sv, "0.1"sv, "-2.5"sv, "1000000000000000000"sv,
-        "4611686018427387904"sv, "4611686018427389000"sv, "5e+18"sv, "1234567890123456800000"sv,
-        "1.2345678901234568e+24"sv, "0.000001"sv, "1e-7"sv, "1.5e-6"sv, "0.00123456789"sv,
-        "1.23456789e-4"sv, "1234.56789012345"sv, "1.2345678901234567e+4"sv, "5e-324"sv,
-        "1.7976931348623157e+308"sv}) {
+  for (const auto text : {"0"sv,
+                          "-0"sv,
+                          "inf"sv,
+                          "-inf"sv,
+                          "0.1"sv,
+                          "-2.5"sv,
+                          "1000000000000000000"sv,
+                          "4611686018427387904"sv,
+                          "4611686018427389000"sv,
+                          "5e+18"sv,
+                          "1234567890123456800000"sv,
+                          "1.2345678901234568e+24"sv,
+                          "0.000001"sv,
+                          "1e-7"sv,
+                          "1.5e-6"sv,
+                          "0.00123456789"sv,
+                          "1.23456789e-4"sv,
+                          "1234.56789012345"sv,
+                          "1.2345678901234567e+4"sv,
+                          "5e-324"sv,
+                          "1.7976931348623157e+308"sv}) {
     EXPECT_EQ(print(*parse_double(text)), text);
   }
 }
