@@ -31,6 +31,8 @@ struct Wait {
   bool wake_on_loss = false;
   void (*on_timeout)(Call&) = nullptr;
   std::vector<Place> places;
+  PreciseTime timeout_at = PreciseTime::max();
+  // For the timeout, or for a retry before it.
   std::optional<std::multimap<PreciseTime, Session*>::iterator> deadline;
 };
 
@@ -67,6 +69,7 @@ class Blocking {
   const KeyMap<WaitQueue>& queues() const { return queues_; }
 
  private:
+  void set_deadline(Session& session, std::optional<Millis> retry_in);
   void mark_ready(DbIndex db, std::string_view key);
   void serve_ready() noexcept;
   void serve_key(const KeyName& name);
@@ -76,6 +79,7 @@ class Blocking {
   std::multimap<PreciseTime, Session*> deadlines_;
   std::list<KeyName> ready_;
   std::size_t waiting_count_ = 0;
+  bool serving_ = false;
 };
 
 }  // namespace inlay::detail

@@ -29,6 +29,8 @@ struct WaitFor {
   Args retry_as;
   // Writes the reply when the time is up. Without it, that is a null array.
   void (*on_timeout)(Call&) = nullptr;
+  // Run it again after this long, even if no key changes. Each time it blocks, it says so anew.
+  std::optional<Millis> retry_in;
 };
 
 // One run of one command: all that a handler sees. Its arity and permissions have been checked.

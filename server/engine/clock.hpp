@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 
@@ -21,6 +22,10 @@ class Clock {
   UnixTime now() {
     if (stale_) read();
     return now_;
+  }
+  // `span` from now; a span of over a thousand years counts as that.
+  PreciseTime after(Millis span) {
+    return precise() + std::min<Millis>(span, std::chrono::years(1000));
   }
   // Within a few milliseconds of `now`, at a fraction of its cost. For idle times.
   UnixTime roughly() const { return rough_; }

@@ -7,14 +7,13 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "server/engine/command_table.hpp"
 #include "server/engine/engine.hpp"
 #include "storage/keyspace/hash_table.hpp"
 
 namespace inlay::detail {
-
-class ReplyBuilder;
 
 // The one path from words to a handler: lookup, the checks, queueing, the run, and what follows it.
 // Direct, queued, scripted, woken and replayed commands all take it. Used under the gate.
@@ -27,8 +26,9 @@ class Dispatcher {
 
   // A client's command, with all that follows it, such as serving the waiters that it made ready.
   void execute(Session& session, Args args) noexcept;
-  // The saved command of a session that has been waiting. False if it blocked again.
-  bool resume(Session& session, Args args) noexcept;
+  // The same for a command that was postponed, and for one that has blocked.
+  void resume(Session& session, Args args) noexcept;
+  void retry(Session& session, Args args) noexcept;
   // Runs a handler that only replies, for a session whose wait is over.
   void reply_for(Session& session, Args args, void (*handler)(Call&)) noexcept;
 
@@ -36,6 +36,8 @@ class Dispatcher {
   // an error reply, and gives false. It throws only if `reply` fails halfway through a value.
   bool run_nested(Session& session, const RegisteredCommand& command, Args args,
                   ReplyWriter& reply);
+  // What running it would come to: EXEC has the flags of its queue, a script those it declares.
+  CommandFlags flags_of(const Session& session, const RegisteredCommand& command, Args args);
   // Counts a command that was refused before it ran.
   void count_refusal(const RegisteredCommand* command, std::string_view error) noexcept;
 
@@ -68,12 +70,16 @@ class Dispatcher {
  private:
   struct Writers;
 
-  void dispatch(Session& session, Args args, bool resumed) noexcept;
-  void admit_and_run(Session& session, Args args, ReplyWriter& reply, bool resumed);
+  enum class Attempt : std::uint8_t { first, postponed, retry };
+
+  void dispatch(Session& session, Args args, Attempt attempt) noexcept;
+  void admit_and_run(Session& session, Args args, ReplyWriter& reply, Attempt attempt);
   std::optional<std::string> refusal(Session& session, const RegisteredCommand& command, Args args);
   void refuse(Session& session, const RegisteredCommand* command, std::string_view error,
               ReplyWriter& reply);
-  void run(Session& session, const RegisteredCommand& command, Args args, ReplyWriter& reply);
+  bool run(Session& session, const RegisteredCommand& command, Args args, ReplyWriter& reply);
+  bool run_handler(Call& call, void (*handler)(Call&));
+  void observe(const Call& call, std::optional<RealTime> started, bool is_retry);
   void finish_command(Session& session) noexcept;
   ReplyWriter& begin_reply(Session& session);
   ReplyWriter& begin_push(Session& session);

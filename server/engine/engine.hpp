@@ -146,6 +146,8 @@ class Engine {
   void enter() noexcept;
   void leave() noexcept;
   void set_alarm() noexcept;
+  void run_due();
+  void release() noexcept;
 
   Gate gate_;
   Config config_;
@@ -163,12 +165,13 @@ class Engine {
   std::string run_id_;
   UnixTime started_;
   bool stopped_ = false;
+  bool closed_ = false;
 
-  // The earliest requests since the last tick, and the alarm that the host has.
+  // The earliest requests since the last tick.
   PreciseTime next_due_ = PreciseTime::max();
   UnixTime timer_asked_for_ = UnixTime::max();
   RealTime next_alarm_ = RealTime::max();
-  RealTime host_alarm_ = RealTime::max();
+  bool alarm_moved_ = false;
 
   std::unique_ptr<Host> host_;
   std::unique_ptr<Parts> parts_;

@@ -9,7 +9,7 @@
 
 namespace inlay::detail {
 
-// Becomes the command's reply, in place of whatever it has written so far.
+// Becomes the command's reply.
 class CommandError : public std::exception {
  public:
   explicit CommandError(std::string text) : text_(std::move(text)) {}
@@ -20,8 +20,8 @@ class CommandError : public std::exception {
   std::string text_;
 };
 
-// `text` starts with its code: "ERR ...". A handler checks its arguments before it changes
-// anything.
+// `text` starts with its code: "ERR ...". A handler fails before it changes anything or starts its
+// reply.
 [[noreturn]] void fail(std::string_view text);
 
 std::string wrong_arity_error(std::string_view command_name);

@@ -51,6 +51,8 @@ class KeyWrite {
   // These overwrite a value of any type, and its deadline.
   void set(std::string_view text, Deadline deadline = {});
   void set(Owned<> collection, Deadline deadline = {});
+  // The caller fills all of the new string.
+  std::span<char> set_for_overwrite(std::size_t size);
   // Takes the value and the deadline of another key, which it erases.
   void move_from(KeyWrite& source);
 

@@ -27,7 +27,7 @@ class Keys {
   bool is_expired(const Entry& entry);
 
   // Tells WATCH, tracking and waiters.
-  void signal_change(DbIndex db, std::string_view key);
+  void signal_change(DbIndex db, std::string_view key) noexcept { signal(db, key, true); }
   // Publishes a keyspace event, if its class is on.
   void notify(DbIndex db, EventClass kind, std::string_view event, std::string_view key) noexcept {
     if (engine_.config().notify_keyspace_events.has(kind)) publish_event(db, event, key);
@@ -48,6 +48,7 @@ class Keys {
   void set_replaying(bool replaying) { replaying_ = replaying; }
 
  private:
+  void signal(DbIndex db, std::string_view key, bool by_client) noexcept;
   void expire_if_due(DbIndex db, Slot& slot);
   std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
   void publish_event(DbIndex db, std::string_view event, std::string_view key) noexcept;

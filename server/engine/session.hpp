@@ -107,6 +107,7 @@ struct Session {
   bool no_touch = false;
   bool no_evict = false;
   bool watch_broken = false;
+  bool unlogged = false;  // A script has asked that its effects stay out of the AOF.
   std::size_t subscription_count = 0;
   std::unique_ptr<Wait> wait;
   std::shared_ptr<TrackingState> tracking;  // Null while tracking is off.

@@ -74,24 +74,23 @@ void Database::retime(const Entry* old, Entry& entry, Deadline deadline, Deadlin
   keyspace_.note_timer(*due);
 }
 
-void Database::put(Slot& slot, std::string_view text, Deadline deadline) {
-  if (text.size() > Entry::kMaxShortString) {
-    Entry::LongString* block = make_long_string(text.size());
-    block->size = text.size();
-    std::ranges::copy(text, block->bytes());
-    return put_long_string(slot, block, deadline);
-  }
-  Entry* entry = slot.entry;
-  if (entry != nullptr && !entry->indirect_ && entry->value_size_ == text.size() &&
-      entry->has_timer() == deadline.has_value()) {
-    save_before_change(*entry);
-    entry->edited_ = false;
-    if (deadline) retime(entry, *entry, deadline, deadline);
+std::span<char> Database::put_for_overwrite(Slot& slot, std::size_t size, Deadline deadline) {
+  Entry* old = slot.entry;
+  const bool is_long = size > Entry::kMaxShortString;
+  // A long string that a snapshot still needs is handed over to it rather than copied.
+  if (old != nullptr && old->is_string() && old->string().size() == size &&
+      old->has_timer() == deadline.has_value() && (!is_long || old->epoch() == keyspace_.epoch())) {
+    save_before_change(*old);
+    old->edited_ = false;
+    if (deadline) retime(old, *old, deadline, deadline);
+  } else if (is_long) {
+    Entry::LongString* block = make_long_string(size);
+    block->size = size;
+    put_long_string(slot, block, deadline);
   } else {
-    entry = link_blank(slot, text.size(), deadline.has_value());
-    supersede(slot, entry, deadline, deadline);
+    supersede(slot, link_blank(slot, size, deadline.has_value()), deadline, deadline);
   }
-  std::ranges::copy(text, entry->value());
+  return {const_cast<char*>(slot.entry->string().data()), size};
 }
 
 Entry::LongString* Database::make_long_string(std::size_t capacity) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <span>
@@ -46,7 +47,10 @@ class Database {
   }
 
   // These replace whatever the slot holds. `text` must not lie in the slot's own value.
-  void put(Slot& slot, std::string_view text, Deadline deadline);
+  void put(Slot& slot, std::string_view text, Deadline deadline) {
+    std::ranges::copy(text, put_for_overwrite(slot, text.size(), deadline).data());
+  }
+  std::span<char> put_for_overwrite(Slot& slot, std::size_t size, Deadline deadline);
   void put(Slot& slot, Owned<> collection, Deadline deadline);
   // Moves the value and the deadline of another key, of this or another database, and erases it.
   void move(Slot& slot, Database& from, Slot& source);

@@ -1,0 +1,53 @@
+#include "inlay/client.hpp"
+
+#include <utility>
+
+#include "client/transport.hpp"
+
+namespace inlay {
+namespace {
+
+detail::Args checked(detail::Args words) {
+  if (words.empty()) throw UsageError("a command needs a name");
+  return words;
+}
+
+}  // namespace
+
+Client::Client(std::unique_ptr<detail::Transport> transport) : transport_(std::move(transport)) {}
+Client::Client(Client&& other) noexcept = default;
+Client& Client::operator=(Client&& other) noexcept = default;
+Client::~Client() = default;
+
+detail::Transport& Client::transport() const {
+  if (!transport_) throw UsageError("this client has been moved from");
+  return *transport_;
+}
+
+Reply Client::call(std::span<const std::string_view> words) {
+  return transport().call(checked(words));
+}
+
+Reply Client::call(const std::vector<std::string>& words) {
+  const std::vector<std::string_view> views(words.begin(), words.end());
+  return call(detail::Args(views));
+}
+
+std::vector<Reply> Client::pipeline(const std::vector<std::vector<std::string>>& commands) {
+  std::vector<std::vector<std::string_view>> views;
+  std::vector<detail::Args> batch;
+  views.reserve(commands.size());
+  batch.reserve(commands.size());
+  for (const auto& words : commands) {
+    batch.push_back(checked(views.emplace_back(words.begin(), words.end())));
+  }
+  return transport().pipeline(batch);
+}
+
+Reply Client::receive() { return *transport().receive(std::nullopt); }
+
+std::optional<Reply> Client::receive(std::chrono::milliseconds timeout) {
+  return transport().receive(timeout);
+}
+
+}  // namespace inlay

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <limits>
+#include <vector>
+
+#include "inlay/reply.hpp"
+#include "protocol/reply_writer.hpp"
+
+namespace inlay::detail {
+
+// Turns what is written to it into `Reply` values. Used by one thread at a time.
+class ReplyBuilder final : public ReplyWriter {
+ public:
+  // Caps the memory of one reply; past it a write throws ReplyTooLarge.
+  void set_reply_limit(std::size_t bytes) { reply_limit_ = bytes; }
+
+  // The replies so far, oldest first. Look only between replies.
+  std::vector<Reply>& replies() { return replies_; }
+  // The memory of what was written since `clear`.
+  std::size_t bytes() const { return bytes_; }
+  void clear() noexcept;
+
+  void status(std::string_view text) override { add_line(Reply::Type::status, text); }
+  void error(std::string_view text) override { add_line(Reply::Type::error, text); }
+  void integer(std::int64_t value) override { add(Reply::Type::integer).integer_ = value; }
+  void bulk(std::string_view bytes) override { add(Reply::Type::string, bytes); }
+  void null() override { add(Reply::Type::nil); }
+  void null_array() override { add(Reply::Type::nil); }
+
+  void begin_reply() noexcept override;
+  void discard_reply() noexcept override;
+
+ private:
+  struct OpenAggregate {
+    Reply* reply;
+    std::size_t missing;
+  };
+
+  void aggregate(Aggregate kind, std::size_t size) override;
+  void resp3_boolean(bool value) override { add(Reply::Type::boolean).integer_ = value ? 1 : 0; }
+  void resp3_double(std::string_view text) override { add(Reply::Type::real, text); }
+  void resp3_big_number(std::string_view digits) override { add(Reply::Type::big_number, digits); }
+  void resp3_verbatim(std::string_view text, std::string_view /*format*/) override { bulk(text); }
+
+  Reply& add(Reply::Type type, std::string_view text = {});
+  void add_line(Reply::Type type, std::string_view text);
+
+  std::vector<Reply> replies_;
+  std::vector<OpenAggregate> open_;
+  std::size_t bytes_ = 0;
+  std::size_t replies_before_ = 0;
+  std::size_t bytes_before_ = 0;
+  std::size_t reply_limit_ = std::numeric_limits<std::size_t>::max();
+};
+
+// Writes a reply out again, in the writer's protocol.
+void write_reply(const Reply& reply, ReplyWriter& out);
+
+}  // namespace inlay::detail

@@ -1,0 +1,328 @@
+#include "server/engine/engine.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <random>
+#include <utility>
+
+#include "server/access/access_control.hpp"
+#include "server/engine/blocking.hpp"
+#include "server/engine/dispatcher.hpp"
+#include "server/engine/eviction.hpp"
+#include "server/engine/host.hpp"
+#include "server/engine/keys.hpp"
+#include "server/engine/monitor.hpp"
+#include "server/engine/pause.hpp"
+#include "server/engine/pubsub.hpp"
+#include "server/engine/slowlog.hpp"
+#include "server/engine/tracking.hpp"
+#include "server/engine/watches.hpp"
+#include "server/persistence/persistence.hpp"
+#include "server/scripting/scripting.hpp"
+#include "server/testing/test_controls.hpp"
+#include "storage/files/file_system.hpp"
+
+namespace inlay::detail {
+
+struct IdleHost : Host {
+  void wake() noexcept override {}
+  void set_alarm(RealTime) noexcept override {}
+  void listen() override {}
+  void stop_listening() noexcept override {}
+  void poll_while_busy() noexcept override {}
+  void join() noexcept override {}
+};
+__attribute__((weak)) std::unique_ptr<Host> make_event_loop(Engine&) {
+  return std::make_unique<IdleHost>();
+}
+
+namespace {
+
+// Each keeps a slice of background work well under a millisecond.
+constexpr std::size_t kExpiriesPerTick = 500;
+constexpr std::size_t kReclaimsPerTick = 2000;
+
+std::uint64_t fresh_seed() {
+  std::random_device device("getentropy");
+  return std::uint64_t{device()} << 32 | device();
+}
+
+Services with_defaults(Services services) {
+  if (!services.files) services.files = real_file_system();
+  return services;
+}
+
+std::string escape_controls(std::string_view text) {
+  std::string line;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    byte < 0x20 || byte == 0x7f ? line += fmt::format("\\x{:02x}", byte) : line += c;
+  }
+  return line;
+}
+
+}  // namespace
+
+// While these are being constructed, none may use another.
+struct Engine::Parts {
+  Engine& engine;
+  Dispatcher dispatcher{engine};
+  Keys keys{engine};
+  Blocking blocking{engine};
+  Watches watches{engine};
+  PubSub pubsub{engine};
+  Tracking tracking{engine};
+  Monitors monitors{engine};
+  SlowLog slowlog{engine};
+  Pause pause{engine};
+  Eviction eviction{engine};
+  AccessControl access{engine};
+  Scripting scripting{engine};
+  TestControls test_controls{engine};
+  Persistence persistence{engine};
+};
+
+Engine::Engine(Config config, Services services)
+    : config_(std::move(config)),
+      services_(with_defaults(std::move(services))),
+      log_level_(config_.loglevel),
+      random_(fresh_seed()),
+      heap_(fresh_seed()),
+      keyspace_(heap_, static_cast<std::size_t>(config_.databases)),
+      run_id_(fmt::format("{:016x}{:016x}{:08x}", random_.next(), random_.next(),
+                          random_.next() >> 32)),
+      host_(make_event_loop(*this)) {
+  clock_.refresh();
+  if (services_.frozen_at) {
+    clock_.freeze();
+    clock_.set(*services_.frozen_at);
+  }
+  started_ = clock_.now();
+  parts_.reset(new Parts{*this});  // NOLINT(modernize-make-unique): an aggregate
+  try {
+    const Turn turn(*this);
+    try {
+      host_->listen();
+      persistence().load();
+    } catch (...) {
+      stopped_ = true;
+      throw;
+    }
+  } catch (...) {
+    release();
+    throw;
+  }
+}
+
+Engine::~Engine() { close(); }
+
+void Engine::close() noexcept {
+  if (std::exchange(closed_, true)) return;
+  while (true) {
+    const Turn turn(*this);
+    if (scripting().is_busy()) {
+      scripting().abort();
+      continue;
+    }
+    if (!stopped_) persistence().shut_down();
+    stop();
+    break;
+  }
+  release();
+}
+
+void Engine::release() noexcept {
+  host_->join();
+  persistence().close();
+  const Turn turn(*this);
+  keyspace_.for_each([](DbIndex, Database& database) { database.dismantle(SIZE_MAX); });
+  while (keyspace_.reclaim(SIZE_MAX)) {
+  }
+}
+
+void Engine::stop() noexcept {
+  if (std::exchange(stopped_, true)) return;
+  scripting().abort();
+  host_->stop_listening();
+  for (const auto& entry : sessions_) {
+    Session& session = *entry.second;
+    blocking().forget(session);
+    session.closing = true;
+    session.connection->wake();
+  }
+  try {
+    if (services_.on_stopped) defer(services_.on_stopped);
+  } catch (const std::bad_alloc&) {
+    // The server has stopped all the same.
+  }
+}
+
+void Engine::attach(Session& session, Connection& connection) {
+  session.connection = &connection;
+  session.id = SessionId{++last_session_id_};
+  session.created = session.last_active = clock_.roughly();
+  session.closing = stopped_;
+  access().attach(session);
+  sessions_.emplace(session.id, &session);
+  ++stats_.connections_received;
+}
+
+void Engine::detach(Session& session) noexcept {
+  blocking().forget(session);
+  pause().forget(session);
+  test_controls().forget(session);
+  release_session(session);
+  sessions_.erase(session.id);
+}
+
+void Engine::release_session(Session& session) noexcept {
+  session.transaction = {};
+  watches().forget(session);
+  pubsub().forget(session);
+  tracking().forget(session);
+  monitors().forget(session);
+}
+
+void Engine::close_session(Session& session) noexcept {
+  if (std::exchange(session.closing, true) || &session == dispatcher().current()) return;
+  session.drop_output = true;
+  blocking().forget(session);
+  session.connection->wake();
+}
+
+void Engine::execute(Session& session, Args args) noexcept { dispatcher().execute(session, args); }
+
+bool Engine::commit() noexcept { return persistence().commit(); }
+
+void Engine::apply_config(const Config& previous) {
+  log_level_ = config_.loglevel;
+  if (config_.listen != previous.listen || config_.port != previous.port ||
+      config_.bind != previous.bind) {
+    host_->listen();
+  }
+  access().apply_config(previous);
+  eviction().apply_config(previous);
+  persistence().apply_config(previous);
+}
+
+void Engine::enter() noexcept {
+  gate_.lock();
+  clock_.refresh();
+}
+
+void Engine::leave() noexcept {
+  if (alarm_moved_ || keyspace_.earliest_timer() < timer_asked_for_ || keyspace_.may_have_garbage())
+      [[unlikely]] {
+    set_alarm();
+  }
+  gate_.unlock();
+  callbacks_.run();
+}
+
+void Engine::wake_at(PreciseTime when) noexcept {
+  if (when >= next_due_) return;
+  next_due_ = when;
+  // The real clock is asked again each day, which also keeps the arithmetic in range.
+  const Micros delay = std::min<Micros>(when - clock_.precise(), std::chrono::days(1));
+  if (delay <= Micros(0)) {
+    wake_soon();
+  } else if (!clock_.is_frozen()) {
+    wake_at(std::chrono::steady_clock::now() + delay);
+  }
+}
+
+void Engine::wake_at(RealTime when) noexcept {
+  if (when >= next_alarm_) return;
+  next_alarm_ = when;
+  alarm_moved_ = true;
+}
+
+void Engine::set_alarm() noexcept {
+  if (stopped_) return;
+  // A busy script's ticks do nothing, so they are not asked for until it ends.
+  if (scripting().is_busy()) return;
+  if (keyspace_.earliest_timer() < timer_asked_for_ && !pause().active()) {
+    timer_asked_for_ = keyspace_.earliest_timer();
+    clock_.refresh();
+    const UnixTime due = std::max(timer_asked_for_, clock_.now() - Millis(1));
+    wake_at(PreciseTime(std::min(due, clock_.now() + std::chrono::days(1)) + Millis(1)));
+  }
+  if (keyspace_.pending_reclaims() > 0) wake_soon();
+  if (std::exchange(alarm_moved_, false)) host_->set_alarm(next_alarm_);
+}
+
+void Engine::tick() noexcept {
+  next_due_ = PreciseTime::max();
+  timer_asked_for_ = UnixTime::max();
+  next_alarm_ = RealTime::max();
+  alarm_moved_ = false;
+  if (stopped_) return;
+  if (scripting().is_busy()) return wake_soon();
+  try {
+    run_due();
+  } catch (const std::exception& error) {
+    log(Verbosity::warning, error.what());
+    wake_at(std::chrono::steady_clock::now() + Millis(100));
+  }
+  // A failure is the persistence's to report; no reply depends on this one.
+  static_cast<void>(commit());
+}
+
+void Engine::run_due() {
+  pause().tick();
+  test_controls().tick();
+  keys().expire_due(kExpiriesPerTick);
+  eviction().tick();
+  persistence().end_unit();
+  tracking().command_finished(nullptr);
+  blocking().serve();
+  blocking().tick();
+  keyspace_.reclaim(kReclaimsPerTick);
+  persistence().tick();
+}
+
+void Engine::settle() {
+  Session* const current = dispatcher().exchange_current(nullptr);
+  do {
+    tick();
+  } while (!stopped_ && !pause().active() && keyspace_.earliest_timer() <= clock_.now());
+  dispatcher().exchange_current(current);
+}
+
+void Engine::yield_while_busy() noexcept {
+  Session* const current = dispatcher().exchange_current(nullptr);
+  const Clock clock = clock_;
+  gate_.unlock();
+  host_->poll_while_busy();
+  gate_.lock();
+  clock_ = clock;
+  dispatcher().exchange_current(current);
+}
+
+void Engine::log(Verbosity level, std::string_view text) noexcept {
+  if (!services_.log || level < log_level_.load(std::memory_order_relaxed)) return;
+  try {
+    callbacks_.add([this, level, line = escape_controls(text)] { services_.log(level, line); });
+    // The caller may be a thread that never takes a turn.
+    host_->wake();
+  } catch (const std::bad_alloc&) {
+    // The line is lost.
+  }
+}
+
+AccessControl& Engine::access() { return parts_->access; }
+Blocking& Engine::blocking() { return parts_->blocking; }
+Dispatcher& Engine::dispatcher() { return parts_->dispatcher; }
+Eviction& Engine::eviction() { return parts_->eviction; }
+Keys& Engine::keys() { return parts_->keys; }
+Monitors& Engine::monitors() { return parts_->monitors; }
+Pause& Engine::pause() { return parts_->pause; }
+Persistence& Engine::persistence() { return parts_->persistence; }
+PubSub& Engine::pubsub() { return parts_->pubsub; }
+Scripting& Engine::scripting() { return parts_->scripting; }
+SlowLog& Engine::slowlog() { return parts_->slowlog; }
+TestControls& Engine::test_controls() { return parts_->test_controls; }
+Tracking& Engine::tracking() { return parts_->tracking; }
+Watches& Engine::watches() { return parts_->watches; }
+
+}  // namespace inlay::detail

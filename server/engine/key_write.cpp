@@ -1,0 +1,126 @@
+#include "server/engine/key_write.hpp"
+
+#include <utility>
+
+#include "server/engine/blocking.hpp"
+#include "server/engine/eviction.hpp"
+#include "server/engine/keys.hpp"
+
+namespace inlay::detail {
+
+KeyWrite::KeyWrite(Engine& engine, DbIndex db, std::string_view key)
+    : KeyWrite(engine, db, engine.keys().find(db, key)) {
+  if (slot_.entry != nullptr) engine_.keys().touch(*slot_.entry);
+}
+
+KeyWrite::KeyWrite(Engine& engine, DbIndex db, const Slot& slot)
+    : engine_(engine), database_(engine.keyspace()[db]), slot_(slot), db_(db) {}
+
+Heap& KeyWrite::heap() const { return engine_.heap(); }
+
+std::optional<ValueType> KeyWrite::current_type() const {
+  return *this ? std::optional(entry().type()) : std::nullopt;
+}
+
+void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
+  if (!previous) {
+    created_ = true;
+    engine_.eviction().stamp_new(*slot_.entry);
+  } else if (overwrite && !created_) {
+    notify(EventClass::overwritten, "overwritten");
+    if (*previous != entry().type()) notify(EventClass::type_changed, "type_changed");
+  }
+}
+
+std::span<char> KeyWrite::edit_string(std::size_t size) {
+  expect(ValueType::string);
+  const auto previous = current_type();
+  const std::span<char> bytes = database_.edit_string(slot_, size);
+  installed(previous, false);
+  return bytes;
+}
+
+void KeyWrite::update_string(std::string_view text) {
+  const auto previous = current_type();
+  database_.put(slot_, text, deadline());
+  installed(previous, false);
+}
+
+void KeyWrite::set(std::string_view text, Deadline deadline) {
+  const auto previous = current_type();
+  database_.put(slot_, text, deadline);
+  installed(previous, true);
+}
+
+void KeyWrite::set(Owned<> collection, Deadline deadline) {
+  const auto previous = current_type();
+  database_.put(slot_, std::move(collection), deadline);
+  installed(previous, true);
+}
+
+std::span<char> KeyWrite::set_for_overwrite(std::size_t size) {
+  const auto previous = current_type();
+  const std::span<char> bytes = database_.put_for_overwrite(slot_, size, std::nullopt);
+  installed(previous, true);
+  return bytes;
+}
+
+void KeyWrite::create(Owned<> collection) {
+  set(std::move(collection));
+  edited_ = true;
+}
+
+void KeyWrite::move_from(KeyWrite& source) {
+  database_.move(slot_, source.database_, source.slot_);
+}
+
+std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
+  const std::size_t size = result->size();
+  if (size > 0) {
+    const EventClass kind = event_class_of(result->type());
+    set(std::move(result));
+    changed(kind, event);
+  } else if (*this) {
+    remove();
+  }
+  return size;
+}
+
+void KeyWrite::set_deadline(Deadline deadline) { database_.set_deadline(slot_, deadline); }
+
+void KeyWrite::erase() noexcept { database_.erase(slot_); }
+
+void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t count) {
+  changed_quietly(count);
+  engine_.keys().signal_change(db_, key());
+  notify(kind, event);
+}
+
+void KeyWrite::changed_quietly(std::size_t count) {
+  engine_.add_dirty(count);
+  if (std::exchange(created_, false)) notify(EventClass::new_key, "new");
+}
+
+void KeyWrite::notify(EventClass kind, std::string_view event) {
+  engine_.keys().notify(db_, kind, event, key());
+}
+
+void KeyWrite::wake_waiters() { engine_.blocking().key_changed(db_, key()); }
+
+void KeyWrite::finish() noexcept {
+  if (!*this || entry().is_string()) return;
+  const ValueType type = entry().type();
+  // A stream alone may be empty.
+  if ((created_ || type != ValueType::stream) && entry().collection().size() == 0) {
+    erase();
+    if (!created_) notify(EventClass::generic, "del");
+  } else if (type == ValueType::hash) {
+    try {
+      database_.refresh_timer(slot_);
+    } catch (const std::bad_alloc&) {
+      // The fields then outlive their deadline until the next write to this hash.
+    }
+  }
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,162 @@
+#include "server/engine/keys.hpp"
+
+#include <fmt/core.h>
+#include <algorithm>
+#include <vector>
+
+#include "server/engine/blocking.hpp"
+#include "server/engine/dispatcher.hpp"
+#include "server/engine/eviction.hpp"
+#include "server/engine/pause.hpp"
+#include "server/engine/pubsub.hpp"
+#include "server/engine/tracking.hpp"
+#include "server/engine/watches.hpp"
+#include "server/persistence/persistence.hpp"
+
+namespace inlay::detail {
+
+const Entry* Keys::read(DbIndex db, std::string_view key) {
+  Entry* entry = find(db, key).entry;
+  if (entry != nullptr) {
+    ++engine_.stats().keyspace_hits;
+    touch(*entry);
+  } else {
+    ++engine_.stats().keyspace_misses;
+    notify(db, EventClass::key_miss, "keymiss", key);
+  }
+  return entry;
+}
+
+void Keys::touch(Entry& entry) {
+  const Session* client = engine_.dispatcher().current();
+  if (client == nullptr || !client->no_touch) engine_.eviction().touch(entry);
+}
+
+bool Keys::is_expired(const Entry& entry) {
+  const Deadline deadline = entry.deadline();
+  return deadline && *deadline < engine_.clock().now() && !replaying_;
+}
+
+void Keys::expire_if_due(DbIndex db, Slot& slot) {
+  if (replaying_) return;
+  if (!engine_.pause().active()) {
+    expire(db, slot, engine_.clock().now(), SIZE_MAX);
+  } else if (is_expired(*slot.entry)) {
+    slot.entry = nullptr;  // Only readers run during a pause, and the data must not change.
+  }
+}
+
+// Returns how many keys and fields went.
+std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit) {
+  if (const Deadline deadline = slot.entry->deadline(); deadline && *deadline < before) {
+    ++engine_.stats().expired_keys;
+    drop(db, slot, EventClass::expired, "expired");
+    return 1;
+  }
+  if (slot.entry->is_string()) return 0;
+  if (const Deadline next = slot.entry->collection().next_deadline(); !next || *next >= before) {
+    return 0;
+  }
+
+  const std::string key(slot.key);
+  Database& database = keyspace_[db];
+  Collection& hash = database.edit_collection(slot);
+  const std::vector<std::string> fields = hash.remove_expired(before, field_limit);
+  engine_.stats().expired_fields += fields.size();
+  if (Persistence& persistence = engine_.persistence(); persistence.is_logging()) {
+    for (const std::string& field : fields) {
+      persistence.record(db, std::array<std::string_view, 3>{"HDEL", key, field});
+    }
+  }
+  notify(db, EventClass::hash, "hexpired", key);
+  if (hash.size() == 0) {
+    database.erase(slot);
+    notify(db, EventClass::generic, "del", key);
+  } else {
+    database.refresh_timer(slot);
+  }
+  signal(db, key, false);
+  return fields.size();
+}
+
+void Keys::drop(DbIndex db, Slot& slot, EventClass kind, std::string_view event) {
+  // The slot's key may lie in the entry, so all are told first. None of them looks before this
+  // ends.
+  if (Persistence& persistence = engine_.persistence(); persistence.is_logging()) {
+    persistence.record(db, std::array<std::string_view, 2>{"DEL", slot.key});
+  }
+  notify(db, kind, event, slot.key);
+  signal(db, slot.key, false);
+  keyspace_[db].erase(slot);
+}
+
+bool Keys::expire_due(std::size_t limit) {
+  // As in Redis, a key goes unprompted in the millisecond of its deadline, though a command that
+  // comes first in that millisecond still finds it.
+  if (keyspace_.earliest_timer() == UnixTime::max() || engine_.pause().active()) return false;
+  const UnixTime before = engine_.clock().now() + Millis(1);
+  std::size_t done = 0;
+  keyspace_.for_each([&](DbIndex db, Database& database) {
+    const ExpiryIndex& timers = database.timers();
+    while (done < limit && !timers.empty() && timers[0].due < before) {
+      Entry* entry = timers[0].entry;
+      Slot slot{entry->key(), database.table().hash(entry->key()), entry};
+      const std::size_t count = expire(db, slot, before, limit - done);
+      if (count == 0) database.refresh_timer(slot);
+      done += std::max<std::size_t>(count, 1);
+      engine_.persistence().end_unit();
+    }
+  });
+  keyspace_.recompute_earliest_timer();
+  return done >= limit;
+}
+
+void Keys::signal(DbIndex db, std::string_view key, bool by_client) noexcept {
+  engine_.watches().key_changed(db, key);
+  try {
+    engine_.blocking().key_changed(db, key);
+    engine_.tracking().key_changed(key, by_client);
+  } catch (const std::bad_alloc&) {
+    // The change has been made, so the command must go on to log it.
+  }
+}
+
+void Keys::publish_event(DbIndex db, std::string_view event, std::string_view key) noexcept {
+  PubSub& pubsub = engine_.pubsub();
+  if (!pubsub.has_listeners()) return;
+  const EventMask mask = engine_.config().notify_keyspace_events;
+  try {
+    if (mask.has(EventClass::keyspace)) {
+      pubsub.publish(fmt::format("__keyspace@{}__:{}", to_number(db), key), event);
+    }
+    if (mask.has(EventClass::keyevent)) {
+      pubsub.publish(fmt::format("__keyevent@{}__:{}", to_number(db), event), key);
+    }
+  } catch (const std::bad_alloc&) {
+    // Events are delivered at most once.
+  }
+}
+
+void Keys::flush(std::optional<DbIndex> only, bool wait) {
+  keyspace_.for_each([&](DbIndex db, const Database& database) {
+    if (only && db != *only) return;
+    engine_.watches().database_replaced(db, nullptr);
+    engine_.blocking().database_changed(db);
+    engine_.add_dirty(database.size());
+    keyspace_.flush(db);
+  });
+  engine_.tracking().flushed();
+  while (wait && keyspace_.reclaim(SIZE_MAX)) {
+  }
+}
+
+void Keys::swap(DbIndex a, DbIndex b) {
+  if (a == b) return;
+  for (const auto& [db, other] : {std::pair(a, b), std::pair(b, a)}) {
+    engine_.watches().database_replaced(db, &keyspace_[other]);
+    engine_.blocking().database_changed(db);
+  }
+  keyspace_.swap(a, b);
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,163 @@
+#include "server/local_client.hpp"
+
+#include <condition_variable>
+#include <deque>
+#include <iterator>
+#include <mutex>
+#include <utility>
+
+#include "client/reply_builder.hpp"
+#include "client/transport.hpp"
+#include "server/engine/engine.hpp"
+#include "server/persistence/persistence.hpp"
+
+namespace inlay::detail {
+namespace {
+
+class LocalTransport final : public Transport, private Connection {
+ public:
+  explicit LocalTransport(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {
+    const Engine::Turn turn(*engine_);
+    if (engine_->is_stopped()) throw_closed();
+    engine_->attach(session_, *this);
+  }
+  LocalTransport(const LocalTransport&) = delete;
+  LocalTransport& operator=(const LocalTransport&) = delete;
+  ~LocalTransport() override {
+    const Engine::Turn turn(*engine_);
+    engine_->detach(session_);
+  }
+
+  Reply call(Args words) override {
+    {
+      const Engine::Turn turn(*engine_);
+      if (session_.closing) [[unlikely]] {
+        throw_closed();
+      }
+      dirty_before_ = engine_->dirty();
+      replies_.set_reply_limit(static_cast<std::size_t>(engine_->config().max_reply_size));
+      engine_->execute(session_, words);
+      if (!session_.is_waiting()) [[likely]] {
+        return take_reply();
+      }
+    }
+    while (true) {
+      await_wake(std::nullopt);
+      const Engine::Turn turn(*engine_);
+      if (!session_.is_waiting()) return take_reply();
+    }
+  }
+
+  std::vector<Reply> pipeline(std::span<const Args> commands) override {
+    std::vector<Reply> replies;
+    replies.reserve(commands.size());
+    for (const Args words : commands) replies.push_back(call(words));
+    return replies;
+  }
+
+  std::optional<Reply> receive(std::optional<Millis> timeout) override {
+    std::optional<RealTime> deadline;
+    if (timeout) {
+      deadline =
+          std::chrono::steady_clock::now() + std::min<Millis>(*timeout, std::chrono::years(100));
+    }
+    while (!collect_pushes()) {
+      if (!await_wake(deadline)) return std::nullopt;
+    }
+    Reply push = std::move(received_.front());
+    received_.pop_front();
+    return push;
+  }
+
+ private:
+  ReplyWriter& replies() override { return replies_; }
+  ReplyWriter& pushes() override { return pushes_; }
+
+  void wake() noexcept override {
+    const Config& config = engine_->config();
+    const OutputLimit& limit =
+        session_.is_subscribed() ? config.pubsub_output_limit : config.normal_output_limit;
+    if (limit.hard_bytes != 0 && std::cmp_greater(pushes_.bytes(), limit.hard_bytes) &&
+        !session_.closing) {
+      session_.closing = session_.drop_output = true;
+      ++engine_->stats().output_limit_disconnections;
+    }
+    const std::lock_guard lock(wake_mutex_);
+    woken_ = true;
+    wake_signal_.notify_one();
+  }
+
+  ConnectionInfo describe() const override {
+    // No port tells in-process clients apart, so the id stands in for one.
+    return {.address = "in-process:" + std::to_string(static_cast<std::int64_t>(session_.id)),
+            .local_address = "in-process:0",
+            .output_bytes = pushes_.bytes(),
+            .output_capacity = pushes_.bytes()};
+  }
+
+  // False if the deadline came first.
+  bool await_wake(std::optional<RealTime> deadline) {
+    std::unique_lock lock(wake_mutex_);
+    const auto is_woken = [&] { return woken_; };
+    if (deadline) {
+      wake_signal_.wait_until(lock, *deadline, is_woken);
+    } else {
+      wake_signal_.wait(lock, is_woken);
+    }
+    return std::exchange(woken_, false);
+  }
+
+  bool collect_pushes() {
+    if (!received_.empty()) return true;
+    const Engine::Turn turn(*engine_);
+    // A message may tell of a write. If the disk refuses that, its writer is the one to be told.
+    static_cast<void>(engine_->commit());
+    if (!session_.drop_output) {
+      std::move(pushes_.replies().begin(), pushes_.replies().end(), std::back_inserter(received_));
+    }
+    pushes_.clear();
+    if (received_.empty() && session_.closing) throw_closed();
+    return !received_.empty();
+  }
+
+  Reply take_reply() {
+    if (!engine_->commit() && engine_->dirty() != dirty_before_) [[unlikely]] {
+      replies_.clear();
+      replies_.error(engine_->persistence().write_refusal());
+    }
+    std::vector<Reply>& replies = replies_.replies();
+    if (session_.closing && (replies.empty() || session_.drop_output)) [[unlikely]] {
+      throw_closed();
+    }
+    Reply reply = replies.empty() ? Reply() : std::move(replies.back());
+    replies_.clear();
+    return reply;
+  }
+
+  // A closed client holds nothing on the server, though the program may keep the object.
+  [[noreturn]] void throw_closed() {
+    engine_->detach(session_);
+    throw ConnectionError(engine_->is_stopped() ? "the server has stopped"
+                                                : "the server closed the connection");
+  }
+
+  std::shared_ptr<Engine> engine_;
+  // Under the gate.
+  Session session_;
+  ReplyBuilder replies_;
+  ReplyBuilder pushes_;
+  std::uint64_t dirty_before_ = 0;
+
+  std::deque<Reply> received_;
+  std::mutex wake_mutex_;
+  std::condition_variable wake_signal_;
+  bool woken_ = false;
+};
+
+}  // namespace
+
+Client connect_locally(std::shared_ptr<Engine> engine) {
+  return Client(std::make_unique<LocalTransport>(std::move(engine)));
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "inlay/client.hpp"
+
+namespace inlay::detail {
+
+class Engine;
+
+// A client whose commands run on the calling thread, through the gate. It keeps the engine's shell
+// alive, so it fails cleanly once the server is gone. Call it without the gate.
+Client connect_locally(std::shared_ptr<Engine> engine);
+
+}  // namespace inlay::detail

@@ -1,0 +1,78 @@
+#include "inlay/server.hpp"
+
+#include <utility>
+
+#include "server/config/config_loader.hpp"
+#include "server/engine/engine.hpp"
+#include "server/local_client.hpp"
+
+namespace inlay {
+namespace {
+
+using detail::Engine;
+
+detail::Config config_of(const Options& options, std::optional<std::string>& notice) {
+  detail::Config config;
+  config.listen = options.listen;
+  config.port = options.port;
+  config.unixsocket = options.unixsocket;
+  config.dir = options.dir;
+  config.appendonly = options.appendonly;
+
+  detail::ConfigLoader loader(config);
+  loader.load_text("bind " + options.bind, "Options::bind");
+  if (!options.dir.empty()) loader.load_text("save 3600 1 300 100 60 10000", "Options::dir");
+  std::string lines;
+  for (const std::string& line : options.directives) lines.append(line).append("\n");
+  loader.load_text(lines, "Options::directives");
+  notice = loader.notice();
+  return config;
+}
+
+std::shared_ptr<Engine> start(Options options) try {
+  std::optional<std::string> notice;
+  detail::Config config = config_of(options, notice);
+  detail::Services services{.on_daily_backup = std::move(options.on_daily_backup)};
+  if (options.log) {
+    services.log = [log = std::move(options.log)](detail::Verbosity level, std::string_view text) {
+      log(static_cast<LogLevel>(level), text);
+    };
+  }
+  auto engine = std::make_shared<Engine>(std::move(config), std::move(services));
+  if (notice) engine->log(detail::Verbosity::notice, *notice);
+  return engine;
+} catch (const std::exception& error) {
+  throw StartError(error.what());
+}
+
+const std::shared_ptr<Engine>& checked(const std::shared_ptr<Engine>& engine) {
+  if (!engine) throw UsageError("this server has been moved from");
+  return engine;
+}
+
+}  // namespace
+
+Server::Server() : Server(Options{}) {}
+Server::Server(Options options) : engine_(start(std::move(options))) {}
+Server::Server(Server&& other) noexcept = default;
+
+Server& Server::operator=(Server&& other) noexcept {
+  if (this == &other) return *this;
+  if (engine_) engine_->close();
+  engine_ = std::move(other.engine_);
+  return *this;
+}
+
+Server::~Server() {
+  if (engine_) engine_->close();
+}
+
+std::uint16_t Server::port() const {
+  const Engine::Turn turn(*checked(engine_));
+  const detail::Config& config = engine_->config();
+  return config.listen ? static_cast<std::uint16_t>(config.port) : 0;
+}
+
+Client Server::connect() const { return detail::connect_locally(checked(engine_)); }
+
+}  // namespace inlay
