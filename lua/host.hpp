@@ -37,6 +37,9 @@ class Host {
   // Whether the writes that follow go to the append-only file.
   virtual void set_logging_of_writes(bool enabled) = 0;
 
+  // Told of each error in a script's reply, and whether it only passes on that of a command.
+  virtual void count_error(std::string_view text, bool from_command) = 0;
+
   // Asked often while a script works, whatever it is doing. False ends the script for good.
   virtual bool keep_running() = 0;
 

@@ -4,6 +4,7 @@
 
 #include <new>
 
+#include "lua/arguments.hpp"
 #include "lua/libraries.hpp"
 #include "lua/script_reply.hpp"
 #include "lua/vm.hpp"
@@ -25,7 +26,6 @@ struct Run {
   const Invocation& invocation;
   ReplyWriter& reply;
   bool replying = false;
-  std::size_t command_errors = 0;
 };
 
 struct Load {
@@ -118,25 +118,10 @@ struct Failure {
   bool from_command = false;
 };
 
-void push_array(lua_State* state, Args words) {
-  lua_createtable(state, static_cast<int>(words.size()), 0);
-  int index = 0;
-  for (const std::string_view word : words) {
-    push(state, word);
-    lua_rawseti(state, -2, ++index);
-  }
-}
-
 int run_job(lua_State* state) {
   Run& run = job_of<Run>(state);
   if (Vm::of(state).dialect() == Dialect::scripts) {
-    push(state, Slot::globals);
-    push(state, Slot::keys);
-    push_array(state, run.invocation.keys);
-    lua_rawset(state, -3);
-    push(state, Slot::argv);
-    push_array(state, run.invocation.arguments);
-    lua_rawset(state, -3);
+    set_argument_globals(state, run.invocation.keys, run.invocation.arguments);
     lua_rawgeti(state, LUA_REGISTRYINDEX, run.function.reference());
     lua_call(state, 0, 1);
   } else {
@@ -147,7 +132,7 @@ int run_job(lua_State* state) {
   }
   run.replying = true;
   Vm::of(state).hold_exception(nullptr);
-  run.command_errors = write_script_reply(state, run.reply);
+  write_script_reply(state, run.reply);
   return 0;
 }
 
@@ -179,21 +164,9 @@ bool try_job(lua_State* state, lua_CFunction function, void* job) {
   return lua_pcall(state, 2, 0, kErrorHandler) == 0;
 }
 
-// A script's arguments and whatever it hung on them must not count against the next one. Clearing
-// a field that is there allocates nothing.
-void forget_arguments(lua_State* state) {
-  push(state, Slot::globals);
-  for (const Slot name : {Slot::keys, Slot::argv}) {
-    push(state, name);
-    lua_pushboolean(state, 0);
-    lua_rawset(state, -3);
-  }
-  lua_pop(state, 1);
-}
-
 int set_up(lua_State* state) {
   open_sandbox(state, job_of<std::string_view>(state));
-  if (Vm::of(state).dialect() == Dialect::scripts) forget_arguments(state);
+  if (Vm::of(state).dialect() == Dialect::scripts) clear_argument_globals(state);
   lua_pushcfunction(state, describe_error);
   store(state, Slot::error_handler);
   lua_pushcfunction(state, guarded<perform>);
@@ -248,22 +221,25 @@ std::vector<Registration> Interpreter::load_library(std::string_view source,
       Failure(state).message);
 }
 
-std::size_t Interpreter::run(const Function& function, const Invocation& invocation,
-                             ReplyWriter& reply) {
+void Interpreter::run(const Function& function, const Invocation& invocation, ReplyWriter& reply) {
   const Vm::Entry entry(*vm_);
   lua_State* state = vm_->main_thread();
   Run run{function, invocation, reply};
   const bool succeeded = try_job(state, run_job, &run);
-  if (vm_->dialect() == Dialect::scripts) forget_arguments(state);
-  if (succeeded) return run.command_errors;
+  // The arguments, and whatever the script hung on them, must not count against the next one.
+  if (vm_->dialect() == Dialect::scripts && vm_->needs_cleanup()) clear_argument_globals(state);
+  if (succeeded) return;
 
   const Failure failure(state);
   if (run.replying) {
     if (const std::exception_ptr thrown = vm_->take_exception()) std::rethrow_exception(thrown);
-    throw ScriptError(failure.reply(invocation.name));
+    // What went wrong, without its code.
+    const std::string text = failure.reply(invocation.name);
+    throw std::runtime_error(text.substr(text.find(' ') + 1));
   }
-  reply.error(failure.reply(invocation.name));
-  return failure.from_command ? 1 : 0;
+  const std::string text = failure.reply(invocation.name);
+  reply.error(text);
+  vm_->host().count_error(text, failure.from_command);
 }
 
 }  // namespace inlay::lua

@@ -18,8 +18,7 @@ namespace inlay::lua {
 
 class Vm;
 
-// Source that could not be loaded, or a result that could not be written whole. `what()` is the
-// error reply.
+// Source that could not be loaded. `what()` is the error reply.
 class ScriptError : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -80,10 +79,9 @@ class Interpreter {
   std::vector<Registration> load_library(std::string_view source,
                                          std::chrono::milliseconds timeout);
 
-  // Writes one reply: the function's result, or its error. Returns how many of the errors in that
-  // reply only pass on the error of a command. If it throws, be it ScriptError or what `reply`
-  // threw, the reply may be incomplete.
-  std::size_t run(const Function& function, const Invocation& invocation, ReplyWriter& reply);
+  // Writes one reply: the function's result, or its error. If that cannot be finished, because
+  // `reply` throws or the script is stopped meanwhile, it throws.
+  void run(const Function& function, const Invocation& invocation, ReplyWriter& reply);
 
   std::size_t memory_used() const;
 

@@ -10,6 +10,9 @@ namespace inlay::lua {
 namespace {
 
 constexpr std::size_t kStepsPerCommand = 256;
+// A host may hold the lines until the script has ended.
+constexpr std::size_t kMostLogLines = 10'000;
+constexpr std::size_t kLongestMessage = 1024;
 constexpr int kToAof = 1;
 constexpr int kToReplicas = 2;
 
@@ -145,8 +148,13 @@ int log(lua_State* state) {
     fail_with_reply(state, "ERR Invalid log level.");
   }
 
-  constexpr std::size_t kLongestMessage = 1024;
   Vm& vm = Vm::of(state);
+  if (++vm.run().log_lines > kMostLogLines) {
+    if (vm.run().log_lines == kMostLogLines + 1) {
+      vm.host().log(LogLevel::warning, "A script has logged too much; the rest is left out");
+    }
+    return 0;
+  }
   std::string& message = vm.scratch().text;
   message.clear();
   for (int i = 2; i <= count && message.size() < kLongestMessage; ++i) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string_view>
+#include <vector>
 
 namespace inlay::lua {
 
@@ -31,6 +32,14 @@ class ScriptFlags {
       return true;
     }
     return false;
+  }
+
+  std::vector<std::string_view> names() const {
+    std::vector<std::string_view> result;
+    for (unsigned i = 0; i < kScriptFlagNames.size(); ++i) {
+      if (has(static_cast<ScriptFlag>(i))) result.push_back(kScriptFlagNames[i]);
+    }
+    return result;
   }
 
  private:

@@ -14,13 +14,12 @@ class ScriptReply {
   ScriptReply(lua_State* state, ReplyWriter& reply)
       : state_(state), vm_(Vm::of(state)), open_(vm_.scratch().open_tables), reply_(reply) {}
 
-  std::size_t write() {
+  void write() {
     open_.clear();
     do {
       vm_.charge(state_);
       write_top();
     } while (push_next_element());
-    return command_errors_;
   }
 
  private:
@@ -44,6 +43,11 @@ class ScriptReply {
     value ? reply_.integer(1) : reply_.null();
   }
 
+  void write_error(std::string_view text, bool from_command) {
+    reply_.error(text);
+    vm_.host().count_error(text, from_command);
+  }
+
   // If the table on top has a field of that type, pushes it.
   bool find(Slot name, int type) {
     if (push_field(state_, name) == type) return true;
@@ -61,9 +65,8 @@ class ScriptReply {
 
   bool write_tagged_value() {
     if (const auto error = find_text(Slot::err)) {
-      reply_.error(until_nul(*error));
       push_field(state_, Slot::already_counted);
-      command_errors_ += lua_toboolean(state_, -1);
+      write_error(until_nul(*error), lua_toboolean(state_, -1) != 0);
       lua_pop(state_, 1);
     } else if (const auto status = find_text(Slot::ok)) {
       reply_.status(until_nul(*status));
@@ -94,7 +97,7 @@ class ScriptReply {
 
   bool open_aggregate() {
     if (open_.size() >= vm_.limits().nesting || lua_checkstack(state_, LUA_MINSTACK) == 0) {
-      reply_.error("ERR reached lua stack limit");
+      write_error("ERR reached lua stack limit", false);
       return false;
     }
     if (find(Slot::map, LUA_TTABLE)) {
@@ -154,13 +157,10 @@ class ScriptReply {
   Vm& vm_;
   std::vector<OpenTable>& open_;
   ReplyWriter& reply_;
-  std::size_t command_errors_ = 0;
 };
 
 }  // namespace
 
-std::size_t write_script_reply(lua_State* state, ReplyWriter& reply) {
-  return ScriptReply(state, reply).write();
-}
+void write_script_reply(lua_State* state, ReplyWriter& reply) { ScriptReply(state, reply).write(); }
 
 }  // namespace inlay::lua

@@ -48,6 +48,8 @@ enum class Slot : int {
   globals,
   library_globals,
   json_array_metatable,
+  keys_table,
+  argv_table,
   error_handler,
   runner,
   end
@@ -68,6 +70,7 @@ struct RunState {
   // While a library's body runs, where its functions go.
   std::vector<Registration>* registrations = nullptr;
   std::size_t registered_bytes = 0;
+  std::size_t log_lines = 0;
 };
 
 // Working memory, reused between calls. Whoever uses it runs no script code meanwhile.
@@ -135,6 +138,8 @@ class Vm {
   // Moves `count` values from `state` to the coroutine, and resumes it. Returns Lua's status.
   int resume(lua_State* state, lua_State* coroutine, int count);
 
+  // Whether this Entry ends with a full collection, under the collector's default settings.
+  bool needs_cleanup() const { return needs_cleanup_; }
   void collector_was_tuned() { needs_cleanup_ = true; }
 
   void hold_exception(std::exception_ptr exception) noexcept { exception_ = std::move(exception); }

@@ -27,6 +27,9 @@ class InterpreterTest : public ::testing::Test, public Host {
       interpreter_.run(function, {"test", {}, {arguments.begin(), arguments.size()}}, writer);
     } catch (const ScriptError& error) {
       return std::string("-") + error.what();
+    } catch (const std::runtime_error& error) {
+      writer.discard_reply();
+      writer.error(std::string("ERR ") + error.what());
     }
     std::string text(writer.bytes().substr(0, writer.bytes().size() - 2));
     for (std::size_t at = 0; (at = text.find("\r\n", at)) != std::string::npos;) {
@@ -57,6 +60,7 @@ class InterpreterTest : public ::testing::Test, public Host {
   }
   Permission check_permission(Args /*command*/) override { return Permission::granted; }
   void set_logging_of_writes(bool /*enabled*/) override {}
+  void count_error(std::string_view /*text*/, bool /*from_command*/) override {}
   bool keep_running() override { return --polls_left_ > 0; }
   Limits limits() const override { return limits_; }
   std::uint64_t random() override { return ++seed_ * 0x9e3779b97f4a7c15; }

@@ -89,6 +89,13 @@ TEST_F(LibraryTest, RedisHelpersBuildReplies) {
   EXPECT_EQ(logged_, "a 2");
 }
 
+TEST_F(LibraryTest, OneRunLogsABoundedNumberOfLines) {
+  eval("for i = 1, 10000 do redis.log(redis.LOG_NOTICE, i) end");
+  EXPECT_EQ(logged_, "10000");
+  eval("for i = 1, 10002 do redis.log(redis.LOG_NOTICE, i) end");
+  EXPECT_EQ(logged_, "A script has logged too much; the rest is left out");
+}
+
 TEST_F(LibraryTest, JsonIsWrittenAsCjsonWritesIt) {
   check_values({
       {"cjson.encode{1, 0.1, 2^53, true, cjson.null, {}, {a = {1}}}",

@@ -64,6 +64,16 @@ TEST_F(SandboxTest, SettingsLastForOneRun) {
   EXPECT_NE(eval("return math.random(1e9)"), first);
 }
 
+TEST_F(SandboxTest, ChangesToTheArgumentsDoNotReachTheNextScript) {
+  const char* probe = "return {cjson.encode(ARGV), getmetatable(ARGV)}";
+  for (const char* change : {"ARGV.x = 1", "ARGV[1] = nil ARGV[0] = 1", "ARGV[3] = 1",
+                             "setmetatable(ARGV, {})", "table.remove(ARGV)", ""}) {
+    eval(change, {"a", "b"});
+    EXPECT_EQ(eval(probe, {"c", "d"}), R"(*1 $9 ["c","d"])") << change;
+  }
+  EXPECT_EQ(eval(probe, {"e"}), R"(*1 $5 ["e"])");
+}
+
 TEST_F(SandboxTest, StoppedCollectorRunsAgainForTheNextScript) {
   eval("collectgarbage('stop')");
   eval("for i = 1, 50000 do local t = {} end");
@@ -103,6 +113,7 @@ TEST_F(SandboxTest, MemoryIsCappedAndComesBack) {
   EXPECT_EQ(eval("local s = 'x' while true do s = s .. s end"), kNoMemory);
   EXPECT_EQ(eval("local t = {} while true do t = {t} end"), kNoMemory);
   EXPECT_EQ(eval("return ('x'):rep(2^31 - 1)"), "-ERR not enough memory");
+  EXPECT_EQ(eval("while true do KEYS.x = {KEYS.x} end"), kNoMemory);
   EXPECT_LT(interpreter_.memory_used(), 200'000U);
 }
 
