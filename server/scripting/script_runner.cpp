@@ -164,8 +164,10 @@ void ScriptRunner::kill(Dialect dialect) {
   run_->killed = true;
 }
 
-void ScriptRunner::abort() noexcept {
-  if (run_ != nullptr) run_->killed = true;
+bool ScriptRunner::abort() noexcept {
+  if (run_ == nullptr) return false;
+  run_->killed = true;
+  return run_->wrote;
 }
 
 std::optional<ScriptRunner::Status> ScriptRunner::running_function() const {

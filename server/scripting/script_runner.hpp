@@ -41,7 +41,8 @@ class ScriptRunner final : public lua::Host {
 
   // For SCRIPT KILL and FUNCTION KILL. Fails the command if there is nothing that it may kill.
   void kill(lua::Dialect dialect);
-  void abort() noexcept;
+  // True if that ends a script that has written.
+  bool abort() noexcept;
   // For FUNCTION STATS, which fails while a script from EVAL is busy.
   std::optional<Status> running_function() const;
 

@@ -34,7 +34,7 @@ Scripting::Scripting(Engine& engine) : engine_(engine) {}
 Scripting::~Scripting() = default;
 
 void Scripting::abort() noexcept {
-  if (runner_) runner_->abort();
+  if (runner_ && runner_->abort()) cut_short_ = true;
 }
 
 CommandFlags Scripting::flags_of(const RegisteredCommand& command, Args args) const {

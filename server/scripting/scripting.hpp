@@ -40,6 +40,8 @@ class Scripting {
   std::string_view busy_error() const { return busy_error_; }
   // Ends the running script at its next hook, whatever it has written, for the server is stopping.
   void abort() noexcept;
+  // Whether `abort` has ended a script that had written. The data must then not be saved.
+  bool was_cut_short() const { return cut_short_; }
   // The flags (kWrite, kDenyOom, kMayReplicate) of a scripting command, given its script's own.
   CommandFlags flags_of(const RegisteredCommand& command, Args args) const;
 
@@ -63,6 +65,7 @@ class Scripting {
  private:
   Engine& engine_;
   std::string_view busy_error_;
+  bool cut_short_ = false;
   std::unique_ptr<ScriptRunner> runner_;
   std::unique_ptr<ScriptCache> scripts_;
   std::unique_ptr<FunctionRegistry> functions_;
