@@ -1,21 +1,27 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
+#include <vector>
 
 #include "server/engine/command.hpp"
 #include "server/engine/engine.hpp"
 
 namespace inlay::detail {
 
+// The clients in MONITOR mode. They see no passwords. Used under the gate.
 class Monitors {
  public:
-  explicit Monitors(Engine&) {}
-  bool active() const { return false; }
+  explicit Monitors(Engine& engine) : engine_(engine) {}
+
+  void add(Session& session);
+  void forget(Session& session) noexcept;
+
+  bool active() const { return !monitors_.empty(); }
   // Called after every command that ran, but not for those with kSkipMonitor or kAdmin.
-  void feed(Session&, const RegisteredCommand&, Args) noexcept {}
-  void forget(Session&) noexcept {}
+  void feed(Session& session, const RegisteredCommand& command, Args args) noexcept;
+
+ private:
+  Engine& engine_;
+  std::vector<Session*> monitors_;
 };
 
 }  // namespace inlay::detail

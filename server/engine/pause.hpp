@@ -1,23 +1,39 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
+#include <cstdint>
+#include <list>
 
 #include "server/engine/command.hpp"
 #include "server/engine/engine.hpp"
 
 namespace inlay::detail {
 
+// CLIENT PAUSE: holds commands back, and runs them in their order of arrival when it ends. It goes
+// by the server's clock. Used under the gate.
 class Pause {
  public:
-  explicit Pause(Engine&) {}
+  enum class Scope : std::uint8_t { nothing, writes, everything };
+
+  explicit Pause(Engine& engine) : engine_(engine) {}
+
+  // On top of a running pause, the wider scope and the later end hold.
+  void begin(Scope scope, Millis time);
+  void end();
+
   // While active, nothing expires or is evicted.
-  bool active() const { return false; }
+  bool active() const { return scope_ != Scope::nothing; }
   // Only asked while active. If it takes the command, it has postponed it.
-  bool takes(Session&, const RegisteredCommand&, Args) { return false; }
-  void forget(Session&) noexcept {}
-  void tick() {}
+  bool takes(Session& session, const RegisteredCommand& command, Args args);
+  void forget(Session& session) noexcept { held_.remove(&session); }
+  void tick();
+
+ private:
+  bool covers(const Session& session, const RegisteredCommand& command, Args args) const;
+
+  Engine& engine_;
+  Scope scope_ = Scope::nothing;
+  PreciseTime end_;
+  std::list<Session*> held_;
 };
 
 }  // namespace inlay::detail

@@ -1,19 +1,39 @@
 #pragma once
 
-#include <optional>
+#include <cstdint>
+#include <list>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "server/engine/command.hpp"
 #include "server/engine/engine.hpp"
 
 namespace inlay::detail {
 
+// The latest slow commands, shortened and without their passwords. Used under the gate.
 class SlowLog {
  public:
-  explicit SlowLog(Engine&) {}
+  struct Record {
+    std::int64_t id;
+    UnixTime time;
+    Micros took;
+    std::vector<std::string> words;
+    std::string client_address;
+    std::string client_name;
+  };
+
+  explicit SlowLog(Engine& engine) : engine_(engine) {}
+
   // For a command that took at least the threshold.
-  void record(Session&, const RegisteredCommand&, Args, Micros /*took*/) noexcept {}
+  void record(Session& session, const RegisteredCommand& command, Args args, Micros took) noexcept;
+  // The newest comes first.
+  const std::list<Record>& records() const { return records_; }
+  void clear() { records_.clear(); }
+
+ private:
+  Engine& engine_;
+  std::list<Record> records_;
+  std::int64_t next_id_ = 0;
 };
 
 }  // namespace inlay::detail
