@@ -98,16 +98,16 @@ void Stream::append(StreamId id, StreamFields fields, const PackLimits& limits) 
 }
 
 void Stream::append(StreamId id, StreamFields fields, bool starts_block) {
-  if (!blocks_.empty()) {
-    StreamBlock& last = blocks_.rbegin()->second;
-    const std::size_t old_size = last.buffer_size();
-    starts_block ? last.shrink_to_fit() : last.append(id, fields);
-    buffer_bytes_ += last.buffer_size() - old_size;
+  StreamBlock* last = blocks_.empty() ? nullptr : &blocks_.rbegin()->second;
+  const std::size_t old_size = last ? last->buffer_size() : 0;
+  if (last && !starts_block) {
+    last->append(id, fields);
+  } else {
+    const auto added = blocks_.try_emplace(blocks_.end(), id, heap(), id, fields);
+    buffer_bytes_ += added->second.buffer_size();
+    if (last) last->shrink_to_fit();
   }
-  if (starts_block || blocks_.empty()) {
-    buffer_bytes_ +=
-        blocks_.try_emplace(blocks_.end(), id, heap(), id, fields)->second.buffer_size();
-  }
+  if (last) buffer_bytes_ += last->buffer_size() - old_size;
   ++size_;
   ++entries_added_;
   last_id_ = id;
@@ -133,7 +133,8 @@ bool Stream::erase(StreamId id) noexcept {
   return true;
 }
 
-std::size_t Stream::trim(const StreamTrim& trim) noexcept {
+StreamTrimmed Stream::trim(const StreamTrim& trim) noexcept {
+  StreamId up_to;
   const std::size_t old_size = size_;
   const auto* max_length = std::get_if<std::uint64_t>(&trim.goal);
   const auto* min_id = std::get_if<StreamId>(&trim.goal);
@@ -147,16 +148,20 @@ std::size_t Stream::trim(const StreamTrim& trim) noexcept {
     const bool all_due =
         max_length ? size_ - block.size() >= *max_length : block.last_id() < *min_id;
     if (!all_due) {
-      if (!trim.whole_blocks || !keeps_references) trim_entries(block, trim);
+      if (!trim.whole_blocks || !keeps_references) trim_entries(block, trim, up_to);
       break;
     }
-    if (!keeps_references) trim_entries(block, trim);
+    if (!keeps_references) {
+      trim_entries(block, trim, up_to);
+    } else if (block.size() > 0) {
+      up_to = block.top_id();
+    }
     place = keeps_references || block.size() == 0 ? erase_block(place) : std::next(place);
   }
-  return old_size - size_;
+  return {old_size - size_, up_to};
 }
 
-void Stream::trim_entries(StreamBlock& block, const StreamTrim& trim) noexcept {
+void Stream::trim_entries(StreamBlock& block, const StreamTrim& trim, StreamId& up_to) noexcept {
   const auto* max_length = std::get_if<std::uint64_t>(&trim.goal);
   const auto* min_id = std::get_if<StreamId>(&trim.goal);
   for (auto position = block.begin(); position != block.end();) {
@@ -167,6 +172,7 @@ void Stream::trim_entries(StreamBlock& block, const StreamTrim& trim) noexcept {
       continue;
     }
     if (trim.references == StreamReferences::remove) remove_references(id);
+    up_to = id;
     position = block.erase(position);
     --size_;
   }
@@ -195,11 +201,13 @@ std::size_t Stream::block_count() const {
 std::optional<StreamRange> Stream::next_block(StreamId from) const {
   Reader entry = read({.first = from});
   if (!entry.next()) return std::nullopt;
-  const StreamBlock& block = entry.block_->second;
-  return StreamRange{entry.id(), block.id_at(block.before(block.end()))};
+  return StreamRange{entry.id(), entry.block_->second.top_id()};
 }
 
 void Stream::set_history(StreamId last_id, std::uint64_t entries_added, StreamId max_deleted_id) {
+  // New entries must not sort before the block that they go into.
+  while (!blocks_.empty() && blocks_.rbegin()->first > last_id)
+    erase_block(std::prev(blocks_.end()));
   last_id_ = last_id;
   entries_added_ = entries_added;
   max_deleted_id_ = max_deleted_id;

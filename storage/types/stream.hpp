@@ -29,6 +29,11 @@ struct StreamTrim {
   StreamReferences references = StreamReferences::keep;
 };
 
+struct StreamTrimmed {
+  std::size_t count = 0;
+  StreamId up_to;  // No entry above this went, and none up to it that could go was kept.
+};
+
 // An append-only log of entries with rising IDs, in packed blocks, and its consumer groups. Unlike
 // other collections it may be empty. Used under the gate.
 class Stream final : public Collection {
@@ -83,8 +88,7 @@ class Stream final : public Collection {
   void append(StreamId id, StreamFields fields, bool starts_block);
   // Deletes one entry, whatever refers to it, and records it in `max_deleted_id`.
   bool erase(StreamId id) noexcept;
-  // Returns how many entries went.
-  std::size_t trim(const StreamTrim& trim) noexcept;
+  StreamTrimmed trim(const StreamTrim& trim) noexcept;
 
   Reader read(StreamRange range = {}, Order order = Order::rising) const {
     return {blocks_, range, order};
@@ -99,6 +103,9 @@ class Stream final : public Collection {
   // on. To walk them all, go on from the ID after each range's last.
   std::size_t block_count() const;
   std::optional<StreamRange> next_block(StreamId from) const;
+
+  // All the blocks, empty ones too.
+  std::size_t index_size() const { return blocks_.size(); }
 
   // What the stream remembers of entries that may be gone. `last_id` is not below `top_id()`, nor
   // `entries_added` below `size()`.
@@ -129,7 +136,7 @@ class Stream final : public Collection {
 
  private:
   Blocks::iterator erase_block(Blocks::iterator block) noexcept;
-  void trim_entries(StreamBlock& block, const StreamTrim& trim) noexcept;
+  void trim_entries(StreamBlock& block, const StreamTrim& trim, StreamId& up_to) noexcept;
   bool has_holes_from(StreamId id) const;
 
   Blocks blocks_;  // By the ID that each began with. Trimming by ID can leave one empty.

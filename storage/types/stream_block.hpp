@@ -51,6 +51,8 @@ class StreamBlock {
   Position lower_bound(StreamId id) const;
 
   StreamId id_at(Position position) const;
+  // Of the last entry present; there must be one.
+  StreamId top_id() const { return id_at(before(end())); }
   void read_fields(Position position, std::vector<std::string_view>& fields) const;
 
  private:

@@ -1,0 +1,293 @@
+// A group's pending entries: listing, acknowledging and claiming them.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "server/commands/stream/group_write.hpp"
+#include "server/commands/stream/syntax.hpp"
+#include "server/commands/stream/tables.hpp"
+
+namespace inlay::detail {
+namespace {
+
+bool has_group(const Call& call) {
+  const auto* stream = call.read<Stream>(call.key());
+  return stream && stream->find_group(call.arg(2));
+}
+
+void xack(Call& call) {
+  if (!has_group(call)) return call.reply().integer(0);
+  const std::vector<StreamId> ids = to_stream_ids(call.args_from(3));
+  auto stream = call.write<Stream>(call.key());
+  StreamGroup& group = *stream->find_group(call.arg(2));
+  std::size_t acknowledged = 0;
+  for (const StreamId id : ids) acknowledged += group.acknowledge(id);
+  if (acknowledged > 0) stream.changed_quietly(acknowledged);
+  call.reply().count(acknowledged);
+}
+
+void xackdel(Call& call) {
+  const bool exists = has_group(call);
+  const auto [references, words] = to_delete_options(call.args_from(3));
+  std::vector<DeleteResult> results(words.size(), DeleteResult::not_found);
+  if (!exists) return reply_delete_results(call.reply(), results);
+
+  const std::vector<StreamId> ids = to_stream_ids(words);
+  auto stream = call.write<Stream>(call.key());
+  StreamGroup& group = *stream->find_group(call.arg(2));
+  std::size_t acknowledged = 0;
+  bool deleted = false;
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    if (!group.acknowledge(ids[i])) continue;
+    ++acknowledged;
+    if (references == StreamReferences::remove) stream->remove_references(ids[i]);
+    const bool spared = references == StreamReferences::respect && stream->is_referenced(ids[i]);
+    if (!spared) deleted |= stream->erase(ids[i]);
+    results[i] = spared ? DeleteResult::still_referenced : DeleteResult::deleted;
+  }
+  if (deleted) {
+    stream.changed("xdel", acknowledged);
+  } else if (acknowledged > 0) {
+    stream.changed_quietly(acknowledged);
+  }
+  reply_delete_results(call.reply(), results);
+}
+
+void reply_pending_summary(ReplyWriter& reply, const StreamGroup& group) {
+  reply.array(4);
+  reply.count(group.pending().size());
+  if (group.pending().empty()) {
+    reply.null();
+    reply.null();
+    return reply.null_array();
+  }
+  reply_id(reply, group.pending().begin()->first);
+  reply_id(reply, group.pending().rbegin()->first);
+  const auto has_pending = [](const auto& item) { return !item.second.pending().empty(); };
+  reply.array(std::ranges::count_if(group.consumers(), has_pending));
+  for (const auto& item : group.consumers()) {
+    if (!has_pending(item)) continue;
+    reply.array(2);
+    reply.bulk(item.first);
+    reply.bulk(NumberText(std::uint64_t{item.second.pending().size()}));
+  }
+}
+
+// The extended form of XPENDING.
+struct PendingQuery {
+  Millis min_idle{0};
+  std::size_t count = 0;
+  StreamRange range;
+  std::optional<std::string_view> consumer;
+};
+
+PendingQuery to_pending_query(Args words) {
+  if (words.size() < 3 || words.size() > 6) fail(kErrSyntax);
+  PendingQuery query;
+  ArgReader options(words);
+  if (options.accept("IDLE")) query.min_idle = Millis(to_integer(options.next()));
+  const Args range = options.take(3);
+  query.count = to_entry_count(range[2]);
+  query.range = {to_range_start(range[0]), to_range_end(range[1])};
+  if (options) query.consumer = options.next();
+  return query;
+}
+
+std::vector<StreamId> select_pending(const StreamGroup& group, const PendingQuery& query,
+                                     UnixTime now) {
+  std::vector<StreamId> ids;
+  // False once there is no need to go on.
+  const auto consider = [&](StreamId id, const StreamDelivery& delivery) {
+    if (id > query.range.last || ids.size() == query.count) return false;
+    if (idle_time(delivery.time, now) >= query.min_idle) ids.push_back(id);
+    return true;
+  };
+  if (!query.consumer) {
+    auto item = group.pending().lower_bound(query.range.first);
+    while (item != group.pending().end() && consider(item->first, item->second)) ++item;
+  } else if (const StreamConsumer* consumer = group.find_consumer(*query.consumer)) {
+    auto id = consumer->pending().lower_bound(query.range.first);
+    while (id != consumer->pending().end() && consider(*id, *group.find_pending(*id))) ++id;
+  }
+  return ids;
+}
+
+void xpending(Call& call) {
+  ReplyWriter& reply = call.reply();
+  if (call.arg_count() == 3) {
+    return reply_pending_summary(reply, read_group(call, call.key(), call.arg(2)));
+  }
+  const PendingQuery query = to_pending_query(call.args_from(3));
+  const StreamGroup& group = read_group(call, call.key(), call.arg(2));
+  const std::vector<StreamId> ids = select_pending(group, query, call.now());
+  reply.array(ids.size());
+  for (const StreamId id : ids) {
+    const StreamDelivery& delivery = *group.find_pending(id);
+    reply.array(4);
+    reply_id(reply, id);
+    reply.bulk(delivery.consumer->name());
+    reply.integer(idle_time(delivery.time, call.now()).count());
+    reply.count(delivery.count);
+  }
+}
+
+// What XCLAIM and XAUTOCLAIM take, and how they record it.
+struct ClaimTerms {
+  Millis min_idle{0};
+  UnixTime time;
+  std::optional<std::uint64_t> deliveries;
+  bool force = false;
+  bool ids_only = false;
+};
+
+enum class Claim : std::uint8_t { taken, passed, gone };
+
+Claim claim(GroupWrite& turn, StreamId id, const ClaimTerms& terms, UnixTime now) {
+  if (!turn.stream().contains(id)) {
+    turn.drop(id);
+    return Claim::gone;
+  }
+  const StreamDelivery* pending = turn.group().find_pending(id);
+  if (pending ? idle_time(pending->time, now) < terms.min_idle : !terms.force) return Claim::passed;
+  const std::uint64_t before = pending ? pending->count : 1;
+  turn.deliver(id, terms.time, terms.deliveries.value_or(terms.ids_only ? before : before + 1));
+  return Claim::taken;
+}
+
+void reply_ids(ReplyWriter& reply, const std::vector<StreamId>& ids) {
+  reply.array(ids.size());
+  for (const StreamId id : ids) reply_id(reply, id);
+}
+
+void reply_claimed(ReplyWriter& reply, const Stream& stream, const std::vector<StreamId>& ids,
+                   const ClaimTerms& terms) {
+  if (terms.ids_only) return reply_ids(reply, ids);
+  reply.array(ids.size());
+  for (const StreamId id : ids) reply_entry(reply, stream, id);
+}
+
+// Returns the LASTID option.
+StreamId read_claim_options(ArgReader options, UnixTime now, ClaimTerms& terms) {
+  const auto number = [&](std::string_view option) {
+    if (const auto value = parse_integer(options.next())) return *value;
+    fail(fmt::format("ERR Invalid {} option argument for XCLAIM", option));
+  };
+  // A time in the future or before 1970 is put down to the client's clock, and means now.
+  const auto is_plausible = [now](std::int64_t ms) { return ms >= 0 && ms <= to_unix_ms(now); };
+  StreamId last_id;
+  while (options) {
+    if (options.accept("FORCE")) {
+      terms.force = true;
+    } else if (options.accept("JUSTID")) {
+      terms.ids_only = true;
+    } else if (options.accept("IDLE", 1)) {
+      const std::int64_t idle = number("IDLE");
+      terms.time = is_plausible(idle) ? now - Millis(idle) : now;
+    } else if (options.accept("TIME", 1)) {
+      const std::int64_t time = number("TIME");
+      terms.time = is_plausible(time) ? from_unix_ms(time) : now;
+    } else if (options.accept("RETRYCOUNT", 1)) {
+      const std::int64_t count = number("RETRYCOUNT");
+      terms.deliveries = count < 0 ? std::nullopt : std::optional<std::uint64_t>(count);
+    } else if (options.accept("LASTID", 1)) {
+      last_id = to_stream_id(options.next());
+    } else {
+      fail(fmt::format("ERR Unrecognized XCLAIM option '{}'", up_to_nul(options.next())));
+    }
+  }
+  return last_id;
+}
+
+void xclaim(Call& call) {
+  read_group(call, call.key(), call.arg(2));
+  ClaimTerms terms{
+      .min_idle = Millis(to_integer(call.arg(4), "ERR Invalid min-idle-time argument for XCLAIM")),
+      .time = call.now()};
+  std::vector<StreamId> ids;
+  for (const std::string_view word : call.args_from(5)) {
+    const auto id = parse_stream_id(word);
+    if (!id) break;
+    ids.push_back(*id);
+  }
+  const StreamId last_id =
+      read_claim_options(ArgReader(call.args_from(5 + ids.size())), call.now(), terms);
+
+  GroupWrite turn(call, call.key(), call.arg(2), call.arg(3));
+  if (last_id > turn.group().last_id) turn.move_to(last_id);
+  std::vector<StreamId> taken;
+  for (const StreamId id : ids) {
+    if (claim(turn, id, terms, call.now()) == Claim::taken) taken.push_back(id);
+  }
+  // Readers that wait to claim may now have something to take sooner than they knew.
+  if (!taken.empty() && (terms.force || terms.time < call.now())) turn.wake_waiters();
+  reply_claimed(call.reply(), turn.stream(), taken, terms);
+}
+
+void xautoclaim(Call& call) {
+  constexpr std::int64_t kMaxCount = std::numeric_limits<std::int64_t>::max() / 16;
+  constexpr std::size_t kLooksPerEntry = 10;
+  ClaimTerms terms{.min_idle = Millis(to_integer(
+                       call.arg(4), "ERR Invalid min-idle-time argument for XAUTOCLAIM")),
+                   .time = call.now()};
+  const StreamId start = to_range_start(call.arg(5));
+  std::size_t count = 100;
+  for (ArgReader options(call.args_from(6)); options;) {
+    if (options.accept("COUNT", 1)) {
+      count = to_integer_in(options.next(), 1, kMaxCount, "ERR COUNT must be > 0");
+    } else if (options.accept("JUSTID")) {
+      terms.ids_only = true;
+    } else {
+      fail(kErrSyntax);
+    }
+  }
+  read_group(call, call.key(), call.arg(2));
+
+  GroupWrite turn(call, call.key(), call.arg(2), call.arg(3));
+  const StreamGroup::Pending& pending = turn.group().pending();
+  std::vector<StreamId> taken;
+  std::vector<StreamId> gone;
+  auto next = pending.lower_bound(start);
+  for (std::size_t looks = count * kLooksPerEntry;
+       looks > 0 && taken.size() + gone.size() < count && next != pending.end(); --looks) {
+    const StreamId id = (next++)->first;
+    const Claim outcome = claim(turn, id, terms, call.now());
+    if (outcome != Claim::passed) (outcome == Claim::taken ? taken : gone).push_back(id);
+  }
+
+  call.reply().array(3);
+  reply_id(call.reply(), next == pending.end() ? StreamId{} : next->first);
+  reply_claimed(call.reply(), turn.stream(), taken, terms);
+  reply_ids(call.reply(), gone);
+}
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "xack", .run = xack, .arity = -4, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kUpdate)},
+     .since = "5.0.0", .syntax = "key group id [id ...]",
+     .summary = "Takes entries off a group's pending list."},
+    {.name = "xackdel", .run = xackdel, .arity = -6, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kUpdate | kDelete)}, .since = "8.2.0",
+     .syntax = "key group [KEEPREF | DELREF | ACKED] IDS numids id [id ...]",
+     .summary = "Takes entries off a group's pending list, and deletes them from the stream."},
+    {.name = "xpending", .run = xpending, .arity = -3, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
+     .tips = "nondeterministic_output", .since = "5.0.0",
+     .syntax = "key group [[IDLE min-idle-time] start end count [consumer]]",
+     .summary = "Sums up or lists the entries that a group has handed out and not had acknowledged."},
+    {.name = "xclaim", .run = xclaim, .arity = -6, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kUpdate)}, .tips = "nondeterministic_output", .since = "5.0.0",
+     .syntax = "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-time-milliseconds] "
+               "[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID lastid]",
+     .summary = "Gives a consumer those of the named pending entries that have been idle long enough."},
+    {.name = "xautoclaim", .run = xautoclaim, .arity = -6, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kDelete)}, .tips = "nondeterministic_output", .since = "6.2.0",
+     .syntax = "key group consumer min-idle-time start [COUNT count] [JUSTID]",
+     .summary = "Scans the pending list from an ID, giving a consumer what has been idle long enough."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_stream_pending_commands(CommandTable& table) { table.add(Group::stream, kCommands); }
+
+}  // namespace inlay::detail

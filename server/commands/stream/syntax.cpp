@@ -1,0 +1,171 @@
+#include "server/commands/stream/syntax.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace inlay::detail {
+namespace {
+
+constexpr std::string_view kErrInvalidId =
+    "ERR Invalid stream ID specified as stream command argument";
+
+// An ID that is too long is as malformed as an empty one.
+std::string_view id_text(std::string_view word) {
+  constexpr std::size_t kMaxSize = 127;
+  return word.size() > kMaxSize ? std::string_view() : up_to_nul(word);
+}
+
+// As lax as strtoull, except that a plainly written negative number is refused.
+std::optional<std::uint64_t> parse_id_part(std::string_view text) {
+  if (text.starts_with('-') && parse_integer(text)) return std::nullopt;
+  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\v\f\r"), text.size()));
+  const bool negated = text.starts_with('-');
+  if (negated || text.starts_with('+')) text.remove_prefix(1);
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return negated ? -value : value;
+}
+
+StreamId valid(std::optional<StreamId> id, std::string_view error = kErrInvalidId) {
+  if (!id) fail(error);
+  return *id;
+}
+
+}  // namespace
+
+std::optional<StreamId> parse_stream_id(std::string_view word, std::uint64_t default_seq) {
+  const std::string_view text = id_text(word);
+  const std::size_t dash = text.find('-');
+  const auto ms = parse_id_part(text.substr(0, dash));
+  const auto seq =
+      dash == std::string_view::npos ? default_seq : parse_id_part(text.substr(dash + 1));
+  if (!ms || !seq) return std::nullopt;
+  return StreamId{*ms, *seq};
+}
+
+StreamId to_stream_id(std::string_view word) { return valid(parse_stream_id(word)); }
+
+std::vector<StreamId> to_stream_ids(Args words) {
+  std::vector<StreamId> ids(words.size());
+  std::ranges::transform(words, ids.begin(), to_stream_id);
+  return ids;
+}
+
+StreamId to_stream_position(std::string_view word, std::uint64_t default_seq) {
+  if (id_text(word) == "-") return {};
+  if (id_text(word) == "+") return StreamId::max();
+  return valid(parse_stream_id(word, default_seq));
+}
+
+StreamId to_range_start(std::string_view word) {
+  if (!word.starts_with('(')) return to_stream_position(word);
+  return valid(to_stream_id(word.substr(1)).next(), "ERR invalid start ID for the interval");
+}
+
+StreamId to_range_end(std::string_view word) {
+  if (!word.starts_with('(')) return to_stream_position(word, StreamId::kMaxPart);
+  return valid(valid(parse_stream_id(word.substr(1), StreamId::kMaxPart)).previous(),
+               "ERR invalid end ID for the interval");
+}
+
+WantedId to_wanted_id(std::string_view word) {
+  if (up_to_nul(word) == "*") return {};
+  const std::string_view text = id_text(word);
+  if (text.ends_with("-*") && text.find('-') == text.size() - 2) {
+    return {.ms = to_stream_id(text.substr(0, text.size() - 2)).ms};
+  }
+  const StreamId id = to_stream_id(word);
+  return {id.ms, id.seq};
+}
+
+std::size_t to_entry_count(std::string_view word) {
+  return std::max<std::int64_t>(to_integer(word), 0);
+}
+
+bool accept_references(ArgReader& options, std::optional<StreamReferences>& references) {
+  if (references) return false;
+  if (options.accept("KEEPREF")) {
+    references = StreamReferences::keep;
+  } else if (options.accept("DELREF")) {
+    references = StreamReferences::remove;
+  } else if (options.accept("ACKED")) {
+    references = StreamReferences::respect;
+  }
+  return references.has_value();
+}
+
+DeleteOptions to_delete_options(Args words) {
+  std::optional<StreamReferences> references;
+  Args ids;
+  for (ArgReader options(words); options;) {
+    if (accept_references(options, references)) continue;
+    if (!options.accept("IDS", 1)) fail(kErrSyntax);
+    const std::size_t count =
+        to_integer_in(options.next(), 1, std::numeric_limits<std::int64_t>::max(),
+                      "ERR Number of IDs must be a positive integer");
+    if (count > options.rest().size()) {
+      fail("ERR The `numids` parameter must match the number of arguments");
+    }
+    ids = options.take(count);
+  }
+  return {references.value_or(StreamReferences::keep), ids};
+}
+
+void reply_delete_results(ReplyWriter& reply, const std::vector<DeleteResult>& results) {
+  reply.array(results.size());
+  for (const DeleteResult result : results) reply.integer(static_cast<std::int64_t>(result));
+}
+
+void reply_id(ReplyWriter& reply, StreamId id) { reply.bulk(StreamIdText(id)); }
+
+void reply_entry(ReplyWriter& reply, Stream::Reader& entry, std::size_t extras) {
+  reply.array(2 + extras);
+  reply_id(reply, entry.id());
+  reply.bulks(entry.fields());
+}
+
+void reply_entry(ReplyWriter& reply, const Stream& stream, StreamId id, std::size_t extras) {
+  if (auto entry = stream.read({id, id}); entry.next()) return reply_entry(reply, entry, extras);
+  reply.array(2 + extras);
+  reply_id(reply, id);
+  reply.null_array();
+}
+
+void reply_entries(ReplyWriter& reply, const Stream& stream, StreamRange range, std::size_t at_most,
+                   Stream::Order order) {
+  Stream::Reader entry = stream.read(range, order);
+  std::size_t count = 0;
+  for (Stream::Reader ahead = entry; count < at_most && ahead.next();) ++count;
+  reply.array(count);
+  for (; count > 0 && entry.next(); --count) reply_entry(reply, entry);
+}
+
+Millis idle_time(UnixTime since, UnixTime now) {
+  if (since >= now) return Millis(0);
+  std::int64_t idle = 0;
+  const bool overflows = __builtin_sub_overflow(to_unix_ms(now), to_unix_ms(since), &idle);
+  return overflows ? Millis::max() : Millis(idle);
+}
+
+const StreamGroup& read_group(const Call& call, std::string_view key, std::string_view group,
+                              std::string_view error_suffix) {
+  const auto* stream = call.read<Stream>(key);
+  if (const StreamGroup* found = stream ? stream->find_group(group) : nullptr) return *found;
+  fail(fmt::format("NOGROUP No such key '{}' or consumer group '{}'{}", up_to_nul(key),
+                   up_to_nul(group), error_suffix));
+}
+
+void fail_unknown_group(const Call& call) {
+  fail(fmt::format("NOGROUP No such consumer group '{}' for key name '{}'", up_to_nul(call.arg(3)),
+                   up_to_nul(call.arg(2))));
+}
+
+void fail_subcommand_syntax(const Call& call) {
+  fail(fmt::format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
+                   call.arg(1), to_upper(call.arg(0))));
+}
+
+}  // namespace inlay::detail
