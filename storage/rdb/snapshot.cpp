@@ -251,7 +251,7 @@ class Snapshot::Walk final : public SnapshotHook {
       } else {
         open_ = OpenValue{.value = value, .source = &source, .entry = entry};
       }
-      if (open_ || output_.writer().size() >= allowance.output_size) {
+      if (open_ || allowance.is_spent(output_.writer())) {
         bucket_ = first_bucket;
         return;
       }
