@@ -54,7 +54,7 @@ void monitor(Call& call) {
 }
 
 void slowlog_get(Call& call) {
-  if (call.arg_count() > 3) fail_subcommand_syntax(call);
+  if (call.arg_count() > 3) fail_extra_words(call);
   const std::int64_t wanted =
       call.arg_count() == 2
           ? 10

@@ -9,7 +9,7 @@
 
 namespace inlay::detail {
 
-void fail_subcommand_syntax(const Call& call) {
+void fail_extra_words(const Call& call) {
   fail(fmt::format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
                    call.arg(1), to_upper(call.arg(0))));
 }

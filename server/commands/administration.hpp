@@ -39,7 +39,7 @@ constexpr std::string_view group_name(Group group) {
 }
 
 // For a subcommand with more words than it can use.
-[[noreturn]] void fail_subcommand_syntax(const Call& call);
+[[noreturn]] void fail_extra_words(const Call& call);
 
 // Fails the command unless `text` can stand in a CLIENT LIST line. `what` names it in the error.
 void check_printable(std::string_view text, std::string_view what);
