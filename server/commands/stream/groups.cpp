@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/commands/administration.hpp"
 #include "server/commands/stream/syntax.hpp"
 #include "server/commands/stream/tables.hpp"
 
@@ -133,8 +134,7 @@ constexpr Command kCommands[] = {
     {.name = "xgroup|delconsumer", .run = delconsumer, .arity = 5, .flags = kWrite,
      .keys = {key_at(2, kRW | kDelete)}, .since = "5.0.0", .syntax = "key group consumer",
      .summary = "Removes a consumer, and returns how many pending entries went with it."},
-    {.name = "xgroup|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
-     .since = "5.0.0", .summary = "Lists the subcommands."},
+    help_command("xgroup|help", "5.0.0"),
 };
 // clang-format on
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/commands/administration.hpp"
 #include "server/commands/stream/syntax.hpp"
 #include "server/commands/stream/tables.hpp"
 
@@ -157,8 +158,7 @@ constexpr Command kCommands[] = {
     {.name = "xinfo|consumers", .run = consumers, .arity = 4, .flags = kReadOnly,
      .keys = {key_at(2, kRO | kAccess)}, .tips = "nondeterministic_output", .since = "5.0.0",
      .syntax = "key group", .summary = "Lists a group's consumers, and how long each has been idle."},
-    {.name = "xinfo|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
-     .since = "5.0.0", .summary = "Lists the subcommands."},
+    help_command("xinfo|help", "5.0.0"),
 };
 // clang-format on
 
