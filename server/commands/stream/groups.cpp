@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/commands/administration.hpp"
 #include "server/commands/stream/syntax.hpp"
 #include "server/commands/stream/tables.hpp"
 
@@ -134,7 +133,8 @@ constexpr Command kCommands[] = {
     {.name = "xgroup|delconsumer", .run = delconsumer, .arity = 5, .flags = kWrite,
      .keys = {key_at(2, kRW | kDelete)}, .since = "5.0.0", .syntax = "key group consumer",
      .summary = "Removes a consumer, and returns how many pending entries went with it."},
-    help_command("xgroup|help", "5.0.0"),
+    {.name = "xgroup|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
+     .since = "5.0.0", .summary = "Lists the subcommands."},
 };
 // clang-format on
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "server/commands/administration.hpp"
 #include "server/commands/stream/syntax.hpp"
 #include "server/commands/stream/tables.hpp"
 
@@ -158,7 +157,8 @@ constexpr Command kCommands[] = {
     {.name = "xinfo|consumers", .run = consumers, .arity = 4, .flags = kReadOnly,
      .keys = {key_at(2, kRO | kAccess)}, .tips = "nondeterministic_output", .since = "5.0.0",
      .syntax = "key group", .summary = "Lists a group's consumers, and how long each has been idle."},
-    help_command("xinfo|help", "5.0.0"),
+    {.name = "xinfo|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
+     .since = "5.0.0", .summary = "Lists the subcommands."},
 };
 // clang-format on
 
