@@ -7,11 +7,6 @@ target_include_directories(inlay INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DI
 target_link_libraries(inlay INTERFACE ${objects}
   fmt::fmt Threads::Threads PkgConfig::INLAY_LUA PkgConfig::INLAY_LZF)
 
-file(GLOB main CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/server/main.cpp)
-if(NOT main)
-  set(main ${PROJECT_BINARY_DIR}/main.cpp)
-  file(WRITE ${main} "int main() {}")
-endif()
-add_executable(inlay-server ${main})
+add_executable(inlay-server ${PROJECT_SOURCE_DIR}/server/main.cpp)
 inlay_configure(inlay-server)
 target_link_libraries(inlay-server PRIVATE inlay)

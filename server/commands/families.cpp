@@ -29,7 +29,9 @@ __attribute__((weak)) void add_config_commands(CommandTable& table);
 __attribute__((weak)) void add_persistence_commands(CommandTable& table);
 __attribute__((weak)) void add_test_commands(CommandTable& table);
 
+__attribute__((weak)) void add_object_commands(CommandTable& table);
 void add_all_commands(CommandTable& table) {
+  if (add_object_commands) add_object_commands(table);
   if (add_string_commands) add_string_commands(table);
   if (add_key_commands) add_key_commands(table);
   if (add_expiry_commands) add_expiry_commands(table);

@@ -9,6 +9,7 @@ namespace inlay::detail {
 
 void add_string_commands(CommandTable& table);
 void add_key_commands(CommandTable& table);
+void add_object_commands(CommandTable& table);
 void add_expiry_commands(CommandTable& table);
 void add_sort_commands(CommandTable& table);
 void add_dump_commands(CommandTable& table);

@@ -1,6 +1,7 @@
 #include "server/engine/call.hpp"
 
 #include "server/engine/blocking.hpp"
+#include "server/engine/eviction.hpp"
 #include "server/engine/keys.hpp"
 #include "server/persistence/persistence.hpp"
 
@@ -8,17 +9,33 @@ namespace inlay::detail {
 
 void Call::fail_arity() const { fail(wrong_arity_error(command_.name)); }
 
+void Call::fail_subcommand_syntax() const {
+  fail("ERR unknown subcommand or wrong number of arguments for '" + std::string(arg(1)) +
+       "'. Try " + to_upper(arg(0)) + " HELP.");
+}
+
 const Config& Call::config() const { return engine_.config(); }
 Heap& Call::heap() const { return engine_.heap(); }
 Random& Call::random() const { return engine_.random(); }
 DbIndex Call::db() const { return session_.db; }
 UnixTime Call::now() const { return engine_.clock().now(); }
 
-bool Call::is_past(UnixTime deadline) const {
-  return deadline <= now() && !engine_.keys().is_replaying();
+bool Call::is_past(UnixTime deadline) const { return deadline <= now() && !is_replayed(); }
+bool Call::is_replayed() const { return engine_.keys().is_replaying(); }
+
+const Entry* Call::read_any(std::string_view key) const {
+  Entry* entry = engine_.keys().read(db(), key);
+  if (entry != nullptr) engine_.keys().touch(*entry);
+  return entry;
 }
 
-const Entry* Call::read_any(std::string_view key) const { return engine_.keys().read(db(), key); }
+const Entry* Call::touch(std::string_view key) const {
+  Entry* entry = engine_.keys().read(db(), key);
+  if (entry != nullptr) engine_.eviction().touch(*entry);
+  return entry;
+}
+
+const Entry* Call::inspect(std::string_view key) const { return engine_.keys().read(db(), key); }
 const Entry* Call::peek(std::string_view key) const { return engine_.keys().find(db(), key).entry; }
 
 void Call::log_as(Args effect) {

@@ -49,6 +49,8 @@ class Call {
   ReplyWriter& reply() const { return reply_; }
   const RegisteredCommand& command() const { return command_; }
   [[noreturn]] void fail_arity() const;
+  // For a subcommand whose words make no sense, though their count is allowed.
+  [[noreturn]] void fail_subcommand_syntax() const;
 
   Engine& engine() const { return engine_; }
   Session& session() const { return session_; }
@@ -61,11 +63,16 @@ class Call {
   UnixTime now() const;
   // Whether a deadline that is being set deletes at once. Never while the AOF is replayed.
   bool is_past(UnixTime deadline) const;
+  // What the AOF holds was accepted once, so a limit that has been lowered since does not apply.
+  bool is_replayed() const;
 
-  // Null when missing. A read counts as a hit or a miss, and as a use of the key; a peek does not.
-  // What they return is valid until that key is changed.
+  // Null when missing. A read counts as a hit or a miss, and as a use of the key; an inspection
+  // is no use, and a peek is neither. A touch is a read that CLIENT NO-TOUCH does not affect. What
+  // they return is valid until that key is changed.
   const Entry* read_any(std::string_view key) const;
+  const Entry* inspect(std::string_view key) const;
   const Entry* peek(std::string_view key) const;
+  const Entry* touch(std::string_view key) const;
   template <class T>
   const T* read(std::string_view key) const {
     const Entry* entry = read_typed(key, T::kType);

@@ -17,25 +17,13 @@
 #include "server/engine/slowlog.hpp"
 #include "server/engine/tracking.hpp"
 #include "server/engine/watches.hpp"
+#include "server/net/event_loop.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
 #include "server/testing/test_controls.hpp"
 #include "storage/files/file_system.hpp"
 
 namespace inlay::detail {
-
-struct IdleHost : Host {
-  void wake() noexcept override {}
-  void set_alarm(RealTime) noexcept override {}
-  void listen() override {}
-  void stop_listening() noexcept override {}
-  void poll_while_busy() noexcept override {}
-  void join() noexcept override {}
-};
-__attribute__((weak)) std::unique_ptr<Host> make_event_loop(Engine&) {
-  return std::make_unique<IdleHost>();
-}
-
 namespace {
 
 // Each keeps a slice of background work well under a millisecond.

@@ -18,8 +18,10 @@ KeyWrite::KeyWrite(Engine& engine, DbIndex db, const Slot& slot)
 
 Heap& KeyWrite::heap() const { return engine_.heap(); }
 
-std::optional<ValueType> KeyWrite::current_type() const {
-  return *this ? std::optional(entry().type()) : std::nullopt;
+void KeyWrite::notify_overwrite(std::optional<ValueType> previous) {
+  if (!previous) return;
+  notify(EventClass::overwritten, "overwritten");
+  if (previous != type()) notify(EventClass::type_changed, "type_changed");
 }
 
 void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
@@ -27,39 +29,38 @@ void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
     created_ = true;
     engine_.eviction().stamp_new(*slot_.entry);
   } else if (overwrite && !created_) {
-    notify(EventClass::overwritten, "overwritten");
-    if (*previous != entry().type()) notify(EventClass::type_changed, "type_changed");
+    notify_overwrite(previous);
   }
 }
 
 std::span<char> KeyWrite::edit_string(std::size_t size) {
   expect(ValueType::string);
-  const auto previous = current_type();
+  const auto previous = type();
   const std::span<char> bytes = database_.edit_string(slot_, size);
   installed(previous, false);
   return bytes;
 }
 
 void KeyWrite::update_string(std::string_view text) {
-  const auto previous = current_type();
+  const auto previous = type();
   database_.put(slot_, text, deadline());
   installed(previous, false);
 }
 
 void KeyWrite::set(std::string_view text, Deadline deadline) {
-  const auto previous = current_type();
+  const auto previous = type();
   database_.put(slot_, text, deadline);
   installed(previous, true);
 }
 
 void KeyWrite::set(Owned<> collection, Deadline deadline) {
-  const auto previous = current_type();
+  const auto previous = type();
   database_.put(slot_, std::move(collection), deadline);
   installed(previous, true);
 }
 
 std::span<char> KeyWrite::set_for_overwrite(std::size_t size) {
-  const auto previous = current_type();
+  const auto previous = type();
   const std::span<char> bytes = database_.put_for_overwrite(slot_, size, std::nullopt);
   installed(previous, true);
   return bytes;
@@ -72,6 +73,16 @@ void KeyWrite::create(Owned<> collection) {
 
 void KeyWrite::move_from(KeyWrite& source) {
   database_.move(slot_, source.database_, source.slot_);
+  notify(EventClass::new_key, "new");
+}
+
+void KeyWrite::copy_from(const Entry& source) {
+  if (source.is_string()) {
+    database_.put(slot_, source.string(), source.deadline());
+  } else {
+    database_.put(slot_, source.collection().clone(), source.deadline());
+  }
+  installed(std::nullopt, false);
 }
 
 std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
@@ -109,12 +120,12 @@ void KeyWrite::wake_waiters() { engine_.blocking().key_changed(db_, key()); }
 
 void KeyWrite::finish() noexcept {
   if (!*this || entry().is_string()) return;
-  const ValueType type = entry().type();
+  const ValueType kind = entry().type();
   // A stream alone may be empty.
-  if ((created_ || type != ValueType::stream) && entry().collection().size() == 0) {
+  if ((created_ || kind != ValueType::stream) && entry().collection().size() == 0) {
     erase();
     if (!created_) notify(EventClass::generic, "del");
-  } else if (type == ValueType::hash) {
+  } else if (kind == ValueType::hash) {
     try {
       database_.refresh_timer(slot_);
     } catch (const std::bad_alloc&) {

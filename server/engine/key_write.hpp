@@ -35,8 +35,11 @@ class KeyWrite {
   std::string_view key() const { return slot_.key; }
   // The key must exist. The next change may move it.
   const Entry& entry() const { return *slot_.entry; }
-  void expect(ValueType type) const {
-    if (*this && entry().type() != type) fail(kErrWrongType);
+  std::optional<ValueType> type() const {
+    return *this ? std::optional(entry().type()) : std::nullopt;
+  }
+  void expect(ValueType wanted) const {
+    if (*this && entry().type() != wanted) fail(kErrWrongType);
   }
 
   std::optional<std::string_view> string() const {
@@ -53,8 +56,11 @@ class KeyWrite {
   void set(Owned<> collection, Deadline deadline = {});
   // The caller fills all of the new string.
   std::span<char> set_for_overwrite(std::size_t size);
-  // Takes the value and the deadline of another key, which it erases.
+  // These take the value and the deadline of another key; a move erases that. The key counts as
+  // new, and if there was one before, `notify_overwrite` follows the command's own events.
   void move_from(KeyWrite& source);
+  void copy_from(const Entry& source);
+  void notify_overwrite(std::optional<ValueType> previous);
 
   // The end of every ...STORE command: overwrites the key with `event`, or if the result is empty
   // erases it with `del`. Returns the result's size.
@@ -91,7 +97,7 @@ class KeyWrite {
 
  private:
   void installed(std::optional<ValueType> previous, bool overwrite);
-  std::optional<ValueType> current_type() const;
+
   void finish() noexcept;
 
   Engine& engine_;

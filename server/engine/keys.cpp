@@ -15,11 +15,10 @@
 
 namespace inlay::detail {
 
-const Entry* Keys::read(DbIndex db, std::string_view key) {
+Entry* Keys::read(DbIndex db, std::string_view key) {
   Entry* entry = find(db, key).entry;
   if (entry != nullptr) {
     ++engine_.stats().keyspace_hits;
-    touch(*entry);
   } else {
     ++engine_.stats().keyspace_misses;
     notify(db, EventClass::key_miss, "keymiss", key);

@@ -20,8 +20,8 @@ class Keys {
     if (slot.entry != nullptr && slot.entry->has_timer()) expire_if_due(db, slot);
     return slot;
   }
-  // As `find`, and counts a hit or a miss and a use.
-  const Entry* read(DbIndex db, std::string_view key);
+  // As `find`, and counts a hit or a miss.
+  Entry* read(DbIndex db, std::string_view key);
   // Counts a use, for eviction.
   void touch(Entry& entry);
   bool is_expired(const Entry& entry);

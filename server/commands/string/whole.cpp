@@ -1,0 +1,299 @@
+// Getting, setting and deleting whole strings, with their conditions and deadlines.
+
+#include <fmt/core.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <string>
+
+#include "server/commands/deadline_option.hpp"
+#include "server/commands/string/commands.hpp"
+
+namespace inlay::detail {
+namespace {
+
+enum class Condition : std::uint8_t { none, nx, xx, ifeq, ifne, ifdeq, ifdne };
+
+// Which of the options a command takes.
+enum class Grammar : std::uint8_t { set, msetex, getex };
+
+struct SetOptions {
+  Condition condition = Condition::none;
+  std::string_view operand;
+  std::optional<TimeForm> time_form;
+  std::string_view time;
+  bool keep_ttl = false;
+  bool persist = false;
+  bool get = false;
+
+  Deadline deadline(const Call& call) const {
+    return time_form ? to_positive_deadline(call, time, *time_form) : Deadline();
+  }
+};
+
+std::optional<Condition> accept_comparison(ArgReader& words) {
+  if (words.accept("IFEQ", 1)) return Condition::ifeq;
+  if (words.accept("IFNE", 1)) return Condition::ifne;
+  if (words.accept("IFDEQ", 1)) return Condition::ifdeq;
+  if (words.accept("IFDNE", 1)) return Condition::ifdne;
+  return std::nullopt;
+}
+
+// An option may be repeated, but not joined by its rivals.
+SetOptions parse_options(Args args, Grammar grammar) {
+  SetOptions options;
+  const auto set_condition = [&](Condition condition) {
+    if (options.condition != Condition::none && options.condition != condition) fail(kErrSyntax);
+    options.condition = condition;
+  };
+  const bool sets = grammar != Grammar::getex;
+  for (ArgReader words(args); words;) {
+    if (sets && words.accept("NX")) {
+      set_condition(Condition::nx);
+    } else if (sets && words.accept("XX")) {
+      set_condition(Condition::xx);
+    } else if (const auto form = accept_time_form(words)) {
+      if (options.time_form && options.time_form != form) fail(kErrSyntax);
+      options.time_form = form;
+      options.time = words.next();
+    } else if (sets && words.accept("KEEPTTL")) {
+      options.keep_ttl = true;
+    } else if (!sets && words.accept("PERSIST")) {
+      options.persist = true;
+    } else if (grammar == Grammar::set && words.accept("GET")) {
+      options.get = true;
+    } else {
+      const auto comparison = grammar == Grammar::set ? accept_comparison(words) : std::nullopt;
+      if (!comparison) fail(kErrSyntax);
+      set_condition(*comparison);
+      options.operand = words.next();
+    }
+  }
+  if (options.time_form && (options.keep_ttl || options.persist)) fail(kErrSyntax);
+  return options;
+}
+
+std::string digest_of(std::string_view text) {
+  return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
+}
+
+bool has_digest(std::string_view text, std::string_view digest) {
+  if (digest.size() != 16) fail("ERR must be exactly 16 hexadecimal characters");
+  return is_keyword(digest, digest_of(text));
+}
+
+bool holds(Condition condition, std::string_view operand, const KeyWrite& key) {
+  switch (condition) {
+    case Condition::none: return true;
+    case Condition::nx: return !key;
+    case Condition::xx: return static_cast<bool>(key);
+    case Condition::ifeq: return key.string() == operand;
+    case Condition::ifne: return key.string() != operand;
+    case Condition::ifdeq: return key && has_digest(*key.string(), operand);
+    case Condition::ifdne: return !key || !has_digest(*key.string(), operand);
+  }
+  return false;
+}
+
+// Sets the key, and logs it in a form that needs neither the clock nor a condition.
+void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
+           bool keep_ttl = false) {
+  if (deadline && call.is_past(*deadline)) {
+    if (key) expire_key_at(call, key, *deadline);
+    return;
+  }
+  const Deadline kept = keep_ttl ? key.deadline() : deadline;
+  key.set(value, kept);
+  key.changed(EventClass::string, "set");
+  if (deadline) key.notify(EventClass::generic, "expire");
+  if (!call.is_logging()) return;
+  if (!kept) return call.log_as({"SET", key.key(), value});
+  call.log_as({"SET", key.key(), value, "PXAT", NumberText(to_unix_ms(*kept))});
+}
+
+// Holds a value that is to be the reply, while its key is changed.
+std::optional<std::string> read_copy(const Call& call) {
+  const auto text = call.read_string(call.key());
+  return text ? std::optional<std::string>(*text) : std::nullopt;
+}
+
+void get(Call& call) { call.reply().bulk_or_null(call.read_string(call.key())); }
+
+void set(Call& call) {
+  const SetOptions options = parse_options(call.args_from(3), Grammar::set);
+  const Deadline deadline = options.deadline(call);
+  const std::optional<std::string> old = options.get ? read_copy(call) : std::nullopt;
+  KeyWrite key = call.write_any(call.key());
+  const bool allowed = holds(options.condition, options.operand, key);
+  if (allowed) store(call, key, call.arg(2), deadline, options.keep_ttl);
+  allowed && !options.get ? call.reply().ok() : call.reply().bulk_or_null(old);
+}
+
+void setnx(Call& call) {
+  KeyWrite key = call.write_any(call.key());
+  if (key) return call.reply().integer(0);
+  store(call, key, call.arg(2), std::nullopt);
+  call.reply().integer(1);
+}
+
+template <TimeForm form>
+void setex(Call& call) {
+  const UnixTime deadline = to_positive_deadline(call, call.arg(2), form);
+  KeyWrite key = call.write_any(call.key());
+  store(call, key, call.arg(3), deadline);
+  call.reply().ok();
+}
+
+void getset(Call& call) {
+  const std::optional<std::string> old = read_copy(call);
+  KeyWrite key = call.write_any(call.key());
+  store(call, key, call.arg(2), std::nullopt);
+  call.reply().bulk_or_null(old);
+}
+
+void getdel(Call& call) {
+  const auto text = call.read_string(call.key());
+  call.reply().bulk_or_null(text);
+  if (!text) return;
+  call.write_any(call.key()).remove();
+  call.log_as({"DEL", call.key()});
+}
+
+void getex(Call& call) {
+  const SetOptions options = parse_options(call.args_from(2), Grammar::getex);
+  const std::optional<std::string> text = read_copy(call);
+  if (!text) return call.reply().null();
+  KeyWrite key = call.write_any(call.key());
+  if (const Deadline deadline = options.deadline(call)) expire_key_at(call, key, *deadline);
+  if (options.persist) persist_key(call, key);
+  call.reply().bulk(*text);
+}
+
+void mget(Call& call) {
+  call.reply().array(call.arg_count() - 1);
+  for (const std::string_view key : call.args_from(1)) {
+    const Entry* entry = call.read_any(key);
+    entry != nullptr && entry->is_string() ? call.reply().bulk(entry->string())
+                                           : call.reply().null();
+  }
+}
+
+// All of the pairs, or if the condition fails for one, none.
+bool store_pairs(Call& call, Args pairs, const SetOptions& options) {
+  const Deadline deadline = options.deadline(call);
+  for (std::size_t i = 0; options.condition != Condition::none && i < pairs.size(); i += 2) {
+    if (!holds(options.condition, {}, call.write_any(pairs[i]))) return false;
+  }
+  for (std::size_t i = 0; i < pairs.size(); i += 2) {
+    KeyWrite key = call.write_any(pairs[i]);
+    store(call, key, pairs[i + 1], deadline, options.keep_ttl);
+  }
+  return true;
+}
+
+void mset(Call& call) {
+  if (call.arg_count() % 2 == 0) call.fail_arity();
+  store_pairs(call, call.args_from(1), {});
+  call.reply().ok();
+}
+
+void msetnx(Call& call) {
+  if (call.arg_count() % 2 == 0) call.fail_arity();
+  call.reply().integer(store_pairs(call, call.args_from(1), {.condition = Condition::nx}) ? 1 : 0);
+}
+
+void msetex(Call& call) {
+  const auto words = 2 * static_cast<std::size_t>(
+                             to_integer_in(call.arg(1), 1, INT32_MAX, "ERR invalid numkeys value"));
+  if (words > call.arg_count() - 2) fail("ERR wrong number of key-value pairs");
+  const SetOptions options = parse_options(call.args_from(2 + words), Grammar::msetex);
+  call.reply().integer(store_pairs(call, call.args_from(2).first(words), options) ? 1 : 0);
+}
+
+void delex(Call& call) {
+  if (call.arg_count() != 2 && call.arg_count() != 4) call.fail_arity();
+  KeyWrite key = call.write_any(call.key());
+  if (!key) return call.reply().integer(0);
+  if (ArgReader words(call.args_from(2)); words) {
+    if (!key.entry().is_string())
+      fail("ERR Key should be of string type if conditions are specified");
+    const auto comparison = accept_comparison(words);
+    if (!comparison) fail("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
+    if (!holds(*comparison, words.next(), key)) return call.reply().integer(0);
+  }
+  key.remove();
+  call.log_as({"DEL", call.key()});
+  call.reply().integer(1);
+}
+
+void digest(Call& call) {
+  const auto text = call.read_string(call.key());
+  text ? call.reply().bulk(digest_of(*text)) : call.reply().null();
+}
+
+std::vector<KeyUse> set_keys(Args args) {
+  const bool reads =
+      args.size() > 3 && std::ranges::any_of(args.subspan(3), [](std::string_view word) {
+        return is_keyword(word, "GET");
+      });
+  return {{1, reads ? kRW | kAccess | kUpdate : kOW | kUpdate}};
+}
+
+std::vector<KeyUse> delex_keys(Args args) { return {{1, (args.size() > 2 ? kRW : kRM) | kDelete}}; }
+
+constexpr CommandFlags kGrows = kWrite | kDenyOom;
+constexpr std::string_view kManyKeys = "request_policy:multi_shard response_policy:all_succeeded";
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "get", .run = get, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO | kAccess)},
+     .since = "1.0.0", .syntax = "key", .summary = "Gives a key's string."},
+    {.name = "set", .run = set, .arity = -3, .flags = kGrows,
+     .keys = {key_at(1, kRW | kAccess | kUpdate | kVariableFlags)}, .find_keys = set_keys, .since = "1.0.0",
+     .syntax = "key value [NX | XX | IFEQ ifeq-value | IFNE ifne-value | IFDEQ ifdeq-digest | IFDNE ifdne-digest] "
+               "[GET] [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
+     .summary = "Stores a string over whatever the key held, optionally on a condition and with a deadline."},
+    {.name = "setnx", .run = setnx, .arity = 3, .flags = kGrows | kFast, .keys = {key_at(1, kOW | kInsert)},
+     .since = "1.0.0", .syntax = "key value", .summary = "Stores a string if the key is missing."},
+    {.name = "setex", .run = setex<kEx>, .arity = 4, .flags = kGrows, .keys = {key_at(1, kOW | kUpdate)},
+     .since = "2.0.0", .syntax = "key seconds value", .summary = "Stores a string for so many seconds."},
+    {.name = "psetex", .run = setex<kPx>, .arity = 4, .flags = kGrows, .keys = {key_at(1, kOW | kUpdate)},
+     .since = "2.6.0", .syntax = "key milliseconds value", .summary = "Stores a string for so many milliseconds."},
+    {.name = "getset", .run = getset, .arity = 3, .flags = kGrows | kFast,
+     .keys = {key_at(1, kRW | kAccess | kUpdate)},
+     .since = "1.0.0", .syntax = "key value", .summary = "Stores a string and gives the one before."},
+    {.name = "getdel", .run = getdel, .arity = 2, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kDelete)},
+     .since = "6.2.0", .syntax = "key", .summary = "Gives a string and deletes its key."},
+    {.name = "getex", .run = getex, .arity = -2, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kUpdate)}, .since = "6.2.0",
+     .syntax = "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | PERSIST]",
+     .summary = "Gives a string and sets or clears its deadline."},
+    {.name = "mget", .run = mget, .arity = -2, .flags = kReadOnly | kFast,
+     .keys = {key_range(1, -1, kRO | kAccess)}, .tips = "request_policy:multi_shard",
+     .since = "1.0.0", .syntax = "key [key ...]", .summary = "Gives several keys' strings."},
+    {.name = "mset", .run = mset, .arity = -3, .flags = kGrows, .keys = {key_range(1, -1, kOW | kUpdate, 2)},
+     .tips = kManyKeys, .since = "1.0.1", .syntax = "key value [key value ...]",
+     .summary = "Stores several strings at once."},
+    {.name = "msetnx", .run = msetnx, .arity = -3, .flags = kGrows, .keys = {key_range(1, -1, kOW | kInsert, 2)},
+     .since = "1.0.1", .syntax = "key value [key value ...]",
+     .summary = "Stores several strings if all of their keys are missing."},
+    {.name = "msetex", .run = msetex, .arity = -4, .flags = kGrows, .keys = {counted_keys(1, kOW | kUpdate, 2)},
+     .tips = kManyKeys, .since = "8.4.0",
+     .syntax = "numkeys key value [key value ...] [NX | XX] "
+               "[EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | KEEPTTL]",
+     .summary = "Stores several strings with one condition and one deadline."},
+    {.name = "delex", .run = delex, .arity = -2, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kDelete | kVariableFlags)}, .find_keys = delex_keys, .since = "8.4.0",
+     .syntax = "key [IFEQ ifeq-value | IFNE ifne-value | IFDEQ ifdeq-digest | IFDNE ifdne-digest]",
+     .summary = "Deletes a key, optionally on a condition about its string."},
+    {.name = "digest", .run = digest, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO | kAccess)},
+     .since = "8.4.0", .syntax = "key", .summary = "Gives the XXH3 hash of a string."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_whole_string_commands(CommandTable& table) { table.add(Group::string, kCommands); }
+
+}  // namespace inlay::detail
