@@ -16,7 +16,9 @@
 #include <cstdlib>
 #include <ctime>
 #include <filesystem>
+#include <optional>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <system_error>
 #include <vector>
@@ -35,7 +37,7 @@ constexpr int kStoppedSignal = SIGUSR1;
 constexpr int kParentSignal = SIGUSR2;
 // Each would end the process, where a failed write or nothing at all is wanted.
 constexpr std::array kIgnoredSignals = {SIGPIPE, SIGXFSZ, SIGHUP};
-constexpr std::array kAwaitedSignals = {SIGTERM, SIGINT, SIGCHLD, kStoppedSignal, kParentSignal};
+constexpr std::array kAwaitedSignals = {SIGTERM, SIGINT, kStoppedSignal, kParentSignal};
 
 sigset_t signal_set(std::span<const int> signals) {
   sigset_t set;
@@ -85,8 +87,8 @@ class Log {
   std::string path_;
 };
 
-// Starts it without a shell, and with the signals that a program expects. Returns an error number.
-int spawn(std::vector<std::string> command) {
+// Without a shell, and with the signals that a program expects. Throws unless it succeeds.
+void run_program(std::vector<std::string> command) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
   for (std::string& word : command) argv.push_back(word.data());
@@ -99,34 +101,29 @@ int spawn(std::vector<std::string> command) {
   posix_spawnattr_setsigmask(&attributes, &none);
   posix_spawnattr_setsigdefault(&attributes, &ignored);
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-  const int error = posix_spawnp(nullptr, argv[0], nullptr, &attributes, argv.data(), environ);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, argv[0], nullptr, &attributes, argv.data(), environ);
   posix_spawnattr_destroy(&attributes);
-  return error;
-}
+  if (error != 0) throw std::system_error(error, std::generic_category(), command.front());
 
-void reap_backup_commands(Engine& engine) {
-  for (int status = 0; waitpid(-1, &status, WNOHANG) > 0;) {
-    if (WIFSIGNALED(status)) {
-      engine.log(Verbosity::warning,
-                 fmt::format("backup-command was ended by signal {}", WTERMSIG(status)));
-    } else {
-      engine.log(status == 0 ? Verbosity::notice : Verbosity::warning,
-                 fmt::format("backup-command ended with status {}", WEXITSTATUS(status)));
-    }
+  int status = 0;
+  if (waitpid(child, &status, 0) != child) {
+    throw std::system_error(errno, std::generic_category(), command.front());
   }
+  if (status == 0) return;
+  throw std::runtime_error(
+      WIFSIGNALED(status)
+          ? fmt::format("{} was ended by signal {}", command.front(), WTERMSIG(status))
+          : fmt::format("{} exited with status {}", command.front(), WEXITSTATUS(status)));
 }
 
 Services services_for(const Config& config) {
-  const Log log(config);
-  Services services{.log = log, .on_stopped = [] { kill(getpid(), kStoppedSignal); }};
+  Services services{.log = Log(config), .on_stopped = [] { kill(getpid(), kStoppedSignal); }};
   if (config.backup_command.empty()) return services;
-  services.on_daily_backup = [log, command = config.backup_command](const std::string& path) {
+  services.on_daily_backup = [command = config.backup_command](const std::string& path) {
     std::vector<std::string> words = command;
     words.push_back(path);
-    if (const int error = spawn(std::move(words)); error != 0) {
-      log(Verbosity::warning, fmt::format("Cannot run backup-command {}: {}", command.front(),
-                                          std::generic_category().message(error)));
-    }
+    run_program(std::move(words));
   };
   return services;
 }
@@ -187,12 +184,15 @@ void serve(Config config, const std::optional<std::string>& notice) {
   const sigset_t awaited = signal_set(kAwaitedSignals);
   pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
   for (const int number : kIgnoredSignals) std::signal(number, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
   const pid_t parent = getppid();
   const bool follows_parent = config.exit_with_parent;
   if (follows_parent) prctl(PR_SET_PDEATHSIG, kParentSignal);
   raise_descriptor_limit();
 
   Services services = services_for(config);
+  // Unlike an embedded server, the binary always loads the files in its working folder.
+  if (config.dir.empty()) config.dir = ".";
   Engine engine(std::move(config), std::move(services));
   if (notice) engine.log(Verbosity::notice, *notice);
   announce(engine);
@@ -200,9 +200,7 @@ void serve(Config config, const std::optional<std::string>& notice) {
   // The parent's signal also comes when only the thread that started this process has ended.
   while (!follows_parent || getppid() == parent) {
     const int number = sigwaitinfo(&awaited, nullptr);
-    if (number == SIGCHLD) {
-      reap_backup_commands(engine);
-    } else if (number == SIGTERM || number == SIGINT) {
+    if (number == SIGTERM || number == SIGINT) {
       const bool is_term = number == SIGTERM;
       engine.log(Verbosity::notice, is_term ? "Received SIGTERM" : "Received SIGINT");
       if (shut_down(engine, is_term ? &Config::shutdown_on_sigterm : &Config::shutdown_on_sigint)) {

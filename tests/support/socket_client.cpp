@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <chrono>
 #include <memory>
 #include <system_error>
 #include <utility>
@@ -17,6 +18,8 @@
 
 namespace inlay::test {
 namespace {
+
+constexpr std::chrono::seconds kPatience(30);
 
 [[noreturn]] void fail(const char* action) {
   throw std::system_error(errno == EAGAIN ? ETIMEDOUT : errno, std::generic_category(), action);
@@ -57,16 +60,28 @@ class PlainWriter final : public detail::ReplyWriter {
   std::vector<std::size_t> open_;
 };
 
-}  // namespace
-
-SocketClient::SocketClient(std::uint16_t port, const std::string& address) : SocketClient() {
+std::unique_ptr<addrinfo, void (*)(addrinfo*)> parse_address(const std::string& address,
+                                                             std::uint16_t port) {
   const addrinfo hints{.ai_flags = AI_NUMERICHOST, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (getaddrinfo(address.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) {
     throw std::invalid_argument("not an address: " + address);
   }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> release(found, freeaddrinfo);
-  connect_to(found->ai_addr, found->ai_addrlen);
+  return {found, freeaddrinfo};
+}
+
+}  // namespace
+
+SocketClient::SocketClient(std::uint16_t port, const std::string& address,
+                           const std::string& source)
+    : SocketClient() {
+  const auto peer = parse_address(address, port);
+  open(peer->ai_family);
+  if (!source.empty()) {
+    const auto own = parse_address(source, 0);
+    if (bind(socket_, own->ai_addr, own->ai_addrlen) != 0) fail("bind");
+  }
+  if (connect(socket_, peer->ai_addr, peer->ai_addrlen) != 0) fail("connect");
   const int on = 1;
   setsockopt(socket_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
 }
@@ -75,7 +90,10 @@ SocketClient SocketClient::over_unix_socket(const std::string& path) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(address.sun_path, sizeof address.sun_path - 1);
   SocketClient client;
-  client.connect_to(&address, sizeof address);
+  client.open(AF_UNIX);
+  if (connect(client.socket_, reinterpret_cast<sockaddr*>(&address), sizeof address) != 0) {
+    fail("connect");
+  }
   return client;
 }
 
@@ -88,14 +106,12 @@ SocketClient::~SocketClient() {
   if (socket_ >= 0) close(socket_);
 }
 
-void SocketClient::connect_to(const void* address, std::size_t size) {
-  const auto* peer = static_cast<const sockaddr*>(address);
-  socket_ = socket(peer->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+void SocketClient::open(int family) {
+  socket_ = socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (socket_ < 0) fail("socket");
-  const timeval patience{.tv_sec = 30};
+  const timeval patience{.tv_sec = kPatience.count()};
   setsockopt(socket_, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
   setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-  if (connect(socket_, peer, static_cast<socklen_t>(size)) != 0) fail("connect");
 }
 
 std::string SocketClient::call(const std::vector<std::string>& words) {
@@ -105,6 +121,14 @@ std::string SocketClient::call(const std::vector<std::string>& words) {
 
 std::string SocketClient::ask(std::string_view command) {
   return plain(call(detail::split_words(command).value()));
+}
+
+void SocketClient::ask_until(std::string_view command, std::string_view text) {
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  for (std::string reply; (reply = ask(command)).find(text) == std::string::npos;) {
+    if (std::chrono::steady_clock::now() < deadline) continue;
+    throw std::runtime_error("never saw '" + std::string(text) + "' in: " + reply);
+  }
 }
 
 void SocketClient::send(const std::vector<std::string>& words) {

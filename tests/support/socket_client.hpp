@@ -22,7 +22,9 @@ class ConnectionClosed : public std::runtime_error {
 // time.
 class SocketClient {
  public:
-  explicit SocketClient(std::uint16_t port, const std::string& address = "127.0.0.1");
+  // `source` is the address of this machine that the server should see it come from.
+  explicit SocketClient(std::uint16_t port, const std::string& address = "127.0.0.1",
+                        const std::string& source = {});
   static SocketClient over_unix_socket(const std::string& path);
   SocketClient(SocketClient&& other) noexcept;
   SocketClient& operator=(SocketClient&&) = delete;
@@ -33,6 +35,8 @@ class SocketClient {
   // The command is split as redis-cli splits it, and the reply is given as `plain` gives it:
   // ask("LRANGE list 0 -1") == "[a, b]"
   std::string ask(std::string_view command);
+  // Asks again and again, until the reply holds `text`.
+  void ask_until(std::string_view command, std::string_view text);
 
   void send(const std::vector<std::string>& words);
   void send_bytes(std::string_view bytes) const;
@@ -47,7 +51,7 @@ class SocketClient {
 
  private:
   SocketClient() = default;
-  void connect_to(const void* address, std::size_t size);
+  void open(int family);
   bool receive();
 
   int socket_ = -1;
