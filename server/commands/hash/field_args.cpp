@@ -1,0 +1,147 @@
+#include "server/commands/hash/field_args.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace inlay::detail {
+namespace {
+
+// The latest deadline that Redis can store for a field, and so can load from our files.
+constexpr std::int64_t kMaxDeadlineMs = (std::int64_t{1} << 46) - 1;
+
+UnixTime to_field_deadline(const Call& call, std::string_view word, TimeForm form) {
+  const std::int64_t time = to_integer(word);
+  if (time < 0) fail("ERR invalid expire time, must be >= 0");
+  const std::int64_t base = form.absolute ? 0 : to_unix_ms(call.now());
+  if (time > kMaxDeadlineMs / form.unit_ms() || time * form.unit_ms() > kMaxDeadlineMs - base) {
+    fail(fmt::format("ERR invalid expire time in '{}' command", call.command().name));
+  }
+  return from_unix_ms(base + time * form.unit_ms());
+}
+
+// Takes the word FIELDS, of which there may be only one.
+bool accept_fields(ArgReader& reader, Args earlier) {
+  if (!reader.accept("FIELDS")) return false;
+  if (!earlier.empty()) fail("ERR FIELDS keyword specified multiple times");
+  return true;
+}
+
+// What follows FIELDS: a count, and `width` words for each field.
+Args take_fields(ArgReader& reader, std::size_t width, std::string_view bad_count) {
+  const std::size_t words = width * to_integer_in(reader.next(), 1, INT32_MAX, bad_count);
+  if (words > reader.rest().size()) fail("ERR wrong number of arguments");
+  return reader.take(words);
+}
+
+[[noreturn]] void fail_unknown(std::string_view word) {
+  fail(fmt::format("ERR unknown argument: {}", word.substr(0, word.find('\0'))));
+}
+
+void expect_fields(Args fields) {
+  if (fields.empty()) fail("ERR missing FIELDS argument");
+}
+
+template <class Value, std::size_t N>
+std::optional<Value> accept_one_of(ArgReader& reader,
+                                   const std::pair<std::string_view, Value> (&choices)[N]) {
+  for (const auto& [keyword, value] : choices) {
+    if (reader.accept(keyword)) return value;
+  }
+  return std::nullopt;
+}
+
+constexpr std::pair<std::string_view, TimeForm> kTimeOptions[] = {
+    {"EX", kInSeconds}, {"PX", kInMilliseconds}, {"EXAT", kAtSecond}, {"PXAT", kAtMillisecond}};
+
+FieldAccess parse_field_access(const Call& call, std::string_view ttl_flag, bool sets) {
+  using enum FieldAccess::Condition;
+  constexpr std::pair<std::string_view, FieldAccess::Condition> kConditions[] = {
+      {"FNX", none_exists}, {"FXX", all_exist}};
+
+  FieldAccess access;
+  const auto expect_first_ttl_option = [&] {
+    if (!access.deadline && !access.ttl_flag) return;
+    fail(fmt::format("ERR Only one of EX, PX, EXAT, PXAT or {} arguments can be specified",
+                     ttl_flag));
+  };
+  for (ArgReader reader(call.args_from(2)); reader;) {
+    if (accept_fields(reader, access.words)) {
+      if (!reader) call.fail_arity();
+      access.words = take_fields(reader, sets ? 2 : 1, "ERR invalid number of fields");
+    } else if (const auto form = accept_one_of(reader, kTimeOptions)) {
+      expect_first_ttl_option();
+      if (!reader) fail("ERR missing expire time");
+      access.deadline = to_field_deadline(call, reader.next(), *form);
+    } else if (reader.accept(ttl_flag)) {
+      expect_first_ttl_option();
+      access.ttl_flag = true;
+    } else if (const auto condition = sets ? accept_one_of(reader, kConditions) : std::nullopt) {
+      if (access.condition != always) fail("ERR Only one of FXX or FNX arguments can be specified");
+      access.condition = *condition;
+    } else {
+      fail_unknown(reader.next());
+    }
+  }
+  expect_fields(access.words);
+  return access;
+}
+
+}  // namespace
+
+Args parse_field_list(const Call& call) {
+  if (!is_keyword(call.arg(2), "FIELDS")) {
+    fail("ERR Mandatory argument FIELDS is missing or not at the right position");
+  }
+  const std::size_t count =
+      to_integer_in(call.arg(3), 1, INT64_MAX, "ERR Number of fields must be a positive integer");
+  const Args fields = call.args_from(4);
+  if (count != fields.size()) {
+    fail("ERR The `numfields` parameter must match the number of arguments");
+  }
+  return fields;
+}
+
+// No deadline counts as the latest of all.
+bool FieldExpiry::applies_to(Deadline current) const {
+  switch (condition) {
+    case Condition::nx: return !current;
+    case Condition::xx: return current.has_value();
+    case Condition::gt: return current && deadline > *current;
+    case Condition::lt: return !current || deadline < *current;
+    case Condition::always: break;
+  }
+  return true;
+}
+
+FieldExpiry parse_field_expiry(const Call& call, TimeForm form) {
+  using enum FieldExpiry::Condition;
+  constexpr std::pair<std::string_view, FieldExpiry::Condition> kConditions[] = {
+      {"NX", nx}, {"XX", xx}, {"GT", gt}, {"LT", lt}};
+
+  FieldExpiry expiry;
+  expiry.deadline = to_field_deadline(call, call.arg(2), form);
+  bool conflicting = false;
+  for (ArgReader reader(call.args_from(3)); reader;) {
+    if (accept_fields(reader, expiry.fields)) {
+      if (reader.rest().size() < 2) {
+        fail("ERR FIELDS requires at least numfields and one field argument");
+      }
+      expiry.fields = take_fields(reader, 1, "ERR Parameter `numFields` should be greater than 0");
+    } else if (const auto condition = accept_one_of(reader, kConditions)) {
+      conflicting |= expiry.condition != always && expiry.condition != *condition;
+      expiry.condition = *condition;
+    } else {
+      fail_unknown(reader.next());
+    }
+  }
+  expect_fields(expiry.fields);
+  if (conflicting) fail("ERR Multiple condition flags specified");
+  return expiry;
+}
+
+FieldAccess parse_hgetex(const Call& call) { return parse_field_access(call, "PERSIST", false); }
+
+FieldAccess parse_hsetex(const Call& call) { return parse_field_access(call, "KEEPTTL", true); }
+
+}  // namespace inlay::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+// The arguments of the hash commands that name their fields in a FIELDS clause. Redis reads that
+// clause in three ways, each with error texts of its own.
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "server/engine/call.hpp"
+
+namespace inlay::detail {
+
+// What a time argument counts in, and from when.
+struct TimeForm {
+  TimeUnit unit;
+  bool absolute;
+
+  constexpr std::int64_t unit_ms() const { return unit == TimeUnit::seconds ? 1000 : 1; }
+};
+constexpr TimeForm kInSeconds{TimeUnit::seconds, false};
+constexpr TimeForm kInMilliseconds{TimeUnit::milliseconds, false};
+constexpr TimeForm kAtSecond{TimeUnit::seconds, true};
+constexpr TimeForm kAtMillisecond{TimeUnit::milliseconds, true};
+
+// "key FIELDS numfields field [field ...]" and nothing more.
+Args parse_field_list(const Call& call);
+
+struct FieldExpiry {
+  enum class Condition : std::uint8_t { always, nx, xx, gt, lt };
+
+  UnixTime deadline;
+  Condition condition = Condition::always;
+  Args fields;
+
+  bool applies_to(Deadline current) const;
+};
+// The HEXPIRE family's.
+FieldExpiry parse_field_expiry(const Call& call, TimeForm form);
+
+struct FieldAccess {
+  enum class Condition : std::uint8_t { always, none_exists, all_exist };
+
+  Deadline deadline;
+  bool ttl_flag = false;  // PERSIST for HGETEX, KEEPTTL for HSETEX.
+  Condition condition = Condition::always;
+  Args words;  // Fields, or for HSETEX fields and values.
+};
+FieldAccess parse_hgetex(const Call& call);
+FieldAccess parse_hsetex(const Call& call);
+
+}  // namespace inlay::detail

@@ -1,0 +1,303 @@
+#include "server/commands/hash/field_expiry.hpp"
+
+#include <cstdint>
+#include <optional>
+#include <unordered_set>
+#include <vector>
+
+#include "server/commands/hash/field_args.hpp"
+#include "server/commands/partial_change.hpp"
+#include "server/engine/call.hpp"
+#include "storage/types/hash.hpp"
+
+namespace inlay::detail {
+namespace {
+
+// What the commands answer for each field.
+constexpr std::int64_t kNoField = -2;
+constexpr std::int64_t kNoDeadline = -1;
+constexpr std::int64_t kConditionNotMet = 0;
+constexpr std::int64_t kUpdated = 1;
+constexpr std::int64_t kDeleted = 2;
+
+std::optional<HashField> find_field(const Write<Hash>& hash, std::string_view name) {
+  return hash ? hash.view().find(name) : std::nullopt;
+}
+
+void log_with_fields(Call& call, std::vector<std::string_view> effect, Args words,
+                     std::size_t width = 1) {
+  if (!call.is_logging()) return;
+  const NumberText count(std::uint64_t{words.size() / width});
+  effect.insert(effect.end(), {"FIELDS", count});
+  effect.insert(effect.end(), words.begin(), words.end());
+  call.log_as(effect);
+}
+
+// One change made to several fields of a hash. It remembers those that it was made to, and logs
+// them with an absolute deadline and no condition, so that a replay does the same.
+class FieldChange {
+ public:
+  // With no deadline the fields persist, and with one that has passed they are deleted.
+  FieldChange(Call& call, Write<Hash>& hash, Deadline deadline)
+      : call_(call), hash_(hash), deadline_(deadline) {
+    if (deadline) fate_ = call.is_past(*deadline) ? Fate::deleted : Fate::expiring;
+  }
+  static FieldChange deletion(Call& call, Write<Hash>& hash) {
+    FieldChange change(call, hash, std::nullopt);
+    change.fate_ = Fate::deleted;
+    return change;
+  }
+
+  bool deletes() const { return fate_ == Fate::deleted; }
+
+  // Calls `decide` with each field, or with none where it is missing, and changes it on true.
+  template <class Decide>
+  void apply(Args names, Decide&& decide) {
+    words_.reserve(kPrefix + names.size());
+    words_ = {"HDEL", call_.key()};
+    change_then_declare(
+        [&] {
+          for (const std::string_view name : names) {
+            if (decide(find_field(hash_, name))) apply_to(name);
+          }
+        },
+        [&] { declare(); });
+  }
+
+  // Replies with the fields' values, and only then changes them, so a reply that fails loses none.
+  void read_and_apply(Args names) {
+    std::unordered_set<std::string_view> gone;
+    call_.reply().array(names.size());
+    for (const std::string_view name : names) {
+      const std::optional<HashField> field = find_field(hash_, name);
+      const bool repeated = deletes() && names.size() > 1 && field && !gone.insert(name).second;
+      field && !repeated ? call_.reply().bulk(field->value) : call_.reply().null();
+    }
+    apply(names, [&](const std::optional<HashField>& field) {
+      return field && (field->deadline || fate_ != Fate::persistent);
+    });
+  }
+
+ private:
+  enum class Fate : std::uint8_t { deleted, expiring, persistent };
+  static constexpr std::size_t kPrefix = 2;
+
+  void apply_to(std::string_view name) {
+    if (deletes()) {
+      hash_->erase(name);
+    } else {
+      hash_->set_deadline(name, deadline_);
+    }
+    words_.push_back(name);
+  }
+
+  void declare() {
+    const Args names = Args(words_).subspan(kPrefix);
+    if (names.empty()) return;
+    if (fate_ == Fate::deleted) {
+      hash_.changed("hdel", names.size());
+      call_.log_as(words_);
+    } else if (fate_ == Fate::expiring) {
+      hash_.changed("hexpire", names.size());
+      const NumberText deadline(to_unix_ms(*deadline_));
+      log_with_fields(call_, {"HPEXPIREAT", call_.key(), deadline}, names);
+    } else {
+      hash_.changed("hpersist", names.size());
+      log_with_fields(call_, {"HPERSIST", call_.key()}, names);
+    }
+  }
+
+  Call& call_;
+  Write<Hash>& hash_;
+  Deadline deadline_;
+  Fate fate_ = Fate::persistent;
+  std::vector<std::string_view> words_;  // An HDEL of the fields that have been changed.
+};
+
+template <TimeForm Form>
+void hexpire(Call& call) {
+  auto hash = call.write<Hash>(call.key());
+  const FieldExpiry expiry = parse_field_expiry(call, Form);
+  FieldChange change(call, hash, expiry.deadline);
+  call.reply().array(expiry.fields.size());
+  change.apply(expiry.fields, [&](const std::optional<HashField>& field) {
+    const bool applies = field && expiry.applies_to(field->deadline);
+    if (applies) {
+      call.reply().integer(change.deletes() ? kDeleted : kUpdated);
+    } else {
+      call.reply().integer(field ? kConditionNotMet : kNoField);
+    }
+    return applies;
+  });
+}
+
+void hpersist(Call& call) {
+  auto hash = call.write<Hash>(call.key());
+  const Args names = parse_field_list(call);
+  call.reply().array(names.size());
+  FieldChange(call, hash, std::nullopt).apply(names, [&](const std::optional<HashField>& field) {
+    const bool applies = field && field->deadline;
+    call.reply().integer(applies ? kUpdated : field ? kNoDeadline : kNoField);
+    return applies;
+  });
+}
+
+// Seconds are rounded up.
+template <TimeForm Form>
+void httl(Call& call) {
+  const Hash* hash = call.read<Hash>(call.key());
+  const Args names = parse_field_list(call);
+  const UnixTime base = Form.absolute ? UnixTime() : call.now();
+  call.reply().array(names.size());
+  for (const std::string_view name : names) {
+    const std::optional<HashField> field = hash != nullptr ? hash->find(name) : std::nullopt;
+    if (field && field->deadline) {
+      const std::int64_t ms = (*field->deadline - base).count();
+      call.reply().integer((ms + Form.unit_ms() - 1) / Form.unit_ms());
+    } else {
+      call.reply().integer(field ? kNoDeadline : kNoField);
+    }
+  }
+}
+
+void hgetdel(Call& call) {
+  auto hash = call.write<Hash>(call.key());
+  FieldChange::deletion(call, hash).read_and_apply(parse_field_list(call));
+}
+
+void hgetex(Call& call) {
+  auto hash = call.write<Hash>(call.key());
+  const FieldAccess access = parse_hgetex(call);
+  if (access.deadline || access.ttl_flag) {
+    return FieldChange(call, hash, access.deadline).read_and_apply(access.words);
+  }
+  reply_values(call, hash ? &hash.view() : nullptr, access.words);
+}
+
+bool meets_condition(const Write<Hash>& hash, const FieldAccess& access) {
+  if (access.condition == FieldAccess::Condition::always) return true;
+  const bool must_exist = access.condition == FieldAccess::Condition::all_exist;
+  for (std::size_t i = 0; i < access.words.size(); i += 2) {
+    if (find_field(hash, access.words[i]).has_value() != must_exist) return false;
+  }
+  return true;
+}
+
+// Fields that are set with a deadline in the past are announced, and deleted at once.
+void set_expired_fields(Call& call, Write<Hash>& hash, Args words) {
+  std::vector<std::string_view> effect = {"HDEL", call.key()};
+  for (std::size_t i = 0; i < words.size(); i += 2) effect.push_back(words[i]);
+  Hash& fields = hash.ensure();
+  for (std::size_t i = 0; i < words.size(); i += 2) fields.erase(words[i]);
+  hash.changed("hset", words.size() / 2);
+  hash.notify(EventClass::hash, "hdel");
+  call.log_as(effect);
+}
+
+void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access, Args words) {
+  if (words.empty()) return;
+  hash.changed("hset", words.size() / 2);
+  if (access.deadline) {
+    hash.notify(EventClass::hash, "hexpire");
+    const NumberText deadline(to_unix_ms(*access.deadline));
+    log_with_fields(call, {"HSETEX", call.key(), "PXAT", deadline}, words, 2);
+  } else if (access.ttl_flag) {
+    log_with_fields(call, {"HSETEX", call.key(), "KEEPTTL"}, words, 2);
+  } else {
+    log_with_fields(call, {"HSETEX", call.key()}, words, 2);
+  }
+}
+
+void set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access) {
+  Hash& fields = hash.ensure();
+  std::size_t done = 0;
+  change_then_declare(
+      [&] {
+        for (; done < access.words.size(); done += 2) {
+          HashField field{access.words[done], access.words[done + 1], access.deadline};
+          if (const auto old = access.ttl_flag ? fields.find(field.name) : std::nullopt) {
+            field.deadline = old->deadline;
+          }
+          fields.put(field, call.limits());
+          // Redis shows a field first among equals once its deadline has been set again.
+          if (access.deadline) fields.set_deadline(field.name, access.deadline);
+        }
+      },
+      [&] { declare_set_fields(call, hash, access, access.words.first(done)); });
+}
+
+void hsetex(Call& call) {
+  const FieldAccess access = parse_hsetex(call);
+  auto hash = call.write<Hash>(call.key());
+  if (!meets_condition(hash, access)) return call.reply().integer(0);
+  if (access.deadline && call.is_past(*access.deadline)) {
+    set_expired_fields(call, hash, access.words);
+  } else {
+    set_fields(call, hash, access);
+  }
+  call.reply().integer(1);
+}
+
+constexpr std::array<KeySpec, 3> kUpdatedKey = {key_at(1, kRW | kUpdate)};
+constexpr std::array<KeySpec, 3> kReadKey = {key_at(1, kRO | kAccess)};
+constexpr std::string_view kFieldsSyntax = "key FIELDS numfields field [field ...]";
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "hexpire", .run = hexpire<kInSeconds>, .arity = -6, .flags = kWrite | kFast, .keys = kUpdatedKey,
+     .since = "7.4.0", .syntax = "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
+     .summary = "Makes fields expire after so many seconds."},
+    {.name = "hpexpire", .run = hexpire<kInMilliseconds>, .arity = -6, .flags = kWrite | kFast,
+     .keys = kUpdatedKey, .since = "7.4.0",
+     .syntax = "key milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
+     .summary = "Makes fields expire after so many milliseconds."},
+    {.name = "hexpireat", .run = hexpire<kAtSecond>, .arity = -6, .flags = kWrite | kFast,
+     .keys = kUpdatedKey, .since = "7.4.0",
+     .syntax = "key unix-time-seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
+     .summary = "Makes fields expire at a Unix time in seconds."},
+    {.name = "hpexpireat", .run = hexpire<kAtMillisecond>, .arity = -6, .flags = kWrite | kFast,
+     .keys = kUpdatedKey, .since = "7.4.0",
+     .syntax = "key unix-time-milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
+     .summary = "Makes fields expire at a Unix time in milliseconds."},
+    {.name = "hpersist", .run = hpersist, .arity = -5, .flags = kWrite | kFast, .keys = kUpdatedKey,
+     .since = "7.4.0", .syntax = kFieldsSyntax, .summary = "Takes away the deadlines of fields."},
+    {.name = "httl", .run = httl<kInSeconds>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+     .tips = "nondeterministic_output", .since = "7.4.0", .syntax = kFieldsSyntax,
+     .summary = "Tells how many seconds fields have left."},
+    {.name = "hpttl", .run = httl<kInMilliseconds>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+     .tips = "nondeterministic_output", .since = "7.4.0", .syntax = kFieldsSyntax,
+     .summary = "Tells how many milliseconds fields have left."},
+    {.name = "hexpiretime", .run = httl<kAtSecond>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+     .since = "7.4.0", .syntax = kFieldsSyntax, .summary = "Tells when fields expire, in Unix seconds."},
+    {.name = "hpexpiretime", .run = httl<kAtMillisecond>, .arity = -5, .flags = kReadOnly | kFast,
+     .keys = kReadKey, .since = "7.4.0", .syntax = kFieldsSyntax,
+     .summary = "Tells when fields expire, in Unix milliseconds."},
+    {.name = "hgetdel", .run = hgetdel, .arity = -5, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kDelete)}, .since = "8.0.0", .syntax = kFieldsSyntax,
+     .summary = "Reads fields and removes them."},
+    {.name = "hgetex", .run = hgetex, .arity = -5, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kUpdate)}, .since = "8.0.0",
+     .syntax = "key [EX seconds | PX milliseconds | EXAT unix-time-seconds | PXAT unix-time-milliseconds | "
+               "PERSIST] FIELDS numfields field [field ...]",
+     .summary = "Reads fields, and sets or takes away their deadlines."},
+    {.name = "hsetex", .run = hsetex, .arity = -6, .flags = kWrite | kDenyOom | kFast, .keys = kUpdatedKey,
+     .since = "8.0.0",
+     .syntax = "key [FNX | FXX] [EX seconds | PX milliseconds | EXAT unix-time-seconds | "
+               "PXAT unix-time-milliseconds | KEEPTTL] FIELDS numfields field value [field value ...]",
+     .summary = "Sets fields together with their deadline."},
+};
+// clang-format on
+
+}  // namespace
+
+void reply_values(Call& call, const Hash* hash, Args names) {
+  call.reply().array(names.size());
+  for (const std::string_view name : names) {
+    const std::optional<HashField> field = hash != nullptr ? hash->find(name) : std::nullopt;
+    field ? call.reply().bulk(field->value) : call.reply().null();
+  }
+}
+
+void add_field_expiry_commands(CommandTable& table) { table.add(Group::hash, kCommands); }
+
+}  // namespace inlay::detail

@@ -1,0 +1,194 @@
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "server/commands/collection_args.hpp"
+#include "server/commands/families.hpp"
+#include "server/commands/partial_change.hpp"
+#include "server/commands/scan.hpp"
+#include "server/commands/set/algebra.hpp"
+#include "server/engine/call.hpp"
+#include "storage/types/set.hpp"
+
+namespace inlay::detail {
+namespace {
+
+void sadd(Call& call) {
+  auto set = call.write_or_create<Set>(call.key());
+  std::size_t added = 0;
+  change_each(
+      call, 1, [&](Args words) { added += set->insert(words[0], call.limits()) ? 1 : 0; },
+      [&] {
+        if (added > 0) set.changed("sadd", added);
+      });
+  call.reply().count(added);
+}
+
+void srem(Call& call) {
+  auto set = call.write<Set>(call.key());
+  if (!set) return call.reply().integer(0);
+
+  std::size_t removed = 0;
+  for (const std::string_view member : call.args_from(2)) removed += set->erase(member) ? 1 : 0;
+  if (removed > 0) set.changed("srem", removed);
+  call.reply().count(removed);
+}
+
+void smove(Call& call) {
+  const std::string_view member = call.arg(3);
+  auto source = call.write<Set>(call.key());
+  if (!source) return call.reply().integer(0);
+  const bool present = source.view().contains(member);
+  if (call.arg(2) == call.key()) return call.reply().integer(present ? 1 : 0);
+  auto target = call.write<Set>(call.arg(2));
+  if (!present) return call.reply().integer(0);
+
+  // The member leaves only once it has arrived, but the source's events come first.
+  const bool added = target.ensure().insert(member, call.limits());
+  source->erase(member);
+  source.changed("srem");
+  if (source.view().size() == 0) source.remove();
+  if (added) target.changed("sadd");
+  call.reply().integer(1);
+}
+
+void scard(Call& call) {
+  const Set* set = call.read<Set>(call.key());
+  call.reply().count(set != nullptr ? set->size() : 0);
+}
+
+void reply_membership(Call& call, const Set* set, std::string_view member) {
+  call.reply().integer(set != nullptr && set->contains(member) ? 1 : 0);
+}
+
+void sismember(Call& call) { reply_membership(call, call.read<Set>(call.key()), call.arg(2)); }
+
+void smismember(Call& call) {
+  const Set* set = call.read<Set>(call.key());
+  call.reply().array(call.arg_count() - 2);
+  for (const std::string_view member : call.args_from(2)) reply_membership(call, set, member);
+}
+
+void smembers(Call& call) { reply_members(call, call.read<Set>(call.key())); }
+
+void srandmember(Call& call) {
+  if (call.arg_count() > 3) fail(kErrSyntax);
+  const bool counted = call.arg_count() == 3;
+  const RandomPicks picks = counted ? parse_random_picks(call.args_from(2), {}) : RandomPicks{1};
+  const Set* set = call.read<Set>(call.key());
+  if (set == nullptr) return counted ? call.reply().array(0) : call.reply().null();
+
+  const std::uint64_t count = picks.count_among(set->size(), call);
+  if (counted) call.reply().array(count);
+  set->sample(call.random(), count, picks.repeats,
+              [&](std::string_view member) { call.reply().bulk(member); });
+}
+
+// Members are written to the reply before they are removed, so a reply that fails loses none.
+
+void pop_one(Call& call) {
+  auto set = call.write<Set>(call.key());
+  if (!set) return call.reply().null();
+  std::string member;
+  set.view().sample(call.random(), 1, Repeats::forbidden,
+                    [&](std::string_view picked) { member = picked; });
+  call.reply().bulk(member);
+  set->erase(member);
+  set.changed("spop");
+  call.log_as({"SREM", call.key(), member});
+}
+
+void pop_all(Call& call, Write<Set>& set) {
+  reply_members(call, &set.view());
+  set.changed("spop", set.view().size());
+  set.remove();
+  call.log_as({"DEL", call.key()});
+}
+
+void pop_some(Call& call, Write<Set>& set, std::size_t count) {
+  std::vector<std::string> members;
+  members.reserve(count);
+  set.view().sample(call.random(), count, Repeats::forbidden,
+                    [&](std::string_view member) { members.emplace_back(member); });
+  std::vector<std::string_view> effect = {"SREM", call.key()};
+  effect.insert(effect.end(), members.begin(), members.end());
+
+  call.reply().set(count);
+  for (const std::string& member : members) call.reply().bulk(member);
+  for (const std::string& member : members) set->erase(member);
+  set.changed("spop", count);
+  call.log_as(effect);
+}
+
+void spop(Call& call) {
+  if (call.arg_count() == 2) return pop_one(call);
+  if (call.arg_count() > 3) fail(kErrSyntax);
+  const std::size_t count = to_count(call.arg(2));
+  auto set = call.write<Set>(call.key());
+  if (!set || count == 0) return call.reply().set(0);
+  if (count >= set.view().size()) return pop_all(call, set);
+  pop_some(call, set, count);
+}
+
+void sscan(Call& call) {
+  const std::uint64_t start = to_cursor(call.arg(2));
+  const Set* set = call.read<Set>(call.key());
+  if (set == nullptr) return begin_scan_reply(call.reply(), 0, 0);
+  const ScanOptions options = parse_scan_options(call.args_from(3), ValueType::set);
+
+  std::vector<std::string> members;
+  std::size_t seen = 0;
+  const Set::Visit collect = [&](std::string_view member) {
+    ++seen;
+    if (options.matches(member)) members.emplace_back(member);
+  };
+  const std::uint64_t next = scan_some(
+      start, options, [&](std::uint64_t cursor) { return set->scan(cursor, collect); },
+      [&] { return seen; });
+  begin_scan_reply(call.reply(), next, members.size());
+  for (const std::string& member : members) call.reply().bulk(member);
+}
+
+constexpr std::string_view kMembersSyntax = "key member [member ...]";
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "sadd", .run = sadd, .arity = -3, .flags = kWrite | kDenyOom | kFast,
+     .keys = {key_at(1, kRW | kInsert)}, .since = "1.0.0", .syntax = kMembersSyntax,
+     .summary = "Adds members to a set, and counts those that were new."},
+    {.name = "srem", .run = srem, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
+     .since = "1.0.0", .syntax = kMembersSyntax,
+     .summary = "Removes members from a set, and counts those that were there."},
+    {.name = "smove", .run = smove, .arity = 4, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kDelete), key_at(2, kRW | kInsert)}, .since = "1.0.0",
+     .syntax = "source destination member", .summary = "Takes a member out of one set and into another."},
+    {.name = "scard", .run = scard, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+     .since = "1.0.0", .syntax = "key", .summary = "Counts the members of a set."},
+    {.name = "sismember", .run = sismember, .arity = 3, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+     .since = "1.0.0", .syntax = "key member", .summary = "Tells whether a set holds a member."},
+    {.name = "smismember", .run = smismember, .arity = -3, .flags = kReadOnly | kFast,
+     .keys = {key_at(1, kRO | kAccess)}, .since = "6.2.0", .syntax = kMembersSyntax,
+     .summary = "Tells of each member whether a set holds it."},
+    {.name = "smembers", .run = smembers, .arity = 2, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
+     .tips = "nondeterministic_output_order", .since = "1.0.0", .syntax = "key",
+     .summary = "Lists the members of a set."},
+    {.name = "srandmember", .run = srandmember, .arity = -2, .flags = kReadOnly,
+     .keys = {key_at(1, kRO | kAccess)}, .tips = "nondeterministic_output", .since = "1.0.0",
+     .syntax = "key [count]", .summary = "Picks members at random; a negative count allows repeats."},
+    {.name = "spop", .run = spop, .arity = -2, .flags = kWrite | kFast,
+     .keys = {key_at(1, kRW | kAccess | kDelete)}, .tips = "nondeterministic_output", .since = "1.0.0",
+     .syntax = "key [count]", .summary = "Takes members out of a set at random."},
+    {.name = "sscan", .run = sscan, .arity = -3, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
+     .tips = "nondeterministic_output", .since = "2.8.0", .syntax = "key cursor [MATCH pattern] [COUNT count]",
+     .summary = "Walks a set a few members at a time."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_set_commands(CommandTable& table) {
+  table.add(Group::set, kCommands);
+  add_set_algebra_commands(table);
+}
+
+}  // namespace inlay::detail
