@@ -43,13 +43,11 @@ std::string BackupFolder::path_for(Kind kind, Hour hour) const {
                               : fmt::format("daily-{}.rdb", day));
 }
 
-void BackupFolder::add(Kind kind, Hour hour, File& snapshot, std::size_t keep) {
-  const std::string path = path_for(kind, hour);
-  StagedFile copy(files_, path);
+void BackupFolder::add(Kind kind, Hour hour, File& snapshot) {
+  StagedFile copy(files_, path_for(kind, hour));
   copy.append_all_of(snapshot);
   verify_snapshot(file_source(copy.file()));
   copy.publish();
-  prune(kind, path, keep);
 }
 
 std::vector<std::string> BackupFolder::newest_first() const {
@@ -64,7 +62,8 @@ std::vector<std::string> BackupFolder::newest_first() const {
 }
 
 // By count and not by age, so that a long outage or a wrong clock cannot empty the folder.
-void BackupFolder::prune(Kind kind, const std::string& newest, std::size_t keep) {
+void BackupFolder::prune(Kind kind, Hour added, std::size_t keep) {
+  const std::string newest = path_for(kind, added);
   std::vector<std::string> names = files_.list(path_);
   std::ranges::reverse(names);
   const std::string leftover = StagedFile::staging_path(pattern_of(kind));

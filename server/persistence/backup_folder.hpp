@@ -4,7 +4,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "storage/files/file_system.hpp"
@@ -25,16 +24,15 @@ class BackupFolder {
   std::string path_for(Kind kind, Hour hour) const;
   bool has(Kind kind, Hour hour) const { return files_.exists(path_for(kind, hour)); }
 
-  // Copies a snapshot, reads the copy back (RdbError if it is damaged), makes it durable, and only
-  // then deletes the oldest of its kind, so that `keep` remain.
-  void add(Kind kind, Hour hour, File& snapshot, std::size_t keep);
+  // Copies a snapshot, reads the copy back (RdbError if it is damaged), and makes it durable.
+  void add(Kind kind, Hour hour, File& snapshot);
+  // Deletes the oldest of a kind until `keep` remain, but never the one that was just added.
+  void prune(Kind kind, Hour added, std::size_t keep);
 
   // The paths of all backups.
   std::vector<std::string> newest_first() const;
 
  private:
-  void prune(Kind kind, const std::string& newest, std::size_t keep);
-
   FileSystem& files_;
   std::string path_;
 };

@@ -26,10 +26,8 @@ std::string read_file(FileSystem& files, const std::string& path) {
 }
 
 void make_durable_folder(FileSystem& files, const std::string& path) {
-  const std::string parent = parent_folder(path);
-  if (parent != path && !files.exists(parent)) make_durable_folder(files, parent);
   files.make_folder(path);
-  files.sync_folder(parent);
+  files.sync_folder(parent_folder(path));
 }
 
 }  // namespace inlay::detail

@@ -77,7 +77,7 @@ std::string parent_folder(std::string_view path);
 
 std::string read_file(FileSystem& files, const std::string& path);
 
-// Makes a folder, with any missing parents, so that it survives a power loss.
+// Makes a folder, unless it exists, and sees that it survives a power loss.
 void make_durable_folder(FileSystem& files, const std::string& path);
 
 }  // namespace inlay::detail

@@ -38,6 +38,7 @@ struct MemoryFileSystem::Node {
 
   NodePtr copy() const {
     auto result = std::make_shared<Node>(*this);
+    result->lost_from.reset();
     std::map<const Node*, NodePtr> copies;
     const auto copy_all = [&](Names& all) {
       for (auto& [name, node] : all) {
@@ -72,8 +73,8 @@ struct MemoryFileSystem::Node {
 
   std::string bytes_after_sync() const {
     std::string result = bytes;
-    const std::size_t end = std::min(lost_end, result.size());
-    for (std::size_t i = lost_start; i < end; ++i) result[i] = '\0';
+    for (std::size_t i = lost_from.value_or(result.size()); i < result.size(); ++i)
+      result[i] = '\0';
     return result;
   }
 
@@ -83,9 +84,8 @@ struct MemoryFileSystem::Node {
 
   std::string bytes;
   std::string synced_bytes;
-  // The range that a failed sync dropped. It can still be read, but will never reach the disk.
-  std::size_t lost_start = 0;
-  std::size_t lost_end = 0;
+  // Set by a failed sync. What lies beyond can still be read, but will never reach the disk.
+  std::optional<std::size_t> lost_from;
 };
 
 class MemoryFileSystem::OpenFile final : public detail::File {
@@ -125,8 +125,7 @@ class MemoryFileSystem::OpenFile final : public detail::File {
       disk_.attempt(Action::sync, path_);
     } catch (const FileError&) {
       const std::lock_guard lock(disk_.mutex_);
-      if (node_->lost_start == node_->lost_end) node_->lost_start = node_->synced_bytes.size();
-      node_->lost_end = node_->bytes.size();
+      if (!node_->lost_from) node_->lost_from = node_->synced_bytes.size();
       throw;
     }
     const std::lock_guard lock(disk_.mutex_);
@@ -195,7 +194,9 @@ bool MemoryFileSystem::wait_until_synced(const std::string& path) const {
 }
 
 void MemoryFileSystem::put(const std::string& path, std::string_view bytes) {
-  detail::make_durable_folder(*this, parent_folder(path));
+  for (auto end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
+    detail::make_durable_folder(*this, path.substr(0, end));
+  }
   const auto file = open(path, Mode::create);
   file->write(0, bytes);
   file->sync();
@@ -211,7 +212,7 @@ std::unique_ptr<detail::File> MemoryFileSystem::open(const std::string& path, Mo
   NodePtr node = require(path);
   if (mode == Mode::create) {
     node->bytes.clear();
-    node->lost_start = node->lost_end = 0;
+    node->lost_from.reset();
   }
   return std::make_unique<OpenFile>(*this, path, std::move(node));
 }

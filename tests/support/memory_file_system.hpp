@@ -38,8 +38,8 @@ class MemoryFileSystem final : public detail::FileSystem {
     std::string_view path;
   };
   // Sees each change just before it is made, on the thread that makes it, and may fail it. A failed
-  // write stores half of its bytes. A failed sync loses for good the bytes that it should have
-  // saved, as Linux may. It may call `after_crash` and `after_power_loss`, or block.
+  // write stores half of its bytes. After a failed sync, later ones succeed but save
+  // nothing more, as on Linux they may. It may call `after_crash` and `after_power_loss`, or block.
   using Fault = std::function<std::optional<std::errc>(const Operation&)>;
 
   MemoryFileSystem();

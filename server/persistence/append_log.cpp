@@ -1,0 +1,225 @@
+#include "server/persistence/append_log.hpp"
+
+#include <algorithm>
+#include <new>
+#include <stdexcept>
+#include <system_error>
+#include <utility>
+
+#include "server/engine/host.hpp"
+#include "server/persistence/failure_log.hpp"
+#include "server/persistence/loading.hpp"
+
+namespace inlay::detail {
+
+AppendLog::AppendLog(Engine& engine, DataFolder& data) : engine_(engine), data_(data) {}
+
+AppendLog::~AppendLog() = default;
+
+void AppendLog::resume() {
+  open_folder();
+  FileSystem& files = data_.files();
+  // The last process may have been killed before it had synced what this one builds on.
+  make_durable_folder(files, folder_->path());
+  files.sync_folder(folder_->path());
+  if (folder_->manifest()->increments.empty()) {
+    const Manifest::Part increment = folder_->begin_generation().increments.front();
+    folder_->create(increment);
+    folder_->list(increment);
+  }
+
+  const Manifest& manifest = *folder_->manifest();
+  for (const Manifest::Part& part : manifest.parts()) {
+    const bool is_last = part == manifest.increments.back();
+    auto file = files.open(folder_->path_of(part),
+                           is_last ? FileSystem::Mode::update : FileSystem::Mode::read);
+    file->sync();
+    const std::uint64_t size = file->size();
+    if (part == manifest.base) base_size_ = size;
+    if (is_last) {
+      append_to(std::move(file), size);
+    } else {
+      earlier_size_ += size;
+    }
+  }
+  state_ = State::on;
+}
+
+void AppendLog::turn_on() {
+  open_folder();
+  state_ = State::needs_base;
+}
+
+void AppendLog::turn_off() noexcept {
+  close();
+  failure_.clear();
+}
+
+void AppendLog::close() noexcept {
+  sync();
+  appender_.reset();
+  folder_.reset();
+  state_ = State::off;
+  has_news_ = spoiled_ = false;
+  base_size_ = earlier_size_ = 0;
+}
+
+void AppendLog::record(DbIndex db, Args effect) noexcept {
+  if (spoiled_) return;
+  try {
+    CommandBuffer& buffer = appender_->buffer();
+    if (engine_.config().aof_timestamp_enabled) {
+      buffer.add_timestamp(to_unix_ms(engine_.clock().now()) / 1000);
+    }
+    buffer.add(static_cast<std::size_t>(db), effect);
+    has_news_ = true;
+  } catch (const std::exception& error) {
+    spoil(error);
+  }
+}
+
+void AppendLog::end_unit() noexcept {
+  if (!appender_ || spoiled_ || !appender_->buffer().unit_is_open()) return;
+  try {
+    appender_->buffer().end_unit();
+    has_news_ = true;
+  } catch (const std::exception& error) {
+    spoil(error);
+  }
+}
+
+void AppendLog::write(bool skip_sync) noexcept {
+  has_news_ = false;
+  if (!write_buffer() || skip_sync) return;
+  try {
+    if (engine_.config().appendfsync == FsyncPolicy::always) appender_->sync();
+    if (engine_.config().appendfsync == FsyncPolicy::everysec) appender_->sync_in_background();
+  } catch (const std::exception& error) {
+    spoil(error);
+  }
+}
+
+bool AppendLog::sync() noexcept {
+  write_buffer();
+  try {
+    if (appender_) appender_->sync();
+  } catch (const std::exception& error) {
+    spoil(error);
+  }
+  return is_durable();
+}
+
+bool AppendLog::is_durable() const {
+  return state_ == State::on && failure_.empty() && buffered() == 0 &&
+         !appender_->buffer().unit_is_open() && appender_->synced();
+}
+
+void AppendLog::give_up() noexcept {
+  sync();
+  appender_.reset();
+  state_ = State::needs_base;
+  has_news_ = spoiled_ = false;
+}
+
+SnapshotJob::Target AppendLog::begin_rewrite() {
+  if (state_ == State::off) open_folder();
+  // Were the next increment to reach the disk ahead of this one, a power loss would leave a gap.
+  if (state_ == State::on && !sync()) throw std::runtime_error(failure_);
+
+  Manifest next = folder_->begin_generation();
+  const Manifest::Part increment = next.increments.front();
+  if (state_ == State::off) {
+    next.increments.clear();
+  } else {
+    try {
+      auto file = folder_->create(increment);
+      if (state_ == State::on) folder_->list(increment);
+      append_to(std::move(file), 0);
+    } catch (...) {
+      folder_->discard(increment);
+      throw;
+    }
+    if (needs_base()) unlisted_increment_ = increment;
+  }
+  return {.path = folder_->path_of(*next.base), .then = [this, next] { folder_->replace(next); }};
+}
+
+void AppendLog::finish_rewrite(std::uint64_t base_size) noexcept {
+  unlisted_increment_.reset();
+  if (state_ == State::off) return;
+  base_size_ = earlier_size_ = base_size;
+  state_ = State::on;
+  if (buffered() == 0 && !spoiled_) note_success();
+}
+
+void AppendLog::abandon_rewrite() noexcept {
+  if (!unlisted_increment_) return;
+  appender_.reset();
+  folder_->discard(*unlisted_increment_);
+  unlisted_increment_.reset();
+}
+
+bool AppendLog::has_outgrown_its_base() const {
+  const Config& config = engine_.config();
+  if (state_ != State::on || !failure_.empty() || config.auto_aof_rewrite_percentage == 0 ||
+      std::cmp_less_equal(size(), config.auto_aof_rewrite_min_size)) {
+    return false;
+  }
+  const std::uint64_t percent = size() * 100 / std::max<std::uint64_t>(base_size_, 1);
+  return std::cmp_greater_equal(percent, 100 + config.auto_aof_rewrite_percentage);
+}
+
+void AppendLog::open_folder() {
+  data_.claim();
+  folder_.emplace(data_.aof());
+  read_aof_folder(*folder_);
+}
+
+void AppendLog::append_to(std::unique_ptr<File> file, std::uint64_t size) {
+  auto next = std::make_unique<Appender>(std::move(file), size, [this] { engine_.host().wake(); });
+  earlier_size_ = this->size();
+  appender_ = std::move(next);
+}
+
+bool AppendLog::write_buffer() noexcept {
+  if (!appender_ || spoiled_) return false;
+  try {
+    if (appender_->sync_has_failed()) appender_->sync();
+  } catch (const std::exception& error) {
+    spoil(error);
+    return false;
+  }
+  try {
+    appender_->write();
+  } catch (const std::exception& error) {
+    note_failure(error);
+    return false;
+  }
+  if (state_ == State::on) note_success();
+  return true;
+}
+
+void AppendLog::spoil(const std::exception& error) noexcept {
+  spoiled_ = has_news_ = true;
+  note_failure(error);
+}
+
+void AppendLog::note_failure(const std::exception& error) noexcept {
+  if (failure_.empty()) log_failure(engine_, "Writes are refused until the AOF works again", error);
+  // Short enough to need no allocation.
+  failure_ = "Out of memory";
+  try {
+    if (const auto* system = dynamic_cast<const std::system_error*>(&error)) {
+      failure_ = system->code().message();
+    }
+  } catch (const std::bad_alloc&) {
+  }
+}
+
+void AppendLog::note_success() noexcept {
+  if (failure_.empty()) return;
+  failure_.clear();
+  engine_.log(Verbosity::warning, "The AOF works again, and writes are accepted");
+}
+
+}  // namespace inlay::detail
