@@ -3,6 +3,7 @@
 #include <new>
 
 #include "storage/keyspace/hash_table.hpp"
+#include "storage/types/sampling.hpp"
 #include "storage/types/skiplist.hpp"
 
 namespace inlay::detail {
@@ -169,6 +170,18 @@ std::uint64_t SortedSet::scan(std::uint64_t cursor, std::vector<ScoredMember>& o
   }
   return index_->table.scan(
       cursor, [&](const ScoreRecord* record) { out.push_back({record->score(), record->key()}); });
+}
+
+void SortedSet::sample(Random& random, std::uint64_t count, Repeats repeats,
+                       const std::function<void(ScoredMember)>& visit) const {
+  if (is_packed()) {
+    std::vector<ScoredMember> members(size());
+    packed_.read(0, members);
+    sample_indexes(size(), random, count, repeats, [&](std::size_t i) { visit(members[i]); });
+  } else {
+    sample_nodes(index_->table, random, count, repeats,
+                 [&](const ScoreRecord* record) { visit({record->score(), record->key()}); });
+  }
 }
 
 std::optional<double> SortedSet::put(std::string_view member, double score,

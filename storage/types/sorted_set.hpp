@@ -4,13 +4,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "storage/keyspace/collection.hpp"
+#include "storage/keyspace/random.hpp"
 #include "storage/types/packed_scores.hpp"
+#include "storage/types/repeats.hpp"
 #include "storage/types/score_order.hpp"
 
 namespace inlay::detail {
@@ -69,6 +72,10 @@ class SortedSet final : public Collection {
 
   // One step of ZSCAN: appends a few members (all, when packed) and returns the next cursor.
   std::uint64_t scan(std::uint64_t cursor, std::vector<ScoredMember>& out) const;
+
+  // Visits `count` members at random. The set is not empty, and has that many unless they repeat.
+  void sample(Random& random, std::uint64_t count, Repeats repeats,
+              const std::function<void(ScoredMember)>& visit) const;
 
   // Adds the member or changes its score, and returns the score that it had. `score` is not NaN,
   // and `member` does not point into this set. Loading in either order is quickest and leanest.
