@@ -222,11 +222,13 @@ class SearchParser {
 
   void check_combination() {
     if (search_.destination && search_.extras() > 0) {
-      fail(fmt::format("ERR {} is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
-                       storing_ == Storing::always ? "GEOSEARCHSTORE" : "STORE option in GEORADIUS"));
+      fail(fmt::format(
+          "ERR {} is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
+          storing_ == Storing::always ? "GEOSEARCHSTORE" : "STORE option in GEORADIUS"));
     }
     if (!has_point_ && !has_member_) {
-      fail(fmt::format("ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for {}", name_));
+      fail(fmt::format("ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for {}",
+                       name_));
     }
     if (syntax_ == Syntax::named_options && !has_circle_ && !search_.area.is_box) {
       fail(fmt::format("ERR exactly one of BYRADIUS and BYBOX can be specified for {}", name_));
@@ -249,6 +251,7 @@ class SearchParser {
 struct Match {
   ScoredMember place;
   double meters;
+  std::size_t position;  // In the order of finding, which breaks ties.
 };
 
 std::vector<Match> find_matches(const Search& search) {
@@ -261,23 +264,29 @@ std::vector<Match> find_matches(const Search& search) {
   const auto consider = [&](ScoredMember place) {
     if (matches.size() == enough) return;
     if (const auto meters = search.area.reach(geo_point(place.score))) {
-      matches.push_back({place, *meters});
+      matches.push_back({place, *meters, matches.size()});
     }
   };
   for (const ScoreInterval cell : search.area.cover()) {
     const std::size_t end = search.places->rank_of_score(cell.end, Ties::before);
     std::size_t rank = search.places->rank_of_score(cell.begin, Ties::before);
     for (; rank < end && matches.size() < enough; rank += kStride) {
-      search.places->for_each({rank, std::min(rank + kStride, end)}, SortOrder::ascending, consider);
+      search.places->for_each({rank, std::min(rank + kStride, end)}, SortOrder::ascending,
+                              consider);
     }
   }
 
-  if (search.order == SortOrder::ascending) {
-    std::ranges::stable_sort(matches, std::less(), &Match::meters);
-  } else if (search.order == SortOrder::descending) {
-    std::ranges::stable_sort(matches, std::greater(), &Match::meters);
+  if (!search.order) return matches;
+  const auto comes_first = [&](const Match& a, const Match& b) {
+    if (a.meters == b.meters) return a.position < b.position;
+    return (a.meters < b.meters) == (search.order == SortOrder::ascending);
+  };
+  if (matches.size() > search.count) {
+    std::ranges::nth_element(matches, matches.begin() + static_cast<std::ptrdiff_t>(search.count),
+                             comes_first);
+    matches.resize(search.count);
   }
-  matches.resize(std::min(matches.size(), search.count));
+  std::ranges::sort(matches, comes_first);
   return matches;
 }
 
@@ -289,8 +298,9 @@ void run_search(Call& call, Syntax syntax, Storing storing) {
   if (search.destination) {
     std::vector<ScoredMember> members;
     members.reserve(matches.size());
-    for (const auto& [place, meters] : matches) {
-      members.push_back({search.store_distance ? meters / meters_per_unit : place.score, place.member});
+    for (const auto& [place, meters, position] : matches) {
+      members.push_back(
+          {search.store_distance ? meters / meters_per_unit : place.score, place.member});
     }
     return store_members(call, *search.destination, members,
                          storing == Storing::always ? "geosearchstore" : "georadiusstore");
@@ -298,7 +308,7 @@ void run_search(Call& call, Syntax syntax, Storing storing) {
 
   ReplyWriter& reply = call.reply();
   reply.array(matches.size());
-  for (const auto& [place, meters] : matches) {
+  for (const auto& [place, meters, position] : matches) {
     if (search.extras() > 0) reply.array(1 + search.extras());
     reply.bulk(place.member);
     if (search.with_distance) reply_distance(reply, meters / meters_per_unit);

@@ -228,7 +228,8 @@ void sort(Call& call) {
     return for_each_value([&](Value value) { call.reply().bulk_or_null(value); });
   }
   auto list = make_collection<List>(call.heap());
-  for_each_value([&](Value value) { list->push(ListEnd::back, value.value_or(""), call.limits()); });
+  for_each_value(
+      [&](Value value) { list->push(ListEnd::back, value.value_or(""), call.limits()); });
   call.reply().count(call.write_any(*options.destination).store(std::move(list), "sortstore"));
 }
 

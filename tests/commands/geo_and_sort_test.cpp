@@ -6,7 +6,9 @@ namespace {
 // The figures here are Redis's own answers.
 class GeoTest : public CommandTest {
  protected:
-  GeoTest() { given("GEOADD map 10.7522 59.9139 Oslo 5.3221 60.3913 Bergen 18.0686 59.3293 Sthlm"); }
+  GeoTest() {
+    given("GEOADD map 10.7522 59.9139 Oslo 5.3221 60.3913 Bergen 18.0686 59.3293 Sthlm");
+  }
 };
 
 TEST_F(GeoTest, APlaceIsAMemberWithAGeohashForAScore) {
@@ -36,9 +38,11 @@ TEST_F(GeoTest, DistancesHaveFourDecimalsInAnyUnit) {
 }
 
 TEST_F(GeoTest, ACircleIsSearchedAroundAPointOrAMember) {
-  check("GEOSEARCH map FROMMEMBER Oslo BYRADIUS 400 km DESC WITHDIST", R"([["Bergen", "305.1528"], ["Oslo", "0.0000"]])");
+  check("GEOSEARCH map FROMMEMBER Oslo BYRADIUS 400 km DESC WITHDIST",
+        R"([["Bergen", "305.1528"], ["Oslo", "0.0000"]])");
   check("GEORADIUS map 18 59 50 km WITHHASH", R"([["Sthlm", 3692276754812027]])");
-  check("GEORADIUSBYMEMBER_RO map Bergen 0 m WITHCOORD", R"([["Bergen", ["5.322100818157196", "60.39129934628755"]]])");
+  check("GEORADIUSBYMEMBER_RO map Bergen 0 m WITHCOORD",
+        R"([["Bergen", ["5.322100818157196", "60.39129934628755"]]])");
   check("GEORADIUSBYMEMBER map nowhere 1 m", "-ERR could not decode requested zset member");
 }
 
@@ -69,7 +73,8 @@ TEST_F(GeoTest, PlacesOrTheirDistancesCanBeStored) {
 
 TEST_F(GeoTest, ASearchNeedsOneCenterAndOneShape) {
   check("GEOSEARCH map FROMMEMBER Oslo FROMLONLAT 0 0 BYRADIUS 1 m", "-ERR syntax error");
-  check("GEOSEARCH map FROMMEMBER Oslo ASC WITHDIST WITHHASH", "-ERR exactly one of BYRADIUS and BYBOX can be specified for GEOSEARCH");
+  check("GEOSEARCH map FROMMEMBER Oslo ASC WITHDIST WITHHASH",
+        "-ERR exactly one of BYRADIUS and BYBOX can be specified for GEOSEARCH");
   check("GEOSEARCH map FROMMEMBER Oslo BYBOX 1 -1 m", "-ERR height or width cannot be negative");
   check("GEORADIUS_RO map 0 0 1 m STORE out", "-ERR syntax error");
 }
@@ -123,7 +128,8 @@ TEST_F(SortTest, AMissingWeightComesFirstAndEqualOnesGoByElement) {
 
 TEST_F(SortTest, GetLooksUpStringsFieldsAndTheElement) {
   given("HSET user_1 age 40");
-  check("SORT ids LIMIT 0 2 GET # GET name_* GET user_*->age", R"(["1", "zoe", "40", "2", "amy", nil])");
+  check("SORT ids LIMIT 0 2 GET # GET name_* GET user_*->age",
+        R"(["1", "zoe", "40", "2", "amy", nil])");
   check("SORT ids BY user_*->age DESC LIMIT 0 1 GET user_*", "[nil]");
 }
 

@@ -5,6 +5,7 @@
 #include <deque>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/commands/collection_args.hpp"
@@ -24,7 +25,7 @@ using Members = std::vector<ScoredMember>;
 // One input: a sorted set, a set or a missing key.
 class Operand {
  public:
-  explicit Operand(const Entry* entry) {
+  Operand(const Entry* entry, std::size_t position) : position_(position) {
     if (entry == nullptr) return;
     if (entry->type() == ValueType::zset) {
       zset_ = &entry->as<SortedSet>();
@@ -37,6 +38,7 @@ class Operand {
   }
 
   std::size_t size() const { return size_; }
+  auto size_then_position() const { return std::pair(size_, position_); }
   bool is_plain_set() const { return set_ != nullptr; }
   void set_weight(double weight) { weight_ = weight; }
 
@@ -72,6 +74,7 @@ class Operand {
   const SortedSet* zset_ = nullptr;
   const Set* set_ = nullptr;
   std::size_t size_ = 0;
+  std::size_t position_;
   double weight_ = 1;
 };
 
@@ -99,7 +102,7 @@ Request read_request(Call& call, Operation operation, Output output) {
 
   Request request;
   for (const std::string_view key : words.take(static_cast<std::size_t>(count))) {
-    request.operands.emplace_back(call.read_any(key));
+    request.operands.emplace_back(call.read_any(key), request.operands.size());
   }
 
   const bool weighs = operation != Operation::subtract && output != Output::count;
@@ -121,7 +124,7 @@ Request read_request(Call& call, Operation operation, Output output) {
 
   // The smallest goes first. That is quickest, and it also fixes how a sum rounds.
   if (operation != Operation::subtract) {
-    std::ranges::stable_sort(request.operands, {}, &Operand::size);
+    std::ranges::sort(request.operands, {}, &Operand::size_then_position);
   }
   return request;
 }
