@@ -80,7 +80,7 @@ void getuser(Call& call) {
 }
 
 void cat(Call& call) {
-  if (call.arg_count() > 3) fail_extra_words(call);
+  if (call.arg_count() > 3) call.fail_subcommand_syntax();
   std::vector<std::string_view> names;
   if (call.arg_count() == 2) {
     for (const NamedCategory& known : kCategoryNames) names.push_back(known.name);
@@ -107,7 +107,7 @@ void dryrun(Call& call) {
 
 // The server's own random source can be seeded, and is no place for secrets.
 void genpass(Call& call) {
-  if (call.arg_count() > 3) fail_extra_words(call);
+  if (call.arg_count() > 3) call.fail_subcommand_syntax();
   const std::int64_t bits = call.arg_count() == 3 ? to_integer(call.arg(2)) : 256;
   if (bits <= 0 || bits > 4096) {
     fail(
@@ -144,7 +144,7 @@ void reply_record(ReplyWriter& reply, const AccessLog::Record& record, UnixTime 
 }
 
 void log(Call& call) {
-  if (call.arg_count() > 3) fail_extra_words(call);
+  if (call.arg_count() > 3) call.fail_subcommand_syntax();
   AccessLog& denials = access_of(call).log();
   if (call.arg_count() == 3 && is_keyword(call.arg(2), "reset")) {
     denials.trim(0);

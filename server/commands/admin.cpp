@@ -6,7 +6,10 @@
 #include <chrono>
 #include <cstdint>
 #include <limits>
+#include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "server/commands/administration.hpp"
 #include "server/commands/families.hpp"
@@ -54,7 +57,7 @@ void monitor(Call& call) {
 }
 
 void slowlog_get(Call& call) {
-  if (call.arg_count() > 3) fail_extra_words(call);
+  if (call.arg_count() > 3) call.fail_subcommand_syntax();
   const std::int64_t wanted =
       call.arg_count() == 2
           ? 10
@@ -155,7 +158,41 @@ void latency_doctor(Call& call) {
   call.reply().verbatim("Inlay has no latency monitor. SLOWLOG GET lists the slow commands.\n");
 }
 
-void latency_histogram(Call& call) { call.reply().map(0); }
+// Running totals, by limits that double from 1,024 ns.
+void reply_histogram(ReplyWriter& reply, const Histogram& histogram) {
+  std::vector<std::pair<std::int64_t, std::uint64_t>> steps;
+  std::uint64_t seen = 0;
+  for (std::chrono::nanoseconds limit(1024); seen < histogram.count(); limit *= 2) {
+    const std::uint64_t total = histogram.count_up_to(limit);
+    if (std::exchange(seen, total) < total) steps.emplace_back(limit / Micros(1), total);
+  }
+  reply.map(2);
+  reply_field(reply, "calls", static_cast<std::int64_t>(seen));
+  reply.bulk("histogram_usec");
+  reply.map(steps.size());
+  for (const auto& [limit, total] : steps) {
+    reply.integer(limit);
+    reply.count(total);
+  }
+}
+
+void latency_histogram(Call& call) {
+  const CommandTable& table = CommandTable::instance();
+  std::set<const RegisteredCommand*> named;
+  for (const std::string_view name : call.args_from(2)) named.insert(table.named(name));
+  std::vector<std::pair<std::string_view, const Histogram*>> found;
+  for (const RegisteredCommand& command : table.all()) {
+    const Histogram* histogram = call.engine().stats().commands[command.id].histogram.get();
+    const bool wanted = named.empty() || named.contains(&command) ||
+                        (command.parent != nullptr && named.contains(command.parent));
+    if (wanted && histogram != nullptr) found.emplace_back(command.name, histogram);
+  }
+  call.reply().map(found.size());
+  for (const auto& [name, histogram] : found) {
+    call.reply().bulk(name);
+    reply_histogram(call.reply(), *histogram);
+  }
+}
 
 constexpr CommandFlags kOperator = kOutsideScripts | kAdmin;
 constexpr std::string_view kShardTips =
@@ -206,7 +243,8 @@ constexpr Command kCommands[] = {
     {.name = "latency", .arity = -2, .since = "2.8.13", .summary = "Shows how long commands take.",
      .differs = "There is no latency monitor: no events are recorded, whatever `latency-monitor-threshold` says."},
     {.name = "latency|histogram", .run = latency_histogram, .arity = -2, .flags = kOperator, .tips = kNodeTips,
-     .since = "7.0.0", .syntax = "[command [command ...]]", .summary = "Gives the spread of commands' running times."},
+     .since = "7.0.0", .syntax = "[command [command ...]]", .summary = "Gives the spread of commands' running times.",
+     .differs = "It counts the calls that were timed, which after a command's first 128 are a sample."},
     {.name = "latency|latest", .run = latency_events, .arity = 2, .flags = kOperator, .tips = kNodeTips,
      .since = "2.8.13", .summary = "Lists the latest events, of which there are none."},
     {.name = "latency|history", .run = latency_events, .arity = 3, .flags = kOperator, .tips = kNodeTips,

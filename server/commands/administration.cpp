@@ -9,11 +9,6 @@
 
 namespace inlay::detail {
 
-void fail_extra_words(const Call& call) {
-  fail(fmt::format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
-                   call.arg(1), to_upper(call.arg(0))));
-}
-
 void check_printable(std::string_view text, std::string_view what) {
   if (std::ranges::all_of(text, [](char c) { return c >= '!' && c <= '~'; })) return;
   fail(fmt::format("ERR {} cannot contain spaces, newlines or special characters.", what));

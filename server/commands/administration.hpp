@@ -38,9 +38,6 @@ constexpr std::string_view group_name(Group group) {
   return kNames[static_cast<std::size_t>(group)];
 }
 
-// For a subcommand with more words than it can use.
-[[noreturn]] void fail_extra_words(const Call& call);
-
 // Fails the command unless `text` can stand in a CLIENT LIST line. `what` names it in the error.
 void check_printable(std::string_view text, std::string_view what);
 inline void check_client_name(std::string_view name) { check_printable(name, "Client names"); }

@@ -150,7 +150,7 @@ void kill(Call& call) {
 }
 
 void unblock(Call& call) {
-  if (call.arg_count() > 4) fail_extra_words(call);
+  if (call.arg_count() > 4) call.fail_subcommand_syntax();
   const std::string_view how = call.arg_count() == 4 ? call.arg(3) : "timeout";
   if (!is_keyword(how, "timeout") && !is_keyword(how, "error")) {
     fail("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
@@ -170,7 +170,7 @@ void unblock(Call& call) {
 }
 
 void pause(Call& call) {
-  if (call.arg_count() > 4) fail_extra_words(call);
+  if (call.arg_count() > 4) call.fail_subcommand_syntax();
   const std::string_view mode = call.arg_count() == 4 ? call.arg(3) : "all";
   if (!is_keyword(mode, "all") && !is_keyword(mode, "write")) {
     fail("ERR CLIENT PAUSE mode must be WRITE or ALL");

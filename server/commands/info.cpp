@@ -124,14 +124,21 @@ void memory(Engine& engine, Report& report) {
   report.add("lazyfree_pending_objects", engine.keyspace().pending_reclaims());
 }
 
-void persistence(Engine& /*engine*/, Report& report) { report.add("loading", 0); }
+void persistence(Engine& engine, Report& report) { report.text += engine.persistence().info(); }
 
 void stats(Engine& engine, Report& report) {
   Stats& stats = engine.stats();
+  const Traffic rates = stats.meter.read(
+      std::chrono::steady_clock::now(),
+      {static_cast<double>(stats.commands_processed), static_cast<double>(stats.net_input_bytes),
+       static_cast<double>(stats.net_output_bytes)});
   report.add("total_connections_received", stats.connections_received);
   report.add("total_commands_processed", stats.commands_processed);
+  report.add("instantaneous_ops_per_sec", fmt::format("{:.0f}", rates.commands));
   report.add("total_net_input_bytes", stats.net_input_bytes);
   report.add("total_net_output_bytes", stats.net_output_bytes);
+  report.add("instantaneous_input_kbps", fmt::format("{:.2f}", rates.input_bytes / 1024));
+  report.add("instantaneous_output_kbps", fmt::format("{:.2f}", rates.output_bytes / 1024));
   report.add("rejected_connections", stats.connections_rejected);
   report.add("sync_full", 0);
   report.add("sync_partial_ok", 0);
@@ -215,6 +222,19 @@ void errorstats(Engine& engine, Report& report) {
   }
 }
 
+void latencystats(Engine& engine, Report& report) {
+  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+    const auto& histogram = engine.stats().commands[command.id].histogram;
+    if (!histogram) continue;
+    std::string values;
+    for (const double percent : {50.0, 99.0, 99.9}) {
+      const std::chrono::duration<double, std::micro> time = histogram->percentile(percent);
+      values += fmt::format("{}p{}={:.3f}", values.empty() ? "" : ",", percent, time.count());
+    }
+    report.add(fmt::format("latency_percentiles_usec_{}", command.name), values);
+  }
+}
+
 void cluster(Engine& /*engine*/, Report& report) { report.add("cluster_enabled", 0); }
 
 void keyspace(Engine& engine, Report& report) {
@@ -261,6 +281,7 @@ constexpr Section kSections[] = {
     {"Modules", modules},
     {"Commandstats", commandstats, false},
     {"Errorstats", errorstats},
+    {"Latencystats", latencystats, false},
     {"Cluster", cluster},
     {"Keyspace", keyspace},
 };
@@ -290,7 +311,7 @@ constexpr Command kCommands[] = {
      .differs = "Fields about Redis's build, allocator, forks and event loop are left out, as are the Threads and Keysizes "
                 "sections. `used_memory` is the data and the empty server, without client buffers or Lua. "
                 "`used_memory_rss` and the CPU times are the whole process's. Command times come from a "
-                "sample of the calls. With a thousand timers or more in a database, `avg_ttl` and `subexpiry` are estimates."},
+                "sample of the calls, and `instantaneous_*` rates are means since an earlier INFO. With a thousand timers or more in a database, `avg_ttl` and `subexpiry` are estimates."},
 };
 // clang-format on
 
