@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# Tests spend their time in the library, so their own code is compiled the quick way.
+add_compile_options(-O0)
+
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(inlay_test_support STATIC ${support})
 inlay_configure(inlay_test_support)
@@ -23,3 +26,8 @@ endforeach()
 
 # Tests run in this build folder, and reach the binary and the fixtures by relative paths.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures SYMBOLIC)
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+add_test(NAME differential COMMAND ${CMAKE_COMMAND} -E env INLAY_SERVER=$<TARGET_FILE:inlay-server>
+  ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --commands 40000 --seed 1)
+set_tests_properties(differential PROPERTIES SKIP_REGULAR_EXPRESSION "[Ss]kipp")
