@@ -30,4 +30,4 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME differential COMMAND ${CMAKE_COMMAND} -E env INLAY_SERVER=$<TARGET_FILE:inlay-server>
   ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --commands 40000 --seed 1)
-set_tests_properties(differential PROPERTIES SKIP_REGULAR_EXPRESSION "[Ss]kipp")
+set_tests_properties(differential PROPERTIES SKIP_REGULAR_EXPRESSION "differential: skipped")
