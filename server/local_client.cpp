@@ -4,6 +4,7 @@
 #include <deque>
 #include <iterator>
 #include <mutex>
+#include <type_traits>
 #include <utility>
 
 #include "client/reply_builder.hpp"
@@ -31,27 +32,39 @@ class LocalTransport final : public Transport, private Connection {
   Reply call(Args words) override {
     {
       const Engine::Turn turn(*engine_);
-      if (session_.closing) [[unlikely]] {
-        throw_closed();
-      }
-      dirty_before_ = engine_->dirty();
-      replies_.set_reply_limit(static_cast<std::size_t>(engine_->config().max_reply_size));
-      engine_->execute(session_, words);
-      if (!session_.is_waiting()) [[likely]] {
-        return take_reply();
+      execute(words);
+      // Ahead of a sync the gate is passed on once, so that other threads' writes share it.
+      if (!session_.is_waiting() && !engine_->persistence().commit_will_sync()) [[likely]] {
+        return committed_reply();
       }
     }
-    while (true) {
-      await_wake(std::nullopt);
-      const Engine::Turn turn(*engine_);
-      if (!session_.is_waiting()) return take_reply();
-    }
+    return once_answered([this] { return committed_reply(); });
   }
 
+  // No reply is seen before the last, so one commit serves them all.
   std::vector<Reply> pipeline(std::span<const Args> commands) override {
     std::vector<Reply> replies;
+    std::vector<std::size_t> writes;
     replies.reserve(commands.size());
-    for (const Args words : commands) replies.push_back(call(words));
+    const auto collect = [&] {
+      if (has_written()) writes.push_back(replies.size());
+      replies.push_back(take_reply());
+    };
+    for (const Args words : commands) {
+      {
+        const Engine::Turn turn(*engine_);
+        execute(words);
+        if (!session_.is_waiting()) {
+          collect();
+          continue;
+        }
+      }
+      once_answered(collect);
+    }
+    const Engine::Turn turn(*engine_);
+    if (!engine_->commit()) {
+      for (const std::size_t index : writes) replies[index] = refusal();
+    }
     return replies;
   }
 
@@ -120,11 +133,41 @@ class LocalTransport final : public Transport, private Connection {
     return !received_.empty();
   }
 
-  Reply take_reply() {
-    if (!engine_->commit() && engine_->dirty() != dirty_before_) [[unlikely]] {
-      replies_.clear();
-      replies_.error(engine_->persistence().write_refusal());
+  void execute(Args words) {
+    if (session_.closing) [[unlikely]] {
+      throw_closed();
     }
+    dirty_before_ = engine_->dirty();
+    replies_.set_reply_limit(static_cast<std::size_t>(engine_->config().max_reply_size));
+    engine_->execute(session_, words);
+  }
+
+  // Runs `then` under the gate, once the command is no longer waiting.
+  template <class Then>
+  std::invoke_result_t<Then> once_answered(Then then) {
+    for (;; await_wake(std::nullopt)) {
+      const Engine::Turn turn(*engine_);
+      if (!session_.is_waiting()) return then();
+    }
+  }
+
+  // For a command that has waited, the changes of others count too.
+  bool has_written() const { return engine_->dirty() != dirty_before_; }
+
+  Reply committed_reply() {
+    if (!engine_->commit() && has_written()) [[unlikely]] {
+      return refusal();
+    }
+    return take_reply();
+  }
+
+  Reply refusal() {
+    replies_.clear();
+    replies_.error(engine_->persistence().write_refusal());
+    return take_reply();
+  }
+
+  Reply take_reply() {
     std::vector<Reply>& replies = replies_.replies();
     if (session_.closing && (replies.empty() || session_.drop_output)) [[unlikely]] {
       throw_closed();

@@ -36,10 +36,12 @@ struct Options {
   // Lines of redis.conf, such as "maxmemory 64mb". They override the fields above.
   std::vector<std::string> directives{};
 
-  // The callbacks run one at a time, on the server's thread or on one that is calling it. They may
-  // use an in-process client of their own, but must not block on it or destroy the server.
+  // Called for one line at a time, on the server's thread or on one that is calling it. It may use
+  // an in-process client of its own, but must not block on it or destroy the server.
   std::function<void(LogLevel, std::string_view message)> log{};
-  // With `backup-dir` set: called with each day's verified backup, to copy it elsewhere.
+  // With `backup-dir` set: called with each day's verified backup, to copy it elsewhere. It runs on
+  // a thread of its own and may take long; the destructor waits for it. If it throws, it is called
+  // again after the next hour's backup.
   std::function<void(const std::string& path)> on_daily_backup{};
 };
 

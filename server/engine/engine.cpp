@@ -109,6 +109,8 @@ void Engine::close() noexcept {
   while (true) {
     const Turn turn(*this);
     if (scripting().is_busy()) {
+      // The AOF is closed first, so that the half that the script has done never reaches it.
+      if (config_.appendonly) persistence().shut_down();
       scripting().abort();
       continue;
     }
@@ -274,6 +276,7 @@ void Engine::settle() {
   do {
     tick();
   } while (!stopped_ && !pause().active() && keyspace_.earliest_timer() <= clock_.now());
+  persistence().settle();
   dispatcher().exchange_current(current);
 }
 

@@ -113,7 +113,7 @@ void Persistence::after_flush_all() {
 
 void Persistence::tick() {
   if (!serving_) return;
-  if (running_ && !engine_.scripting().is_busy() && running_->job->step()) engine_.wake_soon();
+  if (running_ && running_->job->step()) engine_.wake_soon();
   write_log();
   if (running_ && running_->job->finished()) conclude_quietly();
   backups_.tick();
@@ -122,7 +122,7 @@ void Persistence::tick() {
 }
 
 void Persistence::settle() {
-  if (!serving_) return;
+  if (!serving_ || engine_.scripting().is_busy()) return;
   for (tick(); running_ || backups_.wait_for_copy(); tick()) {
     if (running_) running_->job->run_to_end();
   }
@@ -219,7 +219,7 @@ std::string Persistence::info() const {
 bool Persistence::try_shut_down(ShutdownFlags flags) noexcept {
   if (!serving_) return true;
   // A script that is stopped halfway must not leave its half in a snapshot.
-  const bool may_snapshot = !engine_.scripting().is_busy();
+  const bool may_snapshot = !engine_.scripting().is_busy() && !engine_.scripting().was_cut_short();
   const bool saves = flags.save || (!flags.nosave && !engine_.config().save.empty());
   const auto attempt = [this](auto step) {
     try {
@@ -236,6 +236,9 @@ bool Persistence::try_shut_down(ShutdownFlags flags) noexcept {
   log_.sync();
   // Each is tried even if the other fails, since either may be the only copy.
   bool safe = !may_snapshot || attempt([this] { secure_log(); }) || flags.nosave;
+  if (saves && !may_snapshot) {
+    engine_.log(Verbosity::warning, "No snapshot is saved, because a script is only half done");
+  }
   if (saves && may_snapshot) safe = attempt([this] { run_now(Job::save); }) && safe;
   if (!safe && !flags.force) return false;
 

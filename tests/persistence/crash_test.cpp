@@ -69,7 +69,8 @@ class History {
   // Returns how many crashes it checked.
   std::size_t check_restarts() {
     for (const Crash& crash : crashes_) {
-      SCOPED_TRACE(std::string(crash.kind) + " before operation " + std::to_string(crash.operation));
+      SCOPED_TRACE(std::string(crash.kind) + " before operation " +
+                   std::to_string(crash.operation));
       EXPECT_NO_THROW(check_restart(crash));
       if (testing::Test::HasFailure()) break;
     }
@@ -159,8 +160,10 @@ class History {
     server.settle();
     // In a transaction WAITAOF does not wait.
     const bool durable = setting_.logs
-                             ? server.client().pipeline({{"MULTI"}, {"WAITAOF", "1", "0", "0"}, {"EXEC"}})
-                                       .back().to_string() == "[[1, 0]]"
+                             ? server.client()
+                                       .pipeline({{"MULTI"}, {"WAITAOF", "1", "0", "0"}, {"EXEC"}})
+                                       .back()
+                                       .to_string() == "[[1, 0]]"
                              : server.ask("SAVE") == "OK";
     if (!durable) return;
     has_base_ = true;

@@ -8,7 +8,6 @@
 #include "server/config/config_loader.hpp"
 #include "server/engine/engine.hpp"
 #include "server/local_client.hpp"
-#include "server/persistence/persistence.hpp"
 
 namespace inlay::test {
 namespace {
@@ -102,7 +101,6 @@ void DiskServer::advance(std::chrono::milliseconds time) {
   const Engine::Turn turn(*engine_);
   engine_->clock().set(engine_->clock().precise() + time);
   engine_->settle();
-  engine_->persistence().settle();
 }
 
 bool DiskServer::logs(std::string_view text) {

@@ -31,18 +31,20 @@ class ProcessTest : public testing::Test {
 
   static void write_each_type(SocketClient& client) {
     for (const char* command :
-         {"SET lock token PX 1000000", "ZADD orders 1650001800000 order_id:10086", "SETBIT bloom 77 1",
-          "RPUSH queue a b c", "LPOP queue", "HSET user name ada", "SADD tags x y", "SPOP tags",
-          "EXPIRE queue 5000", "EVAL \"redis.call('INCR', 'n') redis.call('INCR', 'n')\" 0"}) {
+         {"SET lock token PX 1000000", "ZADD orders 1650001800000 order_id:10086",
+          "SETBIT bloom 77 1", "RPUSH queue a b c", "LPOP queue", "HSET user name ada",
+          "SADD tags x y", "SPOP tags", "EXPIRE queue 5000",
+          "EVAL \"redis.call('INCR', 'n') redis.call('INCR', 'n')\" 0"}) {
       ASSERT_FALSE(client.ask(command).starts_with("ERR")) << command;
     }
   }
 
   static std::string read_each_type(SocketClient& client) {
     std::string replies;
-    for (const char* command : {"DBSIZE", "GET lock", "PEXPIRETIME lock", "ZRANGE orders 0 -1 WITHSCORES",
-                                "BITPOS bloom 1", "LRANGE queue 0 -1", "PEXPIRETIME queue",
-                                "HGETALL user", "SMEMBERS tags", "GET n"}) {
+    for (const char* command :
+         {"DBSIZE", "GET lock", "PEXPIRETIME lock", "ZRANGE orders 0 -1 WITHSCORES",
+          "BITPOS bloom 1", "LRANGE queue 0 -1", "PEXPIRETIME queue", "HGETALL user",
+          "SMEMBERS tags", "GET n"}) {
       replies += client.ask(command) + "\n";
     }
     return replies;
@@ -94,7 +96,8 @@ TEST_F(ProcessTest, AFileThatCannotGrowGetsNoFalseOk) {
   SocketClient client(server.port());
   int acknowledged = 0;
   std::string reply;
-  while (acknowledged < 1000 && (reply = client.call({"INCR", "n"})).starts_with(":")) ++acknowledged;
+  while (acknowledged < 1000 && (reply = client.call({"INCR", "n"})).starts_with(":"))
+    ++acknowledged;
   EXPECT_EQ(reply, "-MISCONF Errors writing to the AOF file: File too large\r\n");
   EXPECT_EQ(client.ask("EXISTS n"), "1");
   server.stop(SIGKILL);
@@ -128,10 +131,11 @@ class Transfers {
       SocketClient client(port);
       for (int i = 0; i < 1'000'000; ++i) {
         const std::string amount = std::to_string(random.below(100));
-        client.send_bytes(encode_command({"MULTI"}) + encode_command({"INCR", counter_}) +
-                          encode_command({"DECRBY", std::to_string(random.below(kAccounts)), amount}) +
-                          encode_command({"INCRBY", std::to_string(random.below(kAccounts)), amount}) +
-                          encode_command({"EXEC"}));
+        client.send_bytes(
+            encode_command({"MULTI"}) + encode_command({"INCR", counter_}) +
+            encode_command({"DECRBY", std::to_string(random.below(kAccounts)), amount}) +
+            encode_command({"INCRBY", std::to_string(random.below(kAccounts)), amount}) +
+            encode_command({"EXEC"}));
         for (int queued = 0; queued < 4; ++queued) client.read();
         acknowledged_ = std::stoll(plain(client.read()).substr(1));
         acknowledged_.notify_all();
@@ -157,13 +161,15 @@ class KillTest : public ProcessTest,
     for (int i = 0; i < kAccounts; ++i) command.insert(command.end(), {std::to_string(i), "100"});
     client.call(command);
     // Makes a snapshot last long enough to be caught in the act.
-    for (int i = 0; i < 16; ++i) client.call({"SETRANGE", "pad" + std::to_string(i), "500000", "x"});
+    for (int i = 0; i < 16; ++i)
+      client.call({"SETRANGE", "pad" + std::to_string(i), "500000", "x"});
   }
 
   static std::string total(SocketClient& client) {
-    return client.ask("EVAL \"local sum = 0 for i = 0, ARGV[1] - 1 do "
-                      "sum = sum + redis.call('GET', i) end return sum\" 0 " +
-                      std::to_string(kAccounts));
+    return client.ask(
+        "EVAL \"local sum = 0 for i = 0, ARGV[1] - 1 do "
+        "sum = sum + redis.call('GET', i) end return sum\" 0 " +
+        std::to_string(kAccounts));
   }
 
   bool has_unfinished_snapshot() const {

@@ -35,7 +35,8 @@ std::string snapshot_of(std::string_view command) {
 
 testing::AssertionResult mentions(const std::string& text, const Names& parts) {
   for (const std::string& part : parts) {
-    if (text.find(part) == text.npos) return testing::AssertionFailure() << part << " not in " << text;
+    if (text.find(part) == text.npos)
+      return testing::AssertionFailure() << part << " not in " << text;
   }
   return testing::AssertionSuccess();
 }
@@ -103,7 +104,8 @@ TEST_F(RecoveryTest, NothingExpiresDuringReplay) {
 
 TEST_F(RecoveryTest, FunctionsComeBackFromTheSnapshotAndTheLog) {
   const auto library = [](std::string_view name) {
-    return fmt::format("#!lua name={0}\nredis.register_function('{0}', function() return 1 end)", name);
+    return fmt::format("#!lua name={0}\nredis.register_function('{0}', function() return 1 end)",
+                       name);
   };
   {
     DiskServer server(disk_, kAof);
@@ -126,7 +128,8 @@ TEST_F(RecoveryTest, WritesAfterTheRepairOfAnyTornTailSurvive) {
     DiskServer server(disk_, kAof);
     server.given("SET z 1");
     ASSERT_EQ(DiskServer(disk_->after_power_loss(), kAof).contents(), "0:a=1 0:z=1 ") << size;
-    ASSERT_EQ(disk_->get(fmt::format("{}.torn-{}", kIncrement, whole.size())), tail.substr(0, size));
+    ASSERT_EQ(disk_->get(fmt::format("{}.torn-{}", kIncrement, whole.size())),
+              tail.substr(0, size));
   }
 }
 
@@ -275,8 +278,9 @@ TEST_F(BackupTest, FortyDaysLeaveFortyEightHoursAndThirtyDays) {
   for (const std::string& name : strangers) disk_->put("/backups/" + name, "someone else's");
   Names delivered;
   {
-    DiskServer server(disk_, "backup-dir /backups",
-                      {.on_daily_backup = [&](const std::string& path) { delivered.push_back(path); }});
+    DiskServer server(
+        disk_, "backup-dir /backups",
+        {.on_daily_backup = [&](const std::string& path) { delivered.push_back(path); }});
     server.settle();
     for (int hour = 1; hour < 40 * 24; ++hour) {
       if (hour % 24 == 0) await_callback(server);
@@ -313,7 +317,8 @@ TEST_F(BackupTest, ARestartKeepsTheBackupOfItsHour) {
 }
 
 TEST_F(BackupTest, ALongOutageDeletesNoMoreThanItAdds) {
-  constexpr std::string_view kKeepTwo = "backup-dir /backups\nbackup-keep-hourly 0\nbackup-keep-daily 2";
+  constexpr std::string_view kKeepTwo =
+      "backup-dir /backups\nbackup-keep-hourly 0\nbackup-keep-daily 2";
   DiskServer server(disk_, kKeepTwo);
   for (const auto gap : {0h, 24h, 24h * 365}) server.advance(gap);
   EXPECT_EQ(disk_->list("/backups"), (Names{"daily-2030-01-02.rdb", "daily-2031-01-02.rdb"}));

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <string>
+#include <thread>
+#include <vector>
 
 #include "inlay/error.hpp"
 #include "tests/persistence/disk_server.hpp"
@@ -231,7 +233,8 @@ TEST_F(SavingTest, TwoServersCannotShareAFolder) {
 
 TEST_F(SavingTest, OnlyTheLastPartOfDirIsCreated) {
   EXPECT_EQ(start_refusal(disk_, "dir /new\nappendonly yes"), "started");
-  EXPECT_NE(start_refusal(disk_, "dir /volume/new\nappendonly yes").find("/volume"), std::string::npos);
+  EXPECT_NE(start_refusal(disk_, "dir /volume/new\nappendonly yes").find("/volume"),
+            std::string::npos);
 }
 
 TEST_F(SavingTest, ANewDirTakesTheNextSnapshot) {
@@ -273,6 +276,57 @@ TEST_F(AofTest, ABatchOfWritesSharesOneSync) {
   EXPECT_EQ(survivors(kAlways), "0:n=50 ");
 }
 
+TEST_F(AofTest, ConcurrentCallersEachGetADurableReply) {
+  DiskServer server(disk_, kAlways);
+  {
+    std::vector<std::jthread> callers;
+    callers.reserve(4);
+    for (int i = 0; i < 4; ++i) {
+      callers.emplace_back([client = server.connect(), this]() mutable {
+        for (int round = 0; round < 5; ++round) {
+          const std::int64_t count = client.call("INCR", "n").integer();
+          EXPECT_GE(std::stoll(DiskServer(disk_->after_power_loss(), kAlways).ask("GET n")), count);
+        }
+      });
+    }
+  }
+  server.check("GET n", "20");
+}
+
+TEST_F(AofTest, APipelineThatIsNotLoggedKeepsOnlyTheRepliesToItsReads) {
+  DiskServer server(disk_, kAlways);
+  fail_on(*disk_, Action::write);
+  const auto replies = server.client().pipeline({{"SET", "a", "1"}, {"ECHO", "x"}, {"INCR", "a"}});
+  EXPECT_EQ(replies[0].string(), kDiskFull);
+  EXPECT_EQ(replies[1].string(), "x");
+  EXPECT_EQ(replies[2].string(), kDiskFull);
+}
+
+TEST_F(AofTest, AScriptThatIsStoppedHalfwayLeavesNoTrace) {
+  for (const bool by_command : {false, true}) {
+    disk_ = new_disk();
+    std::jthread caller;
+    {
+      DiskServer server(disk_, "appendonly yes\nsave 3600 1\nbusy-reply-threshold 1");
+      server.given("SET whole v");
+      caller = std::jthread([client = server.connect()]() mutable {
+        try {
+          client.call("EVAL", "redis.call('SET', 'half', 'v') while true do end", 0);
+        } catch (const ConnectionError&) {
+        }
+      });
+      while (!server.ask("PING").starts_with("BUSY")) {
+      }
+      EXPECT_TRUE(server.ask("SHUTDOWN").starts_with("BUSY"));
+      if (by_command) {
+        EXPECT_THROW(server.ask("SHUTDOWN NOSAVE"), ConnectionError);
+      }
+    }
+    EXPECT_EQ(survivors(kAlways), "0:whole=v ");
+    EXPECT_FALSE(disk_->exists("/data/dump.rdb"));
+  }
+}
+
 TEST_F(AofTest, ReadsAndIdleTimeTouchNoFile) {
   DiskServer server(disk_, kAlways);
   server.given("SET k v");
@@ -310,9 +364,9 @@ TEST_F(AofTest, ARewriteKeepsTheWritesThatComeDuringIt) {
   server.given("INCR n");
 
   EXPECT_EQ(survivors(kAlways), "0:n=3 ");
-  EXPECT_EQ(disk_->list("/data/appendonlydir"),
-            (Names{"appendonly.aof.2.base.rdb", "appendonly.aof.2.incr.aof",
-                   "appendonly.aof.manifest"}));
+  EXPECT_EQ(
+      disk_->list("/data/appendonlydir"),
+      (Names{"appendonly.aof.2.base.rdb", "appendonly.aof.2.incr.aof", "appendonly.aof.manifest"}));
   const std::size_t base = disk_->get("/data/appendonlydir/appendonly.aof.2.base.rdb").size();
   const std::size_t increment = disk_->get("/data/appendonlydir/appendonly.aof.2.incr.aof").size();
   EXPECT_EQ(server.info("aof_base_size"), std::to_string(base));
