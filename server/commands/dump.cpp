@@ -8,6 +8,7 @@
 #include <utility>
 #include <variant>
 
+#include "server/commands/deadline_option.hpp"
 #include "server/commands/families.hpp"
 #include "server/engine/call.hpp"
 #include "server/engine/engine.hpp"
@@ -63,9 +64,7 @@ Deadline parse_deadline(const Call& call, bool absolute) {
   const std::int64_t ttl =
       to_amount(call.arg(2), kMaxInteger, "ERR Invalid TTL value, must be >= 0");
   if (ttl == 0) return std::nullopt;
-  const std::int64_t start = absolute ? 0 : to_unix_ms(call.now());
-  if (ttl > kMaxInteger - start) fail("ERR invalid expire time in 'restore' command");
-  return from_unix_ms(start + ttl);
+  return to_deadline(call, ttl, absolute ? kPxAt : kPx);
 }
 
 RestoredValue parse_payload(const Call& call) {
