@@ -4,6 +4,7 @@
 #include <limits>
 #include <new>
 
+#include "lua/characters.hpp"
 #include "lua/vm.hpp"
 #include "protocol/number.hpp"
 
@@ -149,9 +150,8 @@ void CommandReply::add_text(Kind kind, std::string_view text) {
 
 void CommandReply::add_line(Kind kind, std::string_view text) {
   add_text(kind, text);
-  std::replace_if(
-      texts_.end() - static_cast<std::ptrdiff_t>(text.size()), texts_.end(),
-      [](char c) { return c == '\r' || c == '\n'; }, ' ');
+  std::replace_if(texts_.end() - static_cast<std::ptrdiff_t>(text.size()), texts_.end(),
+                  is_line_break, ' ');
 }
 
 }  // namespace inlay::lua

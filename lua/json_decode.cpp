@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "lua/characters.hpp"
 #include "lua/json.hpp"
 #include "lua/vm.hpp"
 
@@ -29,8 +30,6 @@ constexpr std::string_view kPunctuation = "{}[]:,";
 constexpr std::array kTokenNames{"T_OBJ_BEGIN", "T_OBJ_END", "T_ARR_BEGIN", "T_ARR_END",
                                  "T_COLON",     "T_COMMA",   "T_STRING",    "T_NUMBER",
                                  "T_BOOLEAN",   "T_NULL",    "T_END"};
-
-constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 bool starts_with_word(std::string_view text, std::string_view word) {
   return detail::is_keyword(text.substr(0, word.size()), word);

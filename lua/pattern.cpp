@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "lua/characters.hpp"
 #include "lua/vm.hpp"
 
 namespace inlay::lua {
@@ -10,26 +11,19 @@ namespace {
 constexpr std::size_t kMaxChoices = 10'000;
 constexpr const char* kBadCapture = "invalid capture index";
 
-constexpr bool within(char c, char low, char high) {
-  const auto byte = [](char value) { return static_cast<unsigned char>(value); };
-  return byte(c) >= byte(low) && byte(c) <= byte(high);
-}
-
 // Whether `c` matches `%name`.
 bool class_has(char name, char c) {
-  const bool letter = within(detail::ascii_lower(c), 'a', 'z');
-  const bool digit = within(c, '0', '9');
   const bool wanted = !within(name, 'A', 'Z');
   switch (detail::ascii_lower(name)) {
-    case 'a': return letter == wanted;
+    case 'a': return is_letter(c) == wanted;
     case 'c': return (within(c, '\0', '\x1f') || c == '\x7f') == wanted;
-    case 'd': return digit == wanted;
+    case 'd': return is_digit(c) == wanted;
     case 'l': return within(c, 'a', 'z') == wanted;
-    case 'p': return (within(c, '!', '~') && !letter && !digit) == wanted;
+    case 'p': return (within(c, '!', '~') && !is_alphanumeric(c)) == wanted;
     case 's': return (c == ' ' || within(c, '\t', '\r')) == wanted;
     case 'u': return within(c, 'A', 'Z') == wanted;
-    case 'w': return (letter || digit) == wanted;
-    case 'x': return (digit || within(detail::ascii_lower(c), 'a', 'f')) == wanted;
+    case 'w': return is_alphanumeric(c) == wanted;
+    case 'x': return (is_digit(c) || within(detail::ascii_lower(c), 'a', 'f')) == wanted;
     case 'z': return (c == '\0') == wanted;
     default: return name == c;
   }
@@ -70,7 +64,7 @@ bool Matcher::step_escape() {
   const char name = pattern_at(at_ + 1);
   if (name == 'b') return match_balanced();
   if (name == 'f') return match_frontier();
-  return within(name, '0', '9') ? match_capture(name - '1') : step_item();
+  return is_digit(name) ? match_capture(name - '1') : step_item();
 }
 
 bool Matcher::step_item() {

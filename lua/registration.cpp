@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "lua/characters.hpp"
 #include "lua/libraries.hpp"
 #include "lua/vm.hpp"
 
@@ -111,10 +112,8 @@ void add(std::vector<Registration>& registrations, const Request& request, Vm& v
 }  // namespace
 
 bool is_valid_name(std::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char c) {
-    const char lower = detail::ascii_lower(c);
-    return (lower >= 'a' && lower <= 'z') || (c >= '0' && c <= '9') || c == '_';
-  });
+  return !name.empty() &&
+         std::ranges::all_of(name, [](char c) { return is_alphanumeric(c) || c == '_'; });
 }
 
 int register_function(lua_State* state) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "lua/characters.hpp"
 #include "lua/vm.hpp"
 
 namespace inlay::lua {
@@ -75,7 +76,7 @@ class ScriptReply {
       lua_pop(state_, 1);
     } else if (const auto digits = find_text(Slot::big_number)) {
       std::string& line = vm_.scratch().text.assign(*digits);
-      std::ranges::replace_if(line, [](char c) { return c == '\r' || c == '\n'; }, ' ');
+      std::ranges::replace_if(line, is_line_break, ' ');
       reply_.big_number(line);
     } else {
       return write_verbatim();

@@ -2,6 +2,7 @@
 #include <cstring>
 
 #include "lua/buffer.hpp"
+#include "lua/characters.hpp"
 #include "lua/libraries.hpp"
 #include "lua/pattern.hpp"
 #include "lua/vm.hpp"
@@ -109,7 +110,7 @@ void add_template(lua_State* state, Buffer& out, const Matcher& matcher, std::st
       continue;
     }
     const char escaped = ++i < text.size() ? text[i] : '\0';
-    if (escaped < '0' || escaped > '9') {
+    if (!is_digit(escaped)) {
       out.add(escaped);
     } else if (escaped == '0') {
       out.add(whole);

@@ -5,6 +5,7 @@
 
 #include "lua/buffer.hpp"
 #include "lua/byte_order.hpp"
+#include "lua/characters.hpp"
 #include "lua/libraries.hpp"
 #include "lua/vm.hpp"
 
@@ -25,7 +26,10 @@ using Kind = Field::Kind;
 // Reads the format in argument 1, a field at a time.
 class Format {
  public:
-  explicit Format(lua_State* state) : state_(state), rest_(until_nul(check_view(state, 1))) {
+  enum class UnknownLetters : bool { refuse, skip };
+
+  explicit Format(lua_State* state, UnknownLetters unknown = UnknownLetters::refuse)
+      : state_(state), rest_(until_nul(check_view(state, 1))), unknown_(unknown) {
     Vm::of(state).charge(state, rest_.size());
   }
 
@@ -79,7 +83,7 @@ class Format {
       if (!std::has_single_bit(alignment_)) {
         fail(state_, "alignment %d is not a power of 2", alignment);
       }
-    } else if (option != ' ') {
+    } else if (option != ' ' && (unknown_ == UnknownLetters::refuse || !is_alphanumeric(option))) {
       luaL_argerror(state_, 1, lua_pushfstring(state_, "invalid format option '%c'", option));
     }
   }
@@ -94,7 +98,7 @@ class Format {
 
   int read_number(int fallback) {
     std::optional<std::int64_t> number;
-    for (; !rest_.empty() && rest_.front() >= '0' && rest_.front() <= '9'; rest_.remove_prefix(1)) {
+    for (; !rest_.empty() && is_digit(rest_.front()); rest_.remove_prefix(1)) {
       number = number.value_or(0) * 10 + (rest_.front() - '0');
       if (*number > INT32_MAX) fail(state_, "integral size overflow");
     }
@@ -103,6 +107,7 @@ class Format {
 
   lua_State* state_;
   std::string_view rest_;
+  UnknownLetters unknown_;
   std::endian order_ = std::endian::native;
   std::size_t alignment_ = 1;
 };
@@ -198,7 +203,7 @@ int unpack(lua_State* state) {
 }
 
 int size(lua_State* state) {
-  Format format(state);
+  Format format(state, Format::UnknownLetters::skip);
   std::size_t total = 0;
   while (const std::optional<Field> field = format.next()) {
     luaL_argcheck(state, field->kind != Kind::c_string, 1, "option 's' has no fixed size");

@@ -23,12 +23,6 @@ Millis load_timeout(const Call& call) {
   return call.session().origin == Origin::replay ? kStoredLibraryTimeout : kNewLibraryTimeout;
 }
 
-void allow_one_option_after(const Call& call, std::size_t words) {
-  if (call.arg_count() <= words + 1) return;
-  fail("ERR unknown subcommand or wrong number of arguments for '" + std::string(call.arg(1)) +
-       "'. Try FUNCTION HELP.");
-}
-
 void fcall(Call& call) {
   show_to_monitors(call);
   FunctionRegistry* registry = scripting(call).existing_functions();
@@ -60,7 +54,7 @@ void function_delete(Call& call) {
 }
 
 void function_flush(Call& call) {
-  allow_one_option_after(call, 2);
+  if (call.arg_count() > 3) call.fail_subcommand_syntax();
   if (!is_flush_mode(call.args_from(2))) fail("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   scripting(call).flush_functions();
   changed(call);
@@ -79,7 +73,7 @@ LibraryPolicy to_policy(std::string_view word) {
 }
 
 void function_restore(Call& call) {
-  allow_one_option_after(call, 3);
+  if (call.arg_count() > 4) call.fail_subcommand_syntax();
   const LibraryPolicy policy =
       call.arg_count() > 3 ? to_policy(call.arg(3)) : LibraryPolicy::append;
   const std::optional<PayloadBody> body = open_payload(call.arg(2));

@@ -69,7 +69,7 @@ void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count
   run.read_only = read_only_command || declared_read_only;
   // A script with flags was admitted or refused as a whole.
   run.over_maxmemory =
-      !script.flags && call.config().maxmemory != 0 && !engine_.eviction().make_room();
+      !script.flags && call.config().maxmemory != 0 && engine_.eviction().is_over_limit();
   session_.caller = &call.session();
   session_.db = call.session().db;
   session_.no_touch = call.session().no_touch;
@@ -120,8 +120,7 @@ lua::Permission ScriptRunner::check_permission(Args command) {
   if (found == nullptr) return lua::Permission::unknown_command;
   if (!found->accepts(command.size())) return lua::Permission::wrong_arity;
   Session& client = session_.client();
-  return !client.restricted ||
-                 !engine_.access().refusal(client, *found, command, AccessContext::lua)
+  return !client.restricted || engine_.access().permits(client, *found, command)
              ? lua::Permission::granted
              : lua::Permission::denied;
 }

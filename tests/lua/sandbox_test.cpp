@@ -86,14 +86,15 @@ TEST_F(SandboxTest, EveryEndlessScriptCanBeStopped) {
     for (int bit = 0; bit < 28; ++bit) fields += ", [" + std::to_string(5 << bit) + "] = 1";
     return fields;
   }() + "} ";
+  const std::string fork =
+      "local function fork(n) "
+      "  if n < 40 then coroutine.wrap(fork)(n + 1) coroutine.wrap(fork)(n + 1) end end ";
   for (const std::string& script : std::initializer_list<std::string>{
            "while true do end", "while true do pcall(function() while true do end end) end",
            "local function spin() while true do end end while true do xpcall(spin, spin) end",
            "xpcall(error, function() while true do end end)",
            "while true do coroutine.resume(coroutine.create(function() while 1 do end end)) end",
-           "local function f(n) if n > 0 then coroutine.wrap(f)(n - 1) coroutine.wrap(f)(n - 1) "
-           "end end f(60)",
-           "return (('a'):rep(60)):find(('a*'):rep(30) .. 'b')",
+           fork + "fork(1)", "return (('a'):rep(60)):find(('a*'):rep(30) .. 'b')",
            "return (('('):rep(1e6)):gsub('%b()', '')", "table.insert({}, -2^31 + 1, 1)",
            huge + "table.remove(t, 1)", huge + "table.foreachi(t, redis.debug)",
            huge + "table.sort(t, rawequal)", "loadstring('local a return a' .. (' or a'):rep(1e6))",

@@ -20,7 +20,7 @@ PATTERN_PARTS = (
 ).split()
 JSON_PARTS = r"""[ [ ] ] { } : , , "a" "b": 1 -2.5e3 01 0x1F +1 - 1. null true false nan -inf tru
     "\u00e9\n" "\ud83d\ude00" "\ud800" "\x" " [] {} {"a": [1,""".split()
-FORMAT_PARTS = "b B h H l L T i I i3 I1 i9 f d x s c c2 c0 < > ! !2 !3 z".split()
+FORMAT_PARTS = "b B h H l L T i I i3 I1 i8 f d x s c c2 c0 < > ! !2 !3 z".split()
 MSGPACK_BYTES = b"\x00\x01\x01\x02a\x7f\x80\x81\x90\x91\x92\xa0\xa1\xff" + bytes(range(0xC0, 0xE0))
 CACHED = ("return 1", "return {KEYS, ARGV}", "#!lua flags=no-writes\nreturn redis.call('del', 'k')")
 
@@ -93,6 +93,7 @@ def script_rule(template: str, weight: int = 1, garble: bool = False) -> Rule:
 
 
 FAMILY = Family(
+    setup=["SET string:0 <value>"],
     terms={
         "result": lambda rng: f"redis.setresp({rng.choice('23')}) return {lua_value(rng)}",
         "encoding": shown(
