@@ -102,11 +102,11 @@ class FieldDeadlines : public CommandTest, public testing::WithParamInterface<in
 };
 INSTANTIATE_TEST_SUITE_P(, FieldDeadlines, testing::Values(0, 512));
 
-TEST_P(FieldDeadlines, AFieldGoesOnceItsDeadlineHasPassed) {
+TEST_P(FieldDeadlines, AFieldGoesAtItsDeadline) {
   check("HPEXPIRE h 1500 FIELDS 2 a z", "[1, -2]");
   check("HTTL h FIELDS 3 a b z", "[2, -1, -2]");
   check("HPEXPIRETIME h FIELDS 1 a", "[" + std::to_string(kStart + 1500) + "]");
-  advance(1500ms);
+  advance(1499ms);
   check("HGET h a", R"("1")");
   advance(1ms);
   check("HGET h a", "nil");

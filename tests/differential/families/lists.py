@@ -20,7 +20,8 @@ FAMILY = Family(
         Rule("(LPOP|RPOP) <list> [<count>]", weight=2),
         "LLEN <list>",
         "LINDEX <list> <index>",
-        Rule("LSET <list> <index> <item>", weight=2),
+        # In a short list, Redis cuts this index to 32 bits.
+        Rule("LSET <list> (9: <small>|3: <wide>|2147483647|<bad_int>) <item>", weight=2, garble=False),
         Rule("LRANGE <list> <index> <index>", weight=2),
         "LRANGE <list> 0 -1",
         "LTRIM <list> <index> <index>",
