@@ -79,7 +79,6 @@ void AccessControl::apply_requirepass(User& user) const {
 }
 
 void AccessControl::apply_config(const Config& previous) {
-  log_.trim(static_cast<std::size_t>(engine_.config().acllog_max_len));
   if (engine_.config().requirepass == previous.requirepass) return;
   User changed = *default_user_;
   apply_requirepass(changed);

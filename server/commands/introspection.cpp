@@ -10,6 +10,7 @@
 #include "server/access/categories.hpp"
 #include "server/commands/administration.hpp"
 #include "server/commands/families.hpp"
+#include "server/commands/left_out.hpp"
 #include "server/commands/syntax.hpp"
 #include "server/engine/glob.hpp"
 
@@ -33,7 +34,8 @@ constexpr Named<CommandFlags> kCommandFlagNames[] = {
     {"write", kWrite}, {"readonly", kReadOnly}, {"denyoom", kDenyOom}, {"admin", kAdmin},
     {"pubsub", kPubSub}, {"noscript", kNoScript}, {"blocking", kBlocking}, {"loading", kLoading},
     {"stale", kStale}, {"skip_monitor", kSkipMonitor}, {"skip_slowlog", kSkipSlowlog},
-    {"fast", kFast}, {"no_auth", kNoAuth}, {"no_mandatory_keys", kNoMandatoryKeys},
+    {"asking", kAsking}, {"fast", kFast}, {"no_auth", kNoAuth},
+    {"no_mandatory_keys", kNoMandatoryKeys},
     {"no_async_loading", kNoAsyncLoading}, {"no_multi", kNoMulti}, {"movablekeys", kMovableKeys},
     {"allow_busy", kAllowBusy},
 };

@@ -42,6 +42,7 @@ constexpr std::string_view kNoCluster = "Refused: there is no cluster mode.";
 constexpr std::string_view kNoReplication = "Refused: there is no replication.";
 constexpr std::string_view kOnlyNoOne = "Accepts NO ONE, which is always so, and refuses the rest.";
 constexpr std::string_view kNoModules = "Refused: there are no modules.";
+constexpr std::string_view kNoInternals = "Refused: it works on Redis's internals.";
 constexpr CommandFlags kChangesTopology = kAdmin | kStale | kNoAsyncLoading;
 constexpr CommandFlags kChangesServer = kAdmin | kNoScript | kNoAsyncLoading;
 
@@ -93,6 +94,9 @@ constexpr Command kCommands[] = {
     cluster_command("asking", 1, kFast, "3.0.0", kAclConnection),
     cluster_command("readonly", 1, kWithoutData | kFast, "3.0.0", kAclConnection),
     cluster_command("readwrite", 1, kWithoutData | kFast, "3.0.0", kAclConnection),
+    cluster_command("trimslots", -5, kWrite, "8.4.0", kAclKeyspace | kAclDangerous),
+    {.name = "restore-asking", .run = no_cluster, .arity = -4, .flags = kWrite | kDenyOom | kAsking,
+     .keys = {key_at(1, kOW | kUpdate)}, .categories = kAclKeyspace | kAclDangerous, .since = "3.0.0", .summary = kNoCluster},
 
     {.name = "replicaof", .run = replicaof, .arity = 3, .flags = kChangesServer | kStale, .since = "5.0.0", .summary = kOnlyNoOne},
     {.name = "slaveof", .run = replicaof, .arity = 3, .flags = kChangesServer | kStale, .since = "1.0.0", .summary = kOnlyNoOne},
@@ -113,7 +117,11 @@ constexpr Command kCommands[] = {
     {.name = "module|unload", .run = unsupported, .arity = 3, .flags = kChangesServer, .since = "4.0.0", .summary = kNoModules},
     help_command("module|help", "5.0.0"),
     {.name = "debug", .run = unsupported, .arity = -2, .flags = kAdmin | kOutsideScripts,
-     .since = "1.0.0", .summary = "Refused: it works on Redis's internals."},
+     .since = "1.0.0", .summary = kNoInternals},
+    {.name = "pfdebug", .run = unsupported, .arity = 3, .flags = kWrite | kDenyOom | kAdmin, .keys = {key_at(2, kRW | kAccess)},
+     .categories = kAclHyperLogLog, .since = "2.8.9", .summary = kNoInternals},
+    {.name = "pfselftest", .run = unsupported, .arity = 1, .flags = kAdmin,
+     .categories = kAclHyperLogLog, .since = "2.8.9", .summary = kNoInternals},
 };
 // clang-format on
 

@@ -215,6 +215,7 @@ TEST_F(AclTest, TheLogCountsRepeatsAndIsBounded) {
   ann.check("AUTH bob secret", "-WRONGPASS...");
   EXPECT_EQ(run("ACL", "LOG").array().size(), 3U);
   given("CONFIG SET acllog-max-len 1");
+  ann.check("AUTH cy secret", "-WRONGPASS...");
   EXPECT_EQ(run("ACL", "LOG").array().size(), 1U);
   EXPECT_EQ(run("ACL", "LOG").to_string().find("secret"), std::string::npos);
   given("ACL LOG RESET");
