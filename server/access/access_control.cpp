@@ -52,15 +52,27 @@ std::string explain(const Denial& denial, const User& user, const Command& comma
                      args[denial.index], denial.reason == Reason::key ? "key" : "channel");
 }
 
-AccessControl::AccessControl(Engine& engine) : engine_(engine) {
-  const Config& config = engine.config();
-  if (!config.aclfile.empty() && !config.users.empty()) {
+AccessControl::AccessControl(Engine& engine)
+    : engine_(engine), initial_directives_(engine.config().users) {
+  if (!engine.config().aclfile.empty() && !initial_directives_.empty()) {
     throw RuleError("Users can come from 'user' directives or from an 'aclfile', but not both");
   }
-  users_ =
-      with_default_user(config.aclfile.empty() ? parse_user_directives(config.users, all_channels())
-                                               : read_file_users());
+  reset();
+}
+
+void AccessControl::reset() {
+  replace_users(engine_.config().aclfile.empty()
+                    ? parse_user_directives(initial_directives_, all_channels())
+                    : read_file_users());
+  engine_.config().users = initial_directives_;
+  directives_are_stale_ = false;
+  log_.trim(0);
+}
+
+void AccessControl::replace_users(Users users) {
+  users_ = with_default_user(std::move(users));
   default_user_ = users_.find(kDefaultUser)->second;
+  users_changed();
 }
 
 Users AccessControl::with_default_user(Users users) const {
@@ -189,7 +201,6 @@ bool AccessControl::remove_user(std::string_view name) {
   return true;
 }
 
-// The clients come first, since that part cannot fail.
 void AccessControl::users_changed() {
   for (const auto& [id, client] : engine_.sessions()) {
     const auto found = users_.find(client->user->name());
@@ -197,9 +208,13 @@ void AccessControl::users_changed() {
     if (found == users_.end() || !may_keep_subscriptions(*client)) engine_.close_session(*client);
     if (is_open(*default_user_)) client->authenticated = true;
   }
-  // CONFIG REWRITE writes the users from the settings.
+  directives_are_stale_ = true;
+  update_directives();
+}
+
+void AccessControl::update_directives() {
   Config& config = engine_.config();
-  if (config.aclfile.empty()) config.users = print_user_directives(users_);
+  if (directives_are_stale_ && config.aclfile.empty()) config.users = print_user_directives(users_);
 }
 
 std::string AccessControl::file_path() const {
@@ -211,11 +226,7 @@ Users AccessControl::read_file_users() const {
                          engine_.config().aclfile, all_channels());
 }
 
-void AccessControl::load_file() {
-  users_ = with_default_user(read_file_users());
-  default_user_ = users_.find(kDefaultUser)->second;
-  users_changed();
-}
+void AccessControl::load_file() { replace_users(read_file_users()); }
 
 void AccessControl::save_file() const {
   StagedFile file(*engine_.services().files, file_path());

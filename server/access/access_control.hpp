@@ -48,6 +48,12 @@ class AccessControl {
   void load_file();
   void save_file() const;
 
+  // Goes back to the users that the server started with, under the present `requirepass`, and
+  // clears the log. An `aclfile` is read again, so it throws as `load_file` does.
+  void reset();
+  // Before CONFIG REWRITE: brings the `user` directives up to date, unless there is an `aclfile`.
+  void update_directives();
+
   AccessLog& log() { return log_; }
 
  private:
@@ -56,13 +62,16 @@ class AccessControl {
   Users read_file_users() const;
   Users with_default_user(Users users) const;
   void apply_requirepass(User& user) const;
+  void replace_users(Users users);
   void users_changed();
   void record(Session& client, Denial::Reason reason, AccessContext context,
               std::string_view object, std::string_view username);
 
   Engine& engine_;
+  UserDirectives initial_directives_;
   Users users_;
   std::shared_ptr<User> default_user_;
+  bool directives_are_stale_ = false;
   AccessLog log_;
 };
 

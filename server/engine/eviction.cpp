@@ -82,7 +82,7 @@ void Eviction::apply_config(const Config& previous) {
     return;
   }
   candidates_.clear();
-  debt_ceiling_ = is_over_limit() ? used_memory() : 0;
+  debt_ceiling_ = kNoDebt;
   if (is_over_limit()) engine_.wake_soon();
 }
 
@@ -121,7 +121,7 @@ bool Eviction::evict_slice() {
       return false;
     }
   }
-  debt_ceiling_ = 0;
+  debt_ceiling_ = kNoDebt;
   return true;
 }
 

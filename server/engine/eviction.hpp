@@ -46,8 +46,9 @@ class Eviction {
     return limit != 0 && used_memory() > limit;
   }
 
-  // Before each command. It frees at least what was added since the last call, and leaves a larger
-  // debt to later slices. False if memory is over the limit and nothing more can go.
+  // Before each command. It evicts one slice and leaves any debt to later ones, but while there is
+  // a debt it also frees whatever was added since the last call, so that writers cannot outrun it.
+  // False if memory is over the limit and nothing more can go.
   bool make_room() { return !is_over_limit() || evict_before_command(); }
   void tick();
   void apply_config(const Config& previous);
@@ -61,6 +62,7 @@ class Eviction {
     Deadline deadline;
   };
 
+  static constexpr std::size_t kNoDebt = SIZE_MAX;
   static constexpr Millis kTick{4};
   static constexpr std::uint32_t kCountMask = 0xff;
   // Above zero, so that a new key has time to be used before it is the first to go.
@@ -83,7 +85,7 @@ class Eviction {
   Engine& engine_;
   std::size_t fixed_memory_;
   // The memory that the last slice left behind, while that is over the limit.
-  std::size_t debt_ceiling_ = 0;
+  std::size_t debt_ceiling_ = kNoDebt;
   std::vector<Candidate> candidates_;  // The best of recent samples, by rising score.
 };
 

@@ -95,12 +95,14 @@ void Tracking::release(Readers::iterator key, std::optional<SessionId> author) n
     });
   }
   item_count_ -= key->second.size();
+  if (next_to_trim_ == key) ++next_to_trim_;
   readers_.erase(key);
 }
 
 void Tracking::flushed() noexcept {
   for (const auto& [id, client] : clients_) send_drop_all(*client);
   readers_.clear();
+  next_to_trim_ = readers_.end();
   item_count_ = 0;
 }
 
@@ -146,7 +148,8 @@ void Tracking::trim() noexcept {
   };
   for (std::size_t done = 0; has_excess(); ++done) {
     if (done == kKeysPerTrim) return engine_.wake_soon();
-    release(readers_.begin(), std::nullopt);
+    if (next_to_trim_ == readers_.end()) next_to_trim_ = readers_.begin();
+    release(next_to_trim_, std::nullopt);
   }
 }
 

@@ -88,6 +88,7 @@ class Tracking {
   bool has_changes_ = false;
   std::map<SessionId, Session*> clients_;
   Readers readers_;
+  Readers::iterator next_to_trim_ = readers_.end();  // Goes round, so that each key has its turn.
   std::size_t item_count_ = 0;
   std::map<std::string, Broadcast, std::less<>> broadcasts_;
 };

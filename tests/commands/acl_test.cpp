@@ -2,6 +2,7 @@
 #include <string>
 #include <utility>
 
+#include "server/access/access_control.hpp"
 #include "server/access/password_hash.hpp"
 #include "server/engine/engine.hpp"
 #include "storage/files/staged_file.hpp"
@@ -132,6 +133,20 @@ TEST_F(AclTest, RemovingAUserClosesItsClients) {
   check("ACL DELUSER ann nobody", "1");
   EXPECT_TRUE(ann.is_closed());
   check("ACL USERS", R"(["default"])");
+}
+
+TEST_F(AclTest, AResetBringsBackTheFirstUsers) {
+  Peer ann = user_with("");
+  ann.check("PING", "-NOPERM...");
+  given("ACL SETUSER default -echo");
+  {
+    const detail::Engine::Turn turn(engine());
+    engine().access().reset();
+  }
+  EXPECT_TRUE(ann.is_closed());
+  check("ACL LIST", R"(["user default on nopass sanitize-payload ~* &* +@all"])");
+  check("ECHO x", R"("x")");
+  check("ACL LOG", "[]");
 }
 
 TEST_F(AclTest, ScriptsRunAsTheirCaller) {

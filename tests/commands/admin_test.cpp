@@ -304,6 +304,26 @@ TEST_F(EvictionTest, ALargeDebtIsPaidInSlices) {
   EXPECT_EQ(database.size(), 0U);
 }
 
+TEST_F(EvictionTest, LargeWritesCannotOutrunIt) {
+  constexpr std::int64_t kValueSize = 60'000;
+  use_policy("allkeys-lru");
+  given("EVAL \"for i = 1, 10000 do redis.call('SET', i, '') end\" 0");
+  advance(1s);
+  const std::int64_t limit = figure("used_memory");
+  limit_to(limit);
+  // Within one turn, so that the loop's own slices cannot help.
+  const detail::Engine::Turn turn(engine());
+  detail::Database& database = engine().keyspace()[detail::DbIndex{0}];
+  for (const char* key : {"a", "b", "c"}) {
+    detail::Slot slot = database.find(key);
+    database.put(slot, std::string(kValueSize, 'x'), {});
+    engine().eviction().stamp_new(*slot.entry);
+    EXPECT_TRUE(engine().eviction().make_room());
+  }
+  EXPECT_LT(static_cast<std::int64_t>(engine().eviction().used_memory()),
+            limit + kValueSize * 5 / 4);
+}
+
 TEST_F(EvictionTest, NoKeyGoesForMemoryThatIsBeingFreed) {
   use_policy("volatile-ttl");
   fill("small", 20, "EX 200");

@@ -346,6 +346,8 @@ TEST_F(TrackingTest, AKeyThatNoLongerFitsIsInvalidated) {
   client.check("MGET a b c", "[nil, nil, nil]");
   EXPECT_EQ(client.next(), invalidation("a"));
   EXPECT_EQ(client.next(), "none");
+  client.check("GET a", "nil");
+  EXPECT_EQ(client.next(), invalidation("b"));
 }
 
 }  // namespace
