@@ -17,7 +17,7 @@
 namespace inlay::test {
 namespace {
 
-constexpr int kPatienceMs = 60'000;
+constexpr int kPatienceMs = 30'000;
 
 void check(bool succeeded, const std::string& action) {
   if (!succeeded) throw std::system_error(errno, std::generic_category(), action);
