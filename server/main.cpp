@@ -23,11 +23,11 @@
 #include <system_error>
 #include <vector>
 
-#include "protocol/resp_writer.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
 #include "server/engine/engine.hpp"
 #include "server/net/descriptor.hpp"
+#include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
 
 namespace inlay::detail {
@@ -136,36 +136,14 @@ void raise_descriptor_limit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// The client on whose behalf a signal runs SHUTDOWN. It needs no password.
-class Console final : public Connection {
- public:
-  ReplyWriter& replies() override { return output; }
-  ReplyWriter& pushes() override { return output; }
-  void wake() noexcept override {}
-  ConnectionInfo describe() const override { return {.address = "signal:0"}; }
-
-  RespWriter output;
-};
-
-// False if the server refused, as it does when it cannot save. If a pause or a busy script is in
-// the way, the stop is left to `Engine::close`.
+// False if the data could not be saved. A busy script is left to `Engine::close`, which ends it.
 bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
   const Engine::Turn turn(engine);
   const ShutdownFlags flags = engine.config().*setting;
-  if (engine.is_stopped() || (engine.scripting().is_busy() && !flags.nosave)) return true;
-  std::vector<std::string_view> words = {"SHUTDOWN"};
-  if (flags.save) words.emplace_back("SAVE");
-  if (flags.nosave) words.emplace_back("NOSAVE");
-  if (flags.force) words.emplace_back("FORCE");
-
-  Console console;
-  Session session;
-  engine.attach(session, console);
-  session.authenticated = true;
-  session.restricted = false;
-  engine.execute(session, words);
-  engine.detach(session);
-  return !console.output.bytes().starts_with("-ERR Errors trying to SHUTDOWN");
+  if (engine.scripting().is_busy() && !flags.nosave) return true;
+  if (!engine.persistence().try_shut_down(flags)) return false;
+  engine.stop();
+  return true;
 }
 
 void announce(Engine& engine) {

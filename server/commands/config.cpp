@@ -26,9 +26,9 @@ void config_get(Call& call) {
   std::map<std::string, std::pair<std::string_view, const Directive*>> found;
   for (const std::string_view pattern : call.args_from(2)) {
     for_each_directive([&](const Directive& directive) {
+      if (!directive.is_shown() || (directive.is_unlisted && pattern == "*")) return;
       for (const std::string_view name : {directive.name, directive.alias}) {
-        if (name.empty() || !directive.is_shown()) continue;
-        if (!glob_matches(pattern, name, LetterCase::ignore)) continue;
+        if (name.empty() || !glob_matches(pattern, name, LetterCase::ignore)) continue;
         found.try_emplace(std::string(name), is_keyword(pattern, name) ? pattern : name,
                           &directive);
       }

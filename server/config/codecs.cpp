@@ -106,12 +106,12 @@ std::size_t read_choice(std::string_view word, std::string_view choices) {
       fmt::format("argument(s) must be one of the following: {}", fmt::join(list, ", ")));
 }
 
-const std::string& read_path(const std::string& word) {
+std::string read_path(const std::string& word) {
   if (word.find('\0') != std::string::npos) throw ConfigError("argument can't hold a NUL byte");
   return word;
 }
 
-const std::string& read_file_name(const std::string& word) {
+std::string read_file_name(const std::string& word) {
   if (word.empty()) throw ConfigError("the name can't be empty");
   if (word.find_first_of("/\\") != std::string::npos || word == "." || word == "..") {
     throw ConfigError("the name can't be a path, just a filename");
@@ -240,6 +240,23 @@ std::string print_events(const Directive&, const Config& config) {
     if (mask.has(kind)) letters += letter;
   }
   return letters;
+}
+
+void parse_percentiles(const Directive&, Codec::Words words, Config& config) {
+  config.latency_percentiles.clear();
+  for (const std::string& word : words) {
+    const auto percentile = parse_double(word);
+    if (!percentile) throw ConfigError("Invalid latency-tracking-info-percentiles parameters");
+    if (*percentile < 0 || *percentile > 100) {
+      throw ConfigError(
+          "latency-tracking-info-percentiles parameters should sit between [0.0,100.0]");
+    }
+    config.latency_percentiles.push_back(*percentile);
+  }
+}
+
+std::string print_percentiles(const Directive&, const Config& config) {
+  return fmt::format("{}", fmt::join(config.latency_percentiles, " "));
 }
 
 void parse_user(const Directive&, Codec::Words words, Config& config) {

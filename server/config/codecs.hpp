@@ -25,8 +25,8 @@ std::int64_t read_integer(std::string_view word, std::int64_t min, std::int64_t 
 std::int64_t read_bytes(std::string_view word, std::int64_t min = 0, std::int64_t max = kInt64Max);
 // The position of `word` among `choices`, which are separated by '|'.
 std::size_t read_choice(std::string_view word, std::string_view choices);
-const std::string& read_path(const std::string& word);
-const std::string& read_file_name(const std::string& word);
+std::string read_path(const std::string& word);
+std::string read_file_name(const std::string& word);
 
 constexpr std::string_view print_flag(bool value) { return value ? "yes" : "no"; }
 std::string print_choice(std::size_t position, std::string_view choices);
@@ -145,6 +145,9 @@ std::string print_client_memory(const Directive&, const Config& config);
 
 void parse_events(const Directive&, Codec::Words words, Config& config);
 std::string print_events(const Directive&, const Config& config);
+
+void parse_percentiles(const Directive&, Codec::Words words, Config& config);
+std::string print_percentiles(const Directive&, const Config& config);
 
 void parse_user(const Directive&, Codec::Words words, Config& config);
 

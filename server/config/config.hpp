@@ -158,6 +158,8 @@ struct Config {
   std::int64_t tracking_table_max_keys = 1000000;
   std::chrono::microseconds slowlog_log_slower_than{10000};
   std::int64_t slowlog_max_len = 128;
+  bool latency_tracking = true;
+  std::vector<double> latency_percentiles = {50, 99, 99.9};
   Verbosity loglevel = Verbosity::notice;
 
   // The process.

@@ -61,6 +61,9 @@ struct Directive {
   Effect effect = Effect::effective;
   // The default of a directive that has no effect, or the one value that is not refused.
   std::string_view fixed_value;
+  // Tools that read `CONFIG GET *` and set it all back know which of Redis's directives to skip.
+  // They cannot know Inlay's own, so that pattern leaves those out.
+  bool is_unlisted = false;
 
   // A list may also come as one word that holds all of it. Throws ConfigError.
   void set(Config& config, Codec::Words words) const;

@@ -9,6 +9,11 @@ using enum Change;
 
 constexpr std::int64_t kMebibyte = 1 << 20;
 
+constexpr Directive unlisted(Directive directive) {
+  directive.is_unlisted = true;
+  return directive;
+}
+
 constexpr Directive kNetwork[] = {
     {"port", integer<&Config::port, 0, 65535>(),
      "The TCP port; 0 picks a free one. In a file that sets unixsocket, and in CONFIG SET, 0 turns "
@@ -16,7 +21,7 @@ constexpr Directive kNetwork[] = {
     {"bind", word_list<&Config::bind>("address ..."),
      "Addresses to listen on. * is every IPv4 address and ::* every IPv6 one; a leading - makes an "
      "address optional."},
-    {"listen-tcp", flag<&Config::listen>(), "Whether to listen on TCP at all.", never},
+    unlisted({"listen-tcp", flag<&Config::listen>(), "Whether to listen on TCP at all.", never}),
     {"unixsocket", path<&Config::unixsocket>(), "A Unix socket to listen on.", never},
     {"unixsocketperm",
      {"octal", parse_permissions, print_permissions},
@@ -108,8 +113,8 @@ constexpr Directive kAccess[] = {
     {"enable-protected-configs", choice<&Config::enable_protected_configs>("no|yes|local"),
      "Let CONFIG SET change file paths; local lets only loopback and the Unix socket do so.",
      never},
-    {"enable-test-commands", flag<&Config::enable_test_commands>(),
-     "Offer the INLAY command, which controls the clock, faults and state.", never},
+    unlisted({"enable-test-commands", flag<&Config::enable_test_commands>(),
+              "Offer the INLAY command, which controls the clock, faults and state.", never}),
 };
 
 constexpr Directive kPersistence[] = {
@@ -142,17 +147,19 @@ constexpr Directive kPersistence[] = {
      "Rewrite the append-only file once it has grown by this share; 0 never does."},
     {"auto-aof-rewrite-min-size", bytes<&Config::auto_aof_rewrite_min_size>(),
      "The least size at which it is rewritten."},
-    {"recover-damaged", flag<&Config::recover_damaged>(),
-     "Set damaged files aside, and start from the snapshot or the newest good backup.", never},
-    {"backup-dir", path<&Config::backup_dir>(), "Keep hourly and daily backups in this folder.",
-     if_unprotected},
+    unlisted({"recover-damaged", flag<&Config::recover_damaged>(),
+              "Set damaged files aside, and start from the snapshot or the newest good backup.",
+              never}),
+    unlisted({"backup-dir", path<&Config::backup_dir>(),
+              "Keep hourly and daily backups in this folder.", if_unprotected}),
     {"backup-keep-hourly", integer<&Config::backup_keep_hourly, 0, kInt32Max>(),
      "How many hourly backups are kept."},
     {"backup-keep-daily", integer<&Config::backup_keep_daily, 0, kInt32Max>(),
      "How many daily backups are kept."},
-    {"backup-command", word_list<&Config::backup_command>("program argument ..."),
-     "inlay-server runs this, without a shell, with each daily backup's path as the last argument.",
-     never},
+    unlisted({"backup-command", word_list<&Config::backup_command>("program argument ..."),
+              "inlay-server runs this, without a shell, with each daily backup's path as the last "
+              "argument.",
+              never}),
 };
 
 constexpr Directive kScripts[] = {
@@ -174,6 +181,11 @@ constexpr Directive kObservation[] = {
     {"slowlog-log-slower-than", integer<&Config::slowlog_log_slower_than, -1>("microseconds"),
      "SLOWLOG records commands that take this long; -1 records none."},
     {"slowlog-max-len", integer<&Config::slowlog_max_len>(), "How many entries SLOWLOG keeps."},
+    {"latency-tracking", flag<&Config::latency_tracking>(),
+     "Keep a histogram of each command's sampled running times."},
+    {"latency-tracking-info-percentiles",
+     {"percentile ...", parse_percentiles, print_percentiles, true},
+     "The percentiles that INFO latencystats shows."},
     {"loglevel", choice<&Config::loglevel>("debug|verbose|notice|warning|nothing"),
      "The least important messages that are logged."},
 };
@@ -181,8 +193,8 @@ constexpr Directive kObservation[] = {
 constexpr Directive kProcess[] = {
     {"logfile", path<&Config::logfile>(), "Where inlay-server logs; empty is standard output.",
      never},
-    {"exit-with-parent", flag<&Config::exit_with_parent>(),
-     "inlay-server stops when the process that started it ends.", never},
+    unlisted({"exit-with-parent", flag<&Config::exit_with_parent>(),
+              "inlay-server stops when the process that started it ends.", never}),
     {"shutdown-on-sigterm", shutdown_flags<&Config::shutdown_on_sigterm>(),
      "The options of the SHUTDOWN that SIGTERM stands for."},
     {"shutdown-on-sigint", shutdown_flags<&Config::shutdown_on_sigint>(),

@@ -114,8 +114,6 @@ constexpr Directive kInert[] = {
     inert("jemalloc-bg-thread", kFlag, "yes"),
     inert("key-memory-histograms", kFlag, "no"),
     inert("latency-monitor-threshold", kInteger, "0"),
-    inert("latency-tracking", kFlag, "yes"),
-    inert("latency-tracking-info-percentiles", kList, "50 99 99.9"),
     inert("lazyfree-lazy-eviction", kFlag, "no"),
     inert("lazyfree-lazy-expire", kFlag, "no"),
     inert("lazyfree-lazy-server-del", kFlag, "no"),

@@ -59,7 +59,8 @@ port, and has no `save` rules, so it writes no files.
 
 `CONFIG SET` changes all of its directives or none. `CONFIG REWRITE` updates the lines of the file that
 no longer hold, and keeps the rest. The column "Set" says whether `CONFIG SET` takes a directive;
-"protected" means only under `enable-protected-configs`.
+"protected" means only under `enable-protected-configs`. `CONFIG GET *` leaves out those of Inlay's
+own directives that cannot be set freely; any narrower pattern finds them.
 
 ## Starting from another program
 

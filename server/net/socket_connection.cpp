@@ -83,7 +83,7 @@ ConnectionInfo SocketConnection::describe() const {
           .descriptor = watch_.descriptor(),
           .unix_socket = endpoints_.is_unix,
           .input_bytes = input_size_,
-          .input_capacity = input_capacity_,
+          .input_capacity = std::max(input_capacity_, input_size_),
           .output_bytes = output_.size(),
           .output_capacity = output_.capacity(),
           .bytes_received = bytes_received_,
@@ -124,7 +124,7 @@ bool SocketConnection::serve(Readiness readiness) {
     return false;
   }
   run_requests(fresh);
-  enforce_input_limit();
+  enforce_input_limit(input_.size());
   enforce_output_limit();
   // A waiter that has gone must take nothing.
   if (input_ended_ && session_.is_waiting()) {
@@ -188,6 +188,7 @@ std::size_t SocketConnection::run_batches(std::string_view input) {
   has_backlog_ = true;
   for (std::size_t count = 0; has_backlog_ && count < kRequestsPerRound && has_room();) {
     const Config& config = engine_.config();
+    input_size_ = input.size() - used;
     output_.writer().set_reply_limit(static_cast<std::size_t>(config.max_reply_size));
     try {
       // AUTH changes the limits of the request after it.
@@ -197,6 +198,8 @@ std::size_t SocketConnection::run_batches(std::string_view input) {
       refuse_input(error);
       return input.size();
     }
+    // Only the first can have taken more than one read to arrive.
+    if (!batch.empty()) enforce_input_limit(batch.bytes_of_first(1));
     if (batch.size() > 1) {
       for (std::size_t i = 0; i < batch.size(); ++i) {
         if (!batch[i].empty()) dispatcher.prefetch_bucket(session_, batch[i]);
@@ -356,11 +359,11 @@ std::size_t SocketConnection::memory() const {
   return input_capacity_ + output_.size() + session_.transaction.queued_bytes;
 }
 
-void SocketConnection::enforce_input_limit() noexcept {
+void SocketConnection::enforce_input_limit(std::size_t input) noexcept {
   const std::size_t limit =
       session_.authenticated ? static_cast<std::size_t>(engine_.config().client_query_buffer_limit)
                              : kUnauthenticatedBuffer;
-  if (input_.size() + session_.transaction.queued_bytes <= limit || session_.drop_output) return;
+  if (input + session_.transaction.queued_bytes <= limit || session_.drop_output) return;
   ++engine_.stats().input_limit_disconnections;
   drop("it passed client-query-buffer-limit");
 }

@@ -82,7 +82,7 @@ class SocketConnection final : public Connection,
   void close() noexcept;
 
   const OutputLimit& output_limit() const;
-  void enforce_input_limit() noexcept;
+  void enforce_input_limit(std::size_t input) noexcept;
   void enforce_output_limit() noexcept;
 
   Connections& owner_;

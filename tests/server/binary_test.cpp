@@ -126,8 +126,8 @@ TEST_F(BinaryTest, ShutdownEndsTheProcessAfterTheEarlierReplies) {
 }
 
 TEST_F(BinaryTest, ExitsWithItsParent) {
-  ChildProcess shell({"sh", "-c", R"("$0" --port 0 --save "" --exit-with-parent yes & wait)",
-                      INLAY_SERVER_PATH});
+  ChildProcess shell(
+      {"sh", "-c", R"("$0" --port 0 --save "" --exit-with-parent yes & wait)", INLAY_SERVER_PATH});
   const std::string line = shell.await_line("ready port=");
   SocketClient client(static_cast<std::uint16_t>(std::stoi(line.substr(line.find('=') + 1))));
   EXPECT_EQ(client.ask("PING"), "PONG");
@@ -209,7 +209,8 @@ TEST_F(BinaryTest, KnowsEveryDirectiveOfRedis) {
   client.send({"CONFIG", "GET", "*"});
   std::vector<std::string> lines;
   std::istringstream reply(client.read());
-  for (std::string line; std::getline(reply, line, '\n');) lines.push_back(line.erase(line.size() - 1));
+  for (std::string line; std::getline(reply, line, '\n');)
+    lines.push_back(line.erase(line.size() - 1));
   ASSERT_GT(lines.size(), 800);
   detail::Config config;
   for (std::size_t i = 2; i < lines.size(); i += 4) {

@@ -76,7 +76,8 @@ TEST_F(ConfigFileTest, GivesTheSameSettingsHoweverTheFileIsSaved) {
   for (const std::string_view text : {
            "\xEF\xBB\xBFport 7000\r\nmaxmemory 64mb\r\nappendonly yes\r\nsave 900 1\r\n"
            "appendfsync always",
-           "# it's old\rport 7000\rmaxmemory 64mb\rappendonly yes\rsave 900 1\rappendfsync always\r",
+           "# it's old\rport 7000\rmaxmemory 64mb\rappendonly yes\rsave 900 1\rappendfsync "
+           "always\r",
            "\n\tPORT\t7000 \n  # \"\nMaxMemory \"64MB\"\nappendonly YES\nsave '900 1'\n"
            "APPENDFSYNC Always\n\n",
        }) {
@@ -89,7 +90,7 @@ TEST_F(ConfigFileTest, GivesTheSameSettingsHoweverTheFileIsSaved) {
 
 TEST_F(ConfigFileTest, ReadsUnitsAsRedisDoes) {
   const std::pair<std::string, std::string> cases[] = {
-      {"1b", "1"},       {"1k", "1000"},       {"1kb", "1024"},      {"1m", "1000000"},
+      {"1b", "1"},        {"1k", "1000"},       {"1kb", "1024"},      {"1m", "1000000"},
       {"1Mb", "1048576"}, {"1G", "1000000000"}, {"5gb", "5368709120"}};
   for (const auto& [text, bytes] : cases) {
     set("maxmemory", text);
@@ -173,7 +174,8 @@ TEST_F(ConfigFileTest, TakesFlagsInEveryUsualShape) {
 }
 
 TEST_F(ConfigFileTest, ABadFlagIsNamed) {
-  EXPECT_EQ(failure("", {"--prot", "1"}), "command line: unknown directive \"prot\"; is it 'port'?");
+  EXPECT_EQ(failure("", {"--prot", "1"}),
+            "command line: unknown directive \"prot\"; is it 'port'?");
   EXPECT_EQ(failure("", {"--port"}), "command line: 'port': wrong number of arguments");
   EXPECT_EQ(failure("", {"-p", "1"}), "\"-p\" is not a flag");
 }
@@ -245,6 +247,18 @@ TEST_F(ConfigCommandTest, GetMatchesPatternsAndListsEachNameOnce) {
   check("CONFIG GET user", "[]");
 }
 
+TEST_F(ConfigCommandTest, OnlyTheWidestPatternLeavesOutOurOwnFixedDirectives) {
+  EXPECT_EQ(run("CONFIG", "GET", "*").to_string().find("backup-command"), std::string::npos);
+  check("CONFIG GET backup-c*", R"(["backup-command", ""])");
+}
+
+TEST_F(ConfigCommandTest, PercentilesAreCheckedAndPrintedPlainly) {
+  const std::string name = "latency-tracking-info-percentiles";
+  check("CONFIG SET " + name + " '0.0 99.90 100'", "OK");
+  check("CONFIG GET " + name, "[\"" + name + R"(", "0 99.9 100"])");
+  check("CONFIG SET " + name + " 101", failed(name, name + " parameters should sit..."));
+}
+
 TEST_F(ConfigCommandTest, AnAliasSharesItsValue) {
   check("CONFIG SET hash-max-ziplist-value 1kb", "OK");
   check("CONFIG GET hash-max-*-value",
@@ -286,8 +300,9 @@ TEST_F(ConfigCommandTest, EventLettersComeBackInOneOrder) {
 
 TEST_F(ConfigCommandTest, SettingOneOutputClassKeepsTheOthers) {
   check("CONFIG SET client-output-buffer-limit 'replica 1kb 2 3'", "OK");
-  check("CONFIG GET client-output-buffer-limit",
-        R"(["client-output-buffer-limit", "normal 0 0 0 slave 1024 2 3 pubsub 33554432 8388608 60"])");
+  check(
+      "CONFIG GET client-output-buffer-limit",
+      R"(["client-output-buffer-limit", "normal 0 0 0 slave 1024 2 3 pubsub 33554432 8388608 60"])");
 }
 
 TEST_F(ConfigCommandTest, ResetstatClearsTheCounters) {

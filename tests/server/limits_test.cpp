@@ -74,7 +74,8 @@ std::string protocol_error(const std::string& cause) {
 TEST_F(LimitsTest, BulkLength) {
   start({"--proto-max-bulk-len", "1mb"});
   EXPECT_EQ(connect().call({"SET", "key", std::string(kMiB, 'v')}), "+OK\r\n");
-  EXPECT_EQ(last_words_to("*2\r\n$4\r\nECHO\r\n$1048577\r\n"), protocol_error("invalid bulk length"));
+  EXPECT_EQ(last_words_to("*2\r\n$4\r\nECHO\r\n$1048577\r\n"),
+            protocol_error("invalid bulk length"));
 }
 
 TEST_F(LimitsTest, ArgumentCount) {
@@ -142,6 +143,11 @@ TEST_F(LimitsTest, QueryBuffer) {
   client.send_bytes("k");
   EXPECT_EQ(client.read_to_end(), "");
   admin->ask_until("INFO stats", "client_query_buffer_limit_disconnections:1\r\n");
+}
+
+TEST_F(LimitsTest, ARequestOverTheQueryBufferDoesNotRunEvenIfItEndsInTheSameRead) {
+  start({"--client-query-buffer-limit", "1mb"});
+  EXPECT_EQ(last_words_to(encode_command({"SET", "witness", std::string(kMiB, 'v')})), "");
 }
 
 TEST_F(LimitsTest, QueuedCommandsCountAgainstTheQueryBuffer) {

@@ -283,7 +283,8 @@ TEST(ListeningTest, ServesAUnixSocketAndRemovesItAtTheEnd) {
   const ScratchFolder folder;
   const fs::path path = folder.path() / "inlay.sock";
   {
-    const Server server({.listen = false, .unixsocket = path, .directives = {"unixsocketperm 640"}});
+    const Server server(
+        {.listen = false, .unixsocket = path, .directives = {"unixsocketperm 640"}});
     EXPECT_EQ(SocketClient::over_unix_socket(path).ask("PING"), "PONG");
     EXPECT_EQ(fs::status(path).permissions(), static_cast<fs::perms>(0640));
   }
