@@ -44,10 +44,17 @@ std::string BackupFolder::path_for(Kind kind, Hour hour) const {
 }
 
 void BackupFolder::add(Kind kind, Hour hour, File& snapshot) {
-  StagedFile copy(files_, path_for(kind, hour));
+  const std::string path = path_for(kind, hour);
+  StagedFile copy(files_, path);
   copy.append_all_of(snapshot);
   verify_snapshot(file_source(copy.file()));
-  copy.publish();
+  try {
+    copy.publish();
+  } catch (const FileError&) {
+    // A name that may not be durable must not pass for this hour's backup.
+    files_.remove(path);
+    throw;
+  }
 }
 
 std::vector<std::string> BackupFolder::newest_first() const {

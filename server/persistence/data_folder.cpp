@@ -16,10 +16,24 @@ std::string resolve(const std::string& dir) {
   return dir.empty() || dir == "." ? working : join_path(working, dir);
 }
 
+void sync_name_of(FileSystem& files, const std::string& folder) {
+  try {
+    files.sync_folder(parent_folder(folder));
+  } catch (const FileError& error) {
+    // The parent is not the server's: it may be unreadable, or on a volume that has no syncing.
+    if (error.code() != std::errc::permission_denied &&
+        error.code() != std::errc::invalid_argument) {
+      throw;
+    }
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<FolderLock> claim_folder(FileSystem& files, const std::string& path) {
-  if (!files.exists(path)) make_durable_folder(files, path);
+  if (!files.exists(path)) files.make_folder(path);
+  // Whoever made an empty folder may not have got as far as syncing its name.
+  if (files.list(path).empty()) sync_name_of(files, path);
   auto lock = files.lock_folder(path);
   if (!lock) throw std::runtime_error("the folder " + path + " is in use by another server");
   return lock;

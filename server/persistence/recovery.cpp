@@ -5,6 +5,7 @@
 #include <optional>
 #include <stdexcept>
 #include <string_view>
+#include <vector>
 
 #include "protocol/number.hpp"
 #include "server/engine/engine.hpp"
@@ -48,7 +49,10 @@ class Recovery {
     }
     const bool has_snapshot = files_.exists(folder_.snapshot_path());
     if (!config_.appendonly) report_unread_aof(has_snapshot);
-    if (!has_snapshot) return {};
+    if (!has_snapshot) {
+      report_unused_backups();
+      return {};
+    }
     return {DataSource::snapshot, load_snapshot_file(engine_, files_, folder_.snapshot_path())};
   }
 
@@ -115,6 +119,21 @@ class Recovery {
     }
   }
 
+  // An empty folder beside backups may be a new start, or a lost disk.
+  void report_unused_backups() {
+    if (backups().empty()) return;
+    if (config_.recover_damaged) {
+      throw LoadError(LoadError::Kind::damaged, folder_.snapshot_path(), "it is missing");
+    }
+    engine_.log(Verbosity::warning,
+                folder_.path() + " has no data, though there are backups to restore from");
+  }
+
+  std::vector<std::string> backups() const {
+    if (config_.backup_dir.empty()) return {};
+    return BackupFolder(files_, folder_.path_of(config_.backup_dir)).newest_first();
+  }
+
   std::optional<Candidate> examine(const std::string& path) {
     try {
       Candidate candidate{path};
@@ -130,9 +149,7 @@ class Recovery {
   }
 
   std::optional<Candidate> newest_good_backup() {
-    if (config_.backup_dir.empty()) return std::nullopt;
-    const BackupFolder backups(files_, folder_.path_of(config_.backup_dir));
-    for (const std::string& path : backups.newest_first()) {
+    for (const std::string& path : backups()) {
       if (auto candidate = examine(path)) return candidate;
     }
     return std::nullopt;

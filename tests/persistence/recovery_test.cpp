@@ -229,6 +229,14 @@ TEST_F(RecoveryTest, RecoversFromTheNewestBackupThatIsGood) {
   EXPECT_EQ(disk_->get("/data/dump.rdb.set-aside-1"), bytes);
 }
 
+TEST_F(RecoveryTest, AnEmptyFolderIsFilledFromABackupOnlyOnRequest) {
+  disk_->put("/backups/daily-2029-12-30.rdb", snapshot_of("SET from backup"));
+  DiskServer unasked(disk_->after_crash(), "backup-dir /backups");
+  EXPECT_TRUE(unasked.logs("there are backups"));
+  EXPECT_EQ(unasked.contents(), "");
+  EXPECT_EQ(loaded(kRecover), "0:from=backup ");
+}
+
 TEST_F(RecoveryTest, PrefersABackupThatIsNewerThanTheSnapshot) {
   {
     DiskServer server(disk_, "backup-dir /backups", {.later = 2h});
@@ -338,6 +346,19 @@ TEST_F(BackupTest, AFailedCopyPrunesNothingRefusesNoWriteAndIsRetried) {
   server.advance(1min);
   EXPECT_EQ(disk_->list("/backups"), Names{"hourly-2030-01-01T01.rdb"});
   EXPECT_EQ(server.info("backup_last_status"), "ok");
+}
+
+TEST_F(BackupTest, ADailyWhoseNameWasNotSyncedIsMadeAgainAndDelivered) {
+  std::atomic<int> calls = 0;
+  fail_on(*disk_, Action::sync_folder, "/backups");
+  DiskServer server(disk_, "backup-dir /backups\nbackup-keep-hourly 0",
+                    {.on_daily_backup = [&](const std::string&) { ++calls; }});
+  server.settle();
+  disk_->set_fault(nullptr);
+  server.advance(1min);
+  await_callback(server);
+  EXPECT_EQ(calls, 1);
+  EXPECT_EQ(disk_->after_power_loss()->list("/backups"), Names{"daily-2030-01-01.rdb"});
 }
 
 TEST_F(BackupTest, ACopyThatDoesNotVerifyIsNotKept) {
