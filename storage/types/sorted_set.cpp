@@ -1,6 +1,7 @@
 #include "storage/types/sorted_set.hpp"
 
 #include <new>
+#include <utility>
 
 #include "storage/keyspace/hash_table.hpp"
 #include "storage/types/sampling.hpp"
@@ -9,8 +10,9 @@
 namespace inlay::detail {
 namespace {
 
-bool within(std::size_t size, std::int64_t setting, std::size_t ceiling) {
-  return size <= ceiling && static_cast<std::int64_t>(size) <= setting;
+bool can_pack(std::size_t count, std::size_t longest, const PackLimits& limits) {
+  return count <= PackedScores::kMaxSize && std::cmp_less_equal(count, limits.zset_entries) &&
+         longest <= PackedScores::kMaxMemberSize && std::cmp_less_equal(longest, limits.zset_value);
 }
 
 }  // namespace
@@ -194,8 +196,7 @@ std::optional<double> SortedSet::put(std::string_view member, double score,
       packed_.erase(heap(), {stale, stale + 1});
       return old->score;
     }
-    if (within(packed_.size() + 1, limits.zset_entries, PackedScores::kMaxSize) &&
-        within(member.size(), limits.zset_value, PackedScores::kMaxMemberSize)) {
+    if (can_pack(packed_.size() + 1, member.size(), limits)) {
       packed_.insert(heap(), {score, member});
       return std::nullopt;
     }
@@ -213,8 +214,8 @@ std::optional<double> SortedSet::put(std::string_view member, double score,
   return old;
 }
 
-void SortedSet::expect(std::size_t count, const PackLimits& limits) {
-  if (is_packed() && !within(count, limits.zset_entries, PackedScores::kMaxSize)) unpack();
+void SortedSet::expect(std::size_t count, const PackLimits& limits, std::size_t longest) {
+  if (is_packed() && !can_pack(count, longest, limits)) unpack();
 }
 
 bool SortedSet::erase(std::string_view member) noexcept {

@@ -80,8 +80,8 @@ class SortedSet final : public Collection {
   // Adds the member or changes its score, and returns the score that it had. `score` is not NaN,
   // and `member` does not point into this set. Loading in either order is quickest and leanest.
   std::optional<double> put(std::string_view member, double score, const PackLimits& limits);
-  // Stops packing now if `count` members would not fit.
-  void expect(std::size_t count, const PackLimits& limits);
+  // Stops packing now if `count` members, or one of `longest` bytes, would not fit.
+  void expect(std::size_t count, const PackLimits& limits, std::size_t longest = 0);
 
   bool erase(std::string_view member) noexcept;
   void erase(RankRange ranks) noexcept;

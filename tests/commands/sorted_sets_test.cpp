@@ -70,6 +70,14 @@ TEST_P(SortedSetCommandTest, RemovingTheLastMemberRemovesTheKey) {
   check("EXISTS z", "0");
 }
 
+TEST_P(SortedSetCommandTest, AWrongTypeIsOneElementOfATransactionsReply) {
+  given("SET text a");
+  given("MULTI");
+  given("ZMSCORE text a b");
+  given("ZCARD z");
+  check("EXEC", "[-WRONGTYPE Operation against a key holding the wrong kind of value, 4]");
+}
+
 TEST_P(SortedSetCommandTest, RanksCountFromEitherEnd) {
   check("ZRANK z b", "1");
   check("ZREVRANK z b WITHSCORE", R"([2, "2"])");

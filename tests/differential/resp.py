@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Words = Sequence[bytes]
 
-REPLY_TIMEOUT_SECONDS = 30
+REPLY_TIMEOUT_SECONDS = 15
 
 
 class Reply(NamedTuple):
@@ -45,8 +45,8 @@ def encode(commands: Iterable[Words]) -> bytes:
 class Connection:
     """Raises OSError when the server goes away, stays silent or breaks the framing."""
 
-    def __init__(self, port: int) -> None:
-        self._socket = socket.create_connection(("127.0.0.1", port), REPLY_TIMEOUT_SECONDS)
+    def __init__(self, port: int, timeout: float = REPLY_TIMEOUT_SECONDS) -> None:
+        self._socket = socket.create_connection(("127.0.0.1", port), timeout)
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._input = self._socket.makefile("rb")
 

@@ -9,8 +9,11 @@ from itertools import groupby, zip_longest
 import contents
 from comparison import Context, sort_items, sort_pairs
 from family import Command, Episode, Mode
-from resp import Connection, Reply, Words, encode, quote
+from resp import REPLY_TIMEOUT_SECONDS, Connection, Reply, Words, encode, quote
 from server import Server
+
+# A reply that never ends is waited for again at each step of shrinking.
+SHRINK_TIMEOUT_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -93,11 +96,11 @@ class Trial:
         self._events = events  # Classes, as notify-keyspace-events names them.
         self._started = 0.0
 
-    def run(self, episode: Episode) -> Difference | None:
+    def run(self, episode: Episode, timeout: float = REPLY_TIMEOUT_SECONDS) -> Difference | None:
         """Compares the replies, then the key events, then the contents."""
         stack = ExitStack()
         try:
-            return self._run(episode, stack)
+            return self._run(episode, timeout, stack)
         except OSError as error:
             for server in self._servers:
                 server.restart()
@@ -105,11 +108,12 @@ class Trial:
         finally:
             stack.close()
 
-    def _run(self, episode: Episode, stack: ExitStack) -> Difference | None:
+    def _run(self, episode: Episode, timeout: float, stack: ExitStack) -> Difference | None:
         def connect(greeting: Words) -> list[Connection]:
-            pair = [stack.enter_context(closing(Connection(s.port))) for s in self._servers]
-            for connection in pair:
-                connection.call(greeting)
+            pair = []
+            for server in self._servers:
+                pair.append(stack.enter_context(closing(Connection(server.port, timeout))))
+                pair[-1].call(greeting)
             return pair
 
         events = {"notify-keyspace-events": f"E{self._events}"} if self._events else {}
@@ -152,7 +156,7 @@ class Trial:
             size = (size + 1) // 2
             for start in reversed(range(0, len(episode.commands), size)):
                 kept = [*episode.commands[:start], *episode.commands[start + size :]]
-                again = self.run(shorter := replace(episode, commands=kept))
+                again = self.run(shorter := replace(episode, commands=kept), SHRINK_TIMEOUT_SECONDS)
                 if again and again.subject == found.subject:
                     episode, found = shorter, again
         return episode, found

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <vector>
@@ -111,16 +112,20 @@ void zcard(Call& call) {
   call.reply().count(zset != nullptr ? zset->size() : 0);
 }
 
-void reply_scores(Call& call) {
-  const auto* zset = call.read<SortedSet>(call.key());
-  for (const std::string_view member : call.args_from(2)) {
-    reply_score(call.reply(), zset != nullptr ? zset->score(member) : std::nullopt);
-  }
+std::optional<double> score_in(const SortedSet* zset, std::string_view member) {
+  return zset != nullptr ? zset->score(member) : std::nullopt;
+}
+
+void zscore(Call& call) {
+  reply_score(call.reply(), score_in(call.read<SortedSet>(call.key()), call.arg(2)));
 }
 
 void zmscore(Call& call) {
+  const auto* zset = call.read<SortedSet>(call.key());
   call.reply().array(call.arg_count() - 2);
-  reply_scores(call);
+  for (const std::string_view member : call.args_from(2)) {
+    reply_score(call.reply(), score_in(zset, member));
+  }
 }
 
 template <SortOrder kOrder>
@@ -190,7 +195,7 @@ constexpr Command kCommands[] = {
      .since = "1.2.0", .syntax = "key member [member ...]", .summary = "Removes members."},
     {.name = "zcard", .run = zcard, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "1.2.0", .syntax = "key", .summary = "Counts the members."},
-    {.name = "zscore", .run = reply_scores, .arity = 3, .flags = kReadOnly | kFast,
+    {.name = "zscore", .run = zscore, .arity = 3, .flags = kReadOnly | kFast,
      .keys = {key_at(1, kRO | kAccess)},
      .since = "1.2.0", .syntax = "key member", .summary = "Returns a member's score."},
     {.name = "zmscore", .run = zmscore, .arity = -3, .flags = kReadOnly | kFast,
@@ -253,7 +258,9 @@ void add_members(Call& call, const AddOptions& options, std::span<const ScoredMe
 void store_members(Call& call, std::string_view key, std::span<const ScoredMember> members,
                    std::string_view event) {
   auto result = make_collection<SortedSet>(call.heap());
-  result->expect(members.size(), call.limits());
+  std::size_t longest = 0;
+  for (const ScoredMember& entry : members) longest = std::max(longest, entry.member.size());
+  result->expect(members.size(), call.limits(), longest);
   for (const auto& [score, member] : members) result->put(member, score, call.limits());
   call.reply().count(call.write_any(key).store(std::move(result), event));
 }

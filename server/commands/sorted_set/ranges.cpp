@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
-#include <vector>
+#include <utility>
 
 #include "server/commands/sorted_set/sorted_set_commands.hpp"
 
@@ -192,11 +192,12 @@ void zrange_by(Call& call) {
 
 void zrangestore(Call& call) {
   RangeQuery query{.may_have_scores = false};
-  Selection selection = select(call, call.args_from(2), query);
-  std::vector<ScoredMember> members;
-  members.reserve(selection.ranks.size());
-  selection.for_each([&](ScoredMember entry) { members.push_back(entry); });
-  store_members(call, call.key(), members, "zrangestore");
+  const Selection selection = select(call, call.args_from(2), query);
+  auto result = make_collection<SortedSet>(call.heap());
+  if (!query.by) result->expect(selection.ranks.size(), call.limits());
+  selection.for_each(
+      [&](ScoredMember entry) { result->put(entry.member, entry.score, call.limits()); });
+  call.reply().count(call.write_any(call.key()).store(std::move(result), "zrangestore"));
 }
 
 template <class Range>

@@ -1,4 +1,7 @@
-"""Places, in clusters at several scales, near the poles and across the 180th meridian."""
+"""Places, in clusters at several scales, near the poles and across the 180th meridian.
+
+Redis leaves open the order of places at the same distance, so no two are put on the same spot.
+"""
 
 from collections.abc import Callable
 from random import Random
@@ -9,15 +12,19 @@ from family import Family, Rule
 def near(centre: float, limit: float) -> Callable[[Random], float]:
     def coordinate(rng: Random) -> float:
         spread = 10 ** rng.uniform(-4, 1.3)
-        return max(-limit, min(limit, round(centre + rng.uniform(-spread, spread), 7)))
+        value = centre + rng.uniform(-spread, spread)
+        return round(min(value, 2 * limit - value), 7)
 
     return coordinate
 
 
 FAMILY = Family(
     config={"zset-max-listpack-entries": ["128", "0"]},
+    setup=["SET string:0 a", "RPUSH list:0 a", "ZADD zset:0 <int> p0"],
     terms={
-        "point": "9: <lon_a> <lat_a> | 3: <lon_b> <lat_b> | 3: <lon> <lat> | <odd_point>",
+        "zset": "3: zset:0 | 9: zset:1 | string:0 | missing",
+        "spot": "3: <lon_a> <lat_a> | <lon_b> <lat_b> | <lon> <lat>",
+        "point": "15: <spot> | <odd_point>",
         "lon_a": near(13.4, 180),
         "lat_a": near(38.1, 85),
         "lon_b": lambda rng: rng.choice((1, -1)) * near(179.99, 180)(rng),
@@ -33,12 +40,13 @@ FAMILY = Family(
         "area": "BYRADIUS <size> <unit> | BYBOX <size> <size> <unit>",
         "order": "~([ASC|DESC] [COUNT <count> [ANY]]) (29: |ANY)",
         "extras": "~([WITHCOORD] [WITHDIST] [WITHHASH])",
-        "store": "(STORE|STOREDIST) (stored|stored|<list>)",
+        "store": "(STORE|STOREDIST) (stored|stored|list:0)",
     },
     rules=[
-        Rule("GEOADD <zset> (<point> <place>){1,5}", weight=6),
+        Rule("GEOADD <zset> (<spot> <place>){1,5}", weight=6),
         "GEOADD <zset> (<lon_a> <lat_a> <place>){10}",
-        Rule("GEOADD <zset> (NX|XX|CH){0,3} (<point> <place>){1,2}", weight=2),
+        Rule("GEOADD <zset> (NX|XX|CH){0,3} (<spot> <place>){1,2}", weight=2),
+        Rule("GEOADD <zset> [<spot> <place>] <odd_point> p0", garble=False),
         "GEOPOS <zset> <place>{0,3}",
         "GEOHASH <zset> <place>{0,3}",
         "GEODIST <zset> <place> <place> [<unit>]",
