@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/access/access_control.hpp"
 #include "server/commands/families.hpp"
 #include "server/config/config_rewrite.hpp"
 #include "server/config/directive.hpp"
@@ -119,6 +120,7 @@ void config_resetstat(Call& call) {
 void config_rewrite(Call& call) {
   if (call.config().config_file.empty()) fail("ERR The server is running without a config file");
   try {
+    call.engine().access().update_directives();
     rewrite_config_file(call.config());
   } catch (const std::exception& error) {
     fail(fmt::format("ERR Rewriting config file: {}", error.what()));
