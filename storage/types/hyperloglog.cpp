@@ -78,6 +78,29 @@ struct Run {
   std::size_t bytes = 0;
 };
 
+struct RunPlace {
+  std::size_t at = kHeaderSize;
+  std::size_t previous = kHeaderSize;  // The run before, if there is one.
+  std::size_t offset = 0;              // Of the register within the run.
+};
+
+// Where a register's run starts; at or near the end if the runs stop short. This loop is most of
+// the cost of adding to a sparse sketch, so it decodes lengths alone.
+RunPlace find_run(std::string_view sketch, std::size_t index) {
+  const auto* codes = reinterpret_cast<const std::uint8_t*>(sketch.data());
+  RunPlace place{.offset = index};
+  for (const std::size_t last = sketch.size() - 1; place.at < last;) {
+    const unsigned code = codes[place.at];
+    const bool is_long = code >> 6 == 1;
+    const unsigned extra = is_long ? (code & 63) << 8 | codes[place.at + 1] : code & (code < 0x80 ? 63 : 3);
+    if (place.offset <= extra) break;
+    place.offset -= extra + 1;
+    place.previous = place.at;
+    place.at += is_long ? 2 : 1;
+  }
+  return place;
+}
+
 // Nothing at the end, or if the run is cut short.
 std::optional<Run> read_run(std::string_view sketch, std::size_t at) {
   if (at >= sketch.size()) return std::nullopt;
@@ -241,16 +264,9 @@ HyperLogLog::Outcome HyperLogLog::raise(std::size_t index, std::uint8_t rank) {
 HyperLogLog::Outcome HyperLogLog::raise_sparse(std::size_t index, std::uint8_t rank) {
   if (rank > kMaxSparseValue) return raise_as_dense(index, rank);
 
-  std::size_t at = kHeaderSize;
-  std::size_t previous = at;
-  std::size_t offset = index;
-  auto run = read_run(copy_, at);
-  for (; run && offset >= run->length; run = read_run(copy_, at)) {
-    offset -= run->length;
-    previous = at;
-    at += run->bytes;
-  }
-  if (!run) return Outcome::corrupt;
+  const auto [at, previous, offset] = find_run(copy_, index);
+  const auto run = read_run(copy_, at);
+  if (!run || offset >= run->length) return Outcome::corrupt;
   if (run->value >= rank) return Outcome::unchanged;
 
   std::string pieces;
