@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <memory>
 #include <vector>
 
@@ -183,6 +184,11 @@ struct FieldStep {
     if (action == Action::set && !is_signed) wanted = static_cast<std::uint64_t>(operand);
 
     const Wide max = (Wide{1} << (is_signed ? width - 1 : width)) - 1;
+    // Redis takes a value for too high when its distance from the top does not fit in 64 bits.
+    if (action == Action::set && width < 64 &&
+        max - wanted > std::numeric_limits<std::int64_t>::max()) {
+      wanted += Wide{1} << 64;
+    }
     const Wide nearest = std::clamp(wanted, is_signed ? -max - 1 : 0, max);
     if (nearest != wanted && overflow == Overflow::refuse) return std::nullopt;
     return wrap(static_cast<std::uint64_t>(overflow == Overflow::saturate ? nearest : wanted));
@@ -315,7 +321,8 @@ constexpr Command kCommands[] = {
      .since = "3.2.0",
      .syntax = "key [GET encoding offset | SET encoding offset value | INCRBY encoding offset increment | "
                "OVERFLOW <WRAP | SAT | FAIL> ...]",
-     .summary = "Reads, sets and increments integers of any width at any bit offset."},
+     .summary = "Reads, sets and increments integers of any width at any bit offset.",
+     .differs = "A # offset too large for 64 bits once multiplied is refused; in Redis it wraps around."},
     {.name = "bitfield_ro", .run = bitfield, .arity = -2, .flags = kReadOnly | kFast,
      .keys = {key_at(1, kRO | kAccess)}, .since = "6.0.0", .syntax = "key [GET encoding offset ...]",
      .summary = "Reads integers of any width at any bit offset."},

@@ -92,7 +92,8 @@ RunPlace find_run(std::string_view sketch, std::size_t index) {
   for (const std::size_t last = sketch.size() - 1; place.at < last;) {
     const unsigned code = codes[place.at];
     const bool is_long = code >> 6 == 1;
-    const unsigned extra = is_long ? (code & 63) << 8 | codes[place.at + 1] : code & (code < 0x80 ? 63 : 3);
+    const unsigned extra =
+        is_long ? (code & 63) << 8 | codes[place.at + 1] : code & (code < 0x80 ? 63 : 3);
     if (place.offset <= extra) break;
     place.offset -= extra + 1;
     place.previous = place.at;

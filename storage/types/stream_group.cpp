@@ -35,23 +35,23 @@ void StreamGroup::set_pending(StreamId id, const StreamDelivery& delivery) {
   if (found == pending_.end()) return add_pending(id, delivery);
 
   // The nodes move between the indexes, so nothing here can fail.
-  StreamDelivery& current = found->second;
+  Record& current = found->second;
   if (current.consumer != delivery.consumer) {
     delivery.consumer->pending_.insert(current.consumer->pending_.extract(id));
   }
-  auto node = by_time_.extract({current.time, id});
-  node.value().first = delivery.time;
-  by_time_.insert(by_time_.end(), std::move(node));
-  current = delivery;
+  auto node = by_time_.extract(current.place);
+  node.key() = delivery.time;
+  current = {delivery, by_time_.insert(by_time_.end(), std::move(node))};
 }
 
 void StreamGroup::add_pending(StreamId id, const StreamDelivery& delivery) {
-  pending_.emplace_hint(pending_.end(), id, delivery);
+  const auto place = by_time_.emplace_hint(by_time_.end(), delivery.time, id);
   try {
-    by_time_.emplace_hint(by_time_.end(), delivery.time, id);
+    pending_.emplace_hint(pending_.end(), id, Record{delivery, place});
     delivery.consumer->pending_.insert(delivery.consumer->pending_.end(), id);
   } catch (...) {
-    acknowledge(id);
+    pending_.erase(id);
+    by_time_.erase(place);
     throw;
   }
 }
@@ -60,7 +60,7 @@ bool StreamGroup::acknowledge(StreamId id) noexcept {
   const auto found = pending_.find(id);
   if (found == pending_.end()) return false;
   found->second.consumer->pending_.erase(id);
-  by_time_.erase({found->second.time, id});
+  by_time_.erase(found->second.place);
   pending_.erase(found);
   return true;
 }
@@ -69,13 +69,11 @@ void StreamGroup::copy_from(const StreamGroup& other) {
   last_id = other.last_id;
   entries_read = other.entries_read;
   for (const auto& [name, original] : other.consumers_) {
-    StreamConsumer* consumer = add_consumer(name, original.seen_time);
-    consumer->active_time = original.active_time;
-    for (const StreamId id : original.pending_) {
-      StreamDelivery delivery = *other.find_pending(id);
-      delivery.consumer = consumer;
-      add_pending(id, delivery);
-    }
+    add_consumer(name, original.seen_time)->active_time = original.active_time;
+  }
+  for (const auto& [time, id] : other.by_time_) {
+    const StreamDelivery& original = *other.find_pending(id);
+    add_pending(id, {find_consumer(original.consumer->name()), time, original.count});
   }
 }
 

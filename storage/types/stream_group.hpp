@@ -51,8 +51,13 @@ struct StreamDelivery {
 class StreamGroup {
  public:
   using Consumers = StreamMap<StreamBytes, StreamConsumer>;
-  using Pending = StreamMap<StreamId, StreamDelivery>;
-  using PendingByTime = StreamSet<std::pair<UnixTime, StreamId>>;
+  // Among equal times, in the order of delivery.
+  using PendingByTime = std::multimap<UnixTime, StreamId, std::less<>,
+                                      HeapAllocator<std::pair<const UnixTime, StreamId>>>;
+  struct Record : StreamDelivery {
+    PendingByTime::iterator place;
+  };
+  using Pending = StreamMap<StreamId, Record>;
 
   explicit StreamGroup(Heap& heap) : consumers_(heap), pending_(heap), by_time_(heap) {}
   StreamGroup(const StreamGroup&) = delete;

@@ -135,7 +135,8 @@ class HyperLogLogTest : public CommandTest {
 TEST_F(HyperLogLogTest, ASmallSketchHasTheBytesOfRedis) {
   check("PFADD k 0 1 2", "1");
   check("PFADD k 2 1", "0");
-  EXPECT_EQ(run("GET", "k").string(), with_runs("]f\x80V@\x8cH`\x8c" "C\xf3"));
+  EXPECT_EQ(run("GET", "k").string(), with_runs("]f\x80V@\x8cH`\x8c"
+                                                "C\xf3"));
   check("PFCOUNT k", "3");
   EXPECT_EQ(run("GETRANGE", "k", 8, 15).string(), "\3\0\0\0\0\0\0\0"s);
 }

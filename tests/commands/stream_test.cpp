@@ -5,7 +5,8 @@
 namespace inlay::test {
 namespace {
 
-constexpr std::string_view kInvalidId = "-ERR Invalid stream ID specified as stream command argument";
+constexpr std::string_view kInvalidId =
+    "-ERR Invalid stream ID specified as stream command argument";
 constexpr std::string_view kIdTooLow = "-ERR The ID specified in XADD is equal or smaller...";
 
 class StreamTest : public CommandTest {
@@ -106,7 +107,8 @@ TEST_F(StreamTest, AddingCanTrim) {
   fill(3);
   given("XADD s MAXLEN 2 4 n v");
   EXPECT_EQ(ids(), "3 4");
-  check("XADD s MAXLEN 2 LIMIT 1 5 n v", "-ERR syntax error, LIMIT cannot be used without the special ~ option");
+  check("XADD s MAXLEN 2 LIMIT 1 5 n v",
+        "-ERR syntax error, LIMIT cannot be used without the special ~ option");
 }
 
 TEST_F(StreamTest, SetIdCannotContradictTheEntries) {
@@ -231,6 +233,13 @@ TEST_F(StreamGroupTest, ReadingWithClaimTakesTheLongestIdleFirst) {
         R"(["3-0", ["n", "v"], 0, 0]]]])");
 }
 
+TEST_F(StreamGroupTest, EntriesOfOneMillisecondAreClaimedInTheOrderOfDelivery) {
+  given("XCLAIM s g ann 0 4 3 FORCE");
+  const Reply streams =
+      run("XREADGROUP", "GROUP", "g", "bob", "COUNT", 4, "CLAIM", 0, "STREAMS", "s", ">");
+  EXPECT_EQ(ids_in(streams.array()[0].array()[1]), "1 2 4 3");
+}
+
 TEST_F(StreamGroupTest, ABlockedClaimerWakesWhenAnEntryHasIdledEnough) {
   given("XGROUP SETID s g $");
   given("XACK s g 2");
@@ -273,7 +282,9 @@ TEST_F(StreamGroupTest, ABlockedConsumerLearnsThatItsGroupIsGone) {
     Peer bob = peer();
     bob.send("XREADGROUP GROUP h bob BLOCK 0 STREAMS s >");
     given(loss);
-    EXPECT_EQ(bob.next(), "-NOGROUP No such key 's' or consumer group 'h' in XREADGROUP with GROUP option") << loss;
+    EXPECT_EQ(bob.next(),
+              "-NOGROUP No such key 's' or consumer group 'h' in XREADGROUP with GROUP option")
+        << loss;
   }
 }
 
@@ -322,13 +333,14 @@ TEST_F(StreamGroupTest, AnEmptyReadMakesAConsumerSeenButNotActive) {
 
 TEST_F(StreamGroupTest, FullInfoHasTheFieldsOfRedis84) {
   given("HELLO 3");
-  check("XINFO STREAM s FULL COUNT 1",
-        R"({"length": 5, "radix-tree-keys": 1, "radix-tree-nodes": 2, "last-generated-id": "5-0", )"
-        R"("max-deleted-entry-id": "0-0", "entries-added": 5, "recorded-first-entry-id": "1-0", )"
-        R"("entries": [["1-0", ["n", "v"]]], "groups": [{"name": "g", "last-delivered-id": "2-0", )"
-        R"("entries-read": 2, "lag": 3, "pel-count": 2, "pending": [["1-0", "ann", 1700000000000, 1]], )"
-        R"("consumers": [{"name": "ann", "seen-time": 1700000000000, "active-time": 1700000000000, )"
-        R"("pel-count": 2, "pending": [["1-0", 1700000000000, 1]]}]}]})");
+  check(
+      "XINFO STREAM s FULL COUNT 1",
+      R"({"length": 5, "radix-tree-keys": 1, "radix-tree-nodes": 2, "last-generated-id": "5-0", )"
+      R"("max-deleted-entry-id": "0-0", "entries-added": 5, "recorded-first-entry-id": "1-0", )"
+      R"("entries": [["1-0", ["n", "v"]]], "groups": [{"name": "g", "last-delivered-id": "2-0", )"
+      R"("entries-read": 2, "lag": 3, "pel-count": 2, "pending": [["1-0", "ann", 1700000000000, 1]], )"
+      R"("consumers": [{"name": "ann", "seen-time": 1700000000000, "active-time": 1700000000000, )"
+      R"("pel-count": 2, "pending": [["1-0", 1700000000000, 1]]}]}]})");
 }
 
 TEST_F(StreamGroupTest, GroupActivityDoesNotTripAWatch) {
@@ -341,7 +353,8 @@ TEST_F(StreamGroupTest, GroupActivityDoesNotTripAWatch) {
 }
 
 TEST_F(StreamGroupTest, AGroupMayBeNamedLikeAKeyword) {
-  check("COMMAND GETKEYS XREADGROUP COUNT 1 GROUP STREAMS STREAMS STREAMS a b 0 0", R"(["a", "b"])");
+  check("COMMAND GETKEYS XREADGROUP COUNT 1 GROUP STREAMS STREAMS STREAMS a b 0 0",
+        R"(["a", "b"])");
 }
 
 }  // namespace

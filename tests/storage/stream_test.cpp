@@ -32,9 +32,11 @@ Words pending_of(const Stream& stream) {
       lines.push_back(std::string(StreamIdText(id).view()) + " " + std::string(what));
     };
     for (const auto& [id, delivery] : group.pending()) note(id, delivery.consumer->name());
-    for (const auto& [time, id] : group.pending_by_time()) note(id, std::to_string(to_unix_ms(time)));
+    for (const auto& [time, id] : group.pending_by_time())
+      note(id, std::to_string(to_unix_ms(time)));
     for (const auto& [consumer_name, consumer] : group.consumers()) {
-      for (const StreamId id : consumer.pending()) note(id, "owned by " + std::string(consumer.name()));
+      for (const StreamId id : consumer.pending())
+        note(id, "owned by " + std::string(consumer.name()));
     }
   }
   return lines;
@@ -84,7 +86,8 @@ TEST_F(StreamTypeTest, MatchesAMapUnderRandomChanges) {
   std::mt19937_64 random(1);
   std::map<StreamId, Words> model;
   const auto recent_id = [&] {
-    return StreamId{stream_->last_id().ms - std::min(stream_->last_id().ms, random() % 30), random() % 3};
+    return StreamId{stream_->last_id().ms - std::min(stream_->last_id().ms, random() % 30),
+                    random() % 3};
   };
   for (int step = 0; step < 4000; ++step) {
     const auto choice = random() % 20;
@@ -94,7 +97,8 @@ TEST_F(StreamTypeTest, MatchesAMapUnderRandomChanges) {
       Words words;
       for (auto pairs = 1 + random() % 2; pairs > 0; --pairs) {
         words.emplace_back(random() % 4 ? "usual" : "");
-        words.emplace_back(random() % 4 ? random() % 9 : random() % 300, static_cast<char>(random()));
+        words.emplace_back(random() % 4 ? random() % 9 : random() % 300,
+                           static_cast<char>(random()));
       }
       append(id, words);
       model[id] = words;
@@ -146,7 +150,8 @@ TEST_F(StreamTypeTest, WalkingByBlocksPassesOverAnEmptyOne) {
   stream_->trim({.goal = StreamId{5, 0}});
 
   std::vector<std::pair<std::uint64_t, std::uint64_t>> blocks;
-  for (auto block = stream_->next_block({}); block; block = stream_->next_block(*block->last.next())) {
+  for (auto block = stream_->next_block({}); block;
+       block = stream_->next_block(*block->last.next())) {
     blocks.emplace_back(block->first.ms, block->last.ms);
   }
   EXPECT_EQ(blocks, (decltype(blocks){{6, 9}, {11, 12}}));

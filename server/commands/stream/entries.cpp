@@ -18,8 +18,8 @@ class TrimOptions {
     if (by_length || options.accept("MINID", 1)) {
       read_goal(options, by_length);
     } else if (options.accept("LIMIT", 1)) {
-      const std::int64_t limit = to_integer(options.next(), kErrLimit);
-      if (limit < 0) fail(kErrLimit);
+      const std::int64_t limit = to_integer(options.next());
+      if (limit < 0) fail("ERR The LIMIT argument must be >= 0.");
       limit_ = limit;
     } else {
       return accept_references(options, references_);
@@ -43,8 +43,6 @@ class TrimOptions {
   }
 
  private:
-  static constexpr std::string_view kErrLimit = "ERR The LIMIT argument must be >= 0.";
-
   // A hundred blocks' worth, within reason.
   static std::uint64_t default_limit(const Call& call) {
     const std::int64_t entries = call.limits().stream_node_entries;

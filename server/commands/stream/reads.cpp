@@ -228,7 +228,7 @@ void reply_handout(ReplyWriter& reply, const Handout& handout) {
 }
 
 void xreadgroup(Call& call) {
-  const ReadOptions read = to_read_options(call, true);
+  ReadOptions read = to_read_options(call, true);
   std::vector<std::optional<StreamId>> positions;
   positions.reserve(read.keys.size());
   for (std::size_t i = 0; i < read.keys.size(); ++i) {
@@ -243,6 +243,8 @@ void xreadgroup(Call& call) {
     Handout handout{.key = read.keys[i], .stream = &turn.stream()};
     if (positions[i]) {
       reread(turn, *positions[i], read.count, handout);
+      // As in Redis, a reread turns CLAIM off for the streams after it too.
+      read.claim_after.reset();
     } else {
       if (read.claim_after) {
         handout.with_history = true;
