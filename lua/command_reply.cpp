@@ -14,9 +14,10 @@ namespace inlay::lua {
 class CommandReply::Builder {
  public:
   Builder(lua_State* state, const CommandReply& reply)
-      : state_(state), parts_(reply.parts_), texts_(reply.texts_) {}
+      : state_(state), vm_(Vm::of(state)), parts_(reply.parts_), texts_(reply.texts_) {}
 
   void push_next() {
+    vm_.charge(state_);
     const Part part = parts_.empty() ? Part{Kind::nil, 0} : parts_.front();
     if (!parts_.empty()) parts_ = parts_.subspan(1);
     switch (part.kind) {
@@ -94,6 +95,7 @@ class CommandReply::Builder {
   }
 
   lua_State* state_;
+  Vm& vm_;
   std::span<const Part> parts_;
   std::string_view texts_;
 };

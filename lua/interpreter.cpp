@@ -138,6 +138,9 @@ int run_job(lua_State* state) {
 
 int compile_job(lua_State* state) {
   Load& load = job_of<Load>(state);
+  // Left alone, the collector would wait for the compiler's garbage to match all the code kept.
+  constexpr int kCollectorKibibytes = 4;
+  lua_gc(state, LUA_GCSTEP, kCollectorKibibytes);
   const bool is_script = Vm::of(state).dialect() == Dialect::scripts;
   if (!load_text(state, load.source, is_script ? "@user_script" : "@user_function")) {
     wrap_in_table(state, Slot::err);

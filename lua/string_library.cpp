@@ -55,6 +55,7 @@ int push_span(lua_State* state, Span span) {
 // memmem takes linear time, which std::string_view::find does not promise.
 int find_plain(lua_State* state, std::string_view subject, std::size_t from,
                std::string_view text) {
+  Vm::of(state).charge(state, (subject.size() - from) / 1024);
   const void* found =
       memmem(subject.data() + from, subject.size() - from, text.data(), text.size());
   if (found == nullptr) return push_nil(state);
