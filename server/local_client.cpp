@@ -19,8 +19,8 @@ class LocalTransport final : public Transport, private Connection {
  public:
   explicit LocalTransport(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {
     const Engine::Turn turn(*engine_);
-    if (engine_->is_stopped()) throw_closed();
     engine_->attach(session_, *this);
+ if (session_.closing) throw_closed();
   }
   LocalTransport(const LocalTransport&) = delete;
   LocalTransport& operator=(const LocalTransport&) = delete;

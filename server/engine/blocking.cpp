@@ -5,6 +5,7 @@
 
 #include "server/engine/dispatcher.hpp"
 #include "server/engine/keys.hpp"
+#include "server/testing/test_rig.hpp"
 
 namespace inlay::detail {
 
@@ -75,12 +76,7 @@ void Blocking::resume(Session& session) noexcept {
   } else {
     engine_.dispatcher().retry(session, args.view());
     if (session.is_waiting() && std::exchange(session.wait->blocked_again, false)) {
-      session.wait->args = std::move(args);
-      return;
-    }
-    forget(session);
-  }
-  session.connection->wake();
+      session.wait->args = std::move(args); return; } forget(session); } end_wait(session);
 }
 
 void Blocking::time_out(Session& session) noexcept {
@@ -92,7 +88,10 @@ void Blocking::time_out(Session& session) noexcept {
 void Blocking::interrupt(Session& session, void (*write_error)(Call&)) noexcept {
   const OwnedArgs args = std::move(session.wait->args);
   forget(session);
-  engine_.dispatcher().reply_for(session, args.view(), write_error);
+  engine_.dispatcher().reply_for(session, args.view(), write_error); end_wait(session); }
+
+void Blocking::end_wait(Session& session) noexcept {
+  if (engine_.test_rig().active()) engine_.test_rig().command_finished(session);
   session.connection->wake();
 }
 

@@ -55,6 +55,12 @@ void Clock::set(PreciseTime time) {
   moved();
 }
 
+void Clock::rewind(const Clock& earlier) {
+  if (frozen_ || earlier.frozen_) return set(earlier.precise_);
+  offset_ = earlier.offset_;
+  moved();
+}
+
 void Clock::reset() {
   frozen_.reset();
   offset_ = {};

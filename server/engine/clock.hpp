@@ -44,6 +44,9 @@ class Clock {
   void resume();
   // A running clock runs on from there.
   void set(PreciseTime time);
+  // Undoes the moves since `earlier`, a copy that has been read. If either is frozen, that means
+  // going back to its moment.
+  void rewind(const Clock& earlier);
   // Back to the system's time.
   void reset();
 

@@ -14,7 +14,7 @@
 #include "server/engine/watches.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
-#include "server/testing/test_controls.hpp"
+#include "server/testing/test_rig.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -79,8 +79,8 @@ void Dispatcher::dispatch(Session& session, Args args, Attempt attempt) noexcept
   if (session.reply_mode > ReplyMode::off && !session.is_waiting()) [[unlikely]] {
     session.reply_mode = session.reply_mode == ReplyMode::skip ? ReplyMode::on : ReplyMode::skip;
   }
-  if (engine_.test_controls().active()) [[unlikely]] {
-    engine_.test_controls().command_finished(session);
+  if (engine_.test_rig().active()) [[unlikely]] {
+    engine_.test_rig().command_finished(session);
   }
   // A command that a busy script has let in must leave that script's work unseen.
   const bool alone = !engine_.scripting().is_busy();
@@ -104,7 +104,7 @@ void Dispatcher::admit_and_run(Session& session, Args args, ReplyWriter& reply, 
     return refuse(session, nullptr, commands_.unknown_error(args), reply);
   }
   const bool may_wait = attempt != Attempt::retry;
-  if (TestControls& controls = engine_.test_controls();
+  if (TestRig& controls = engine_.test_rig();
       controls.active() && may_wait &&
       controls.takes(session, *command, args, reply, attempt == Attempt::postponed)) [[unlikely]] {
     return;
@@ -184,12 +184,15 @@ std::optional<std::string> Dispatcher::refusal(Session& session, const Registere
 
 void Dispatcher::refuse(Session& session, const RegisteredCommand* command, std::string_view error,
                         ReplyWriter& reply) {
-  std::string abort;
+  if (command == nullptr || !is_exec(*command)) return refuse_as_is(session, command, error, reply);
+  if (error.starts_with("ERR ")) error.remove_prefix(4);
+  refuse_as_is(session, command, fmt::format("EXECABORT Transaction discarded because of: {}", error), reply);
+}
+
+void Dispatcher::refuse_as_is(Session& session, const RegisteredCommand* command, std::string_view error, ReplyWriter& reply) {
   if (command != nullptr && is_exec(*command)) {
     session.transaction = {};
     engine_.watches().forget(session);
-    if (error.starts_with("ERR ")) error.remove_prefix(4);
-    error = abort = fmt::format("EXECABORT Transaction discarded because of: {}", error);
   }
   session.transaction.refused = session.transaction.open;
   count_refusal(command, error);

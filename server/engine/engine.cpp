@@ -20,7 +20,7 @@
 #include "server/net/event_loop.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
-#include "server/testing/test_controls.hpp"
+#include "server/testing/test_rig.hpp"
 #include "storage/files/file_system.hpp"
 
 namespace inlay::detail {
@@ -29,11 +29,6 @@ namespace {
 // Each keeps a slice of background work well under a millisecond.
 constexpr std::size_t kExpiriesPerTick = 500;
 constexpr std::size_t kReclaimsPerTick = 2000;
-
-std::uint64_t fresh_seed() {
-  std::random_device device("getentropy");
-  return std::uint64_t{device()} << 32 | device();
-}
 
 Services with_defaults(Services services) {
   if (!services.files) services.files = real_file_system();
@@ -51,6 +46,11 @@ std::string escape_controls(std::string_view text) {
 
 }  // namespace
 
+std::uint64_t fresh_seed() {
+  std::random_device device("getentropy");
+  return std::uint64_t{device()} << 32 | device();
+}
+
 // While these are being constructed, none may use another.
 struct Engine::Parts {
   Engine& engine;
@@ -66,7 +66,7 @@ struct Engine::Parts {
   Eviction eviction{engine};
   AccessControl access{engine};
   Scripting scripting{engine};
-  TestControls test_controls{engine};
+  TestRig test_rig{engine};
   Persistence persistence{engine};
 };
 
@@ -151,7 +151,7 @@ void Engine::attach(Session& session, Connection& connection) {
   session.connection = &connection;
   session.id = SessionId{++last_session_id_};
   session.created = session.last_active = clock_.roughly();
-  session.closing = stopped_;
+  session.closing = stopped_ || test_rig().is_in_outage();
   access().attach(session);
   sessions_.emplace(session.id, &session);
   ++stats_.connections_received;
@@ -160,7 +160,7 @@ void Engine::attach(Session& session, Connection& connection) {
 void Engine::detach(Session& session) noexcept {
   blocking().forget(session);
   pause().forget(session);
-  test_controls().forget(session);
+  test_rig().forget(session);
   release_session(session);
   sessions_.erase(session.id);
 }
@@ -260,7 +260,7 @@ void Engine::tick() noexcept {
 
 void Engine::run_due() {
   pause().tick();
-  test_controls().tick();
+  test_rig().tick();
   keys().expire_due(kExpiriesPerTick);
   eviction().tick();
   persistence().end_unit();
@@ -312,7 +312,7 @@ Persistence& Engine::persistence() { return parts_->persistence; }
 PubSub& Engine::pubsub() { return parts_->pubsub; }
 Scripting& Engine::scripting() { return parts_->scripting; }
 SlowLog& Engine::slowlog() { return parts_->slowlog; }
-TestControls& Engine::test_controls() { return parts_->test_controls; }
+TestRig& Engine::test_rig() { return parts_->test_rig; }
 Tracking& Engine::tracking() { return parts_->tracking; }
 Watches& Engine::watches() { return parts_->watches; }
 

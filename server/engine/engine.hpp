@@ -32,7 +32,7 @@ class Persistence;
 class PubSub;
 class Scripting;
 class SlowLog;
-class TestControls;
+class TestRig;
 class Tracking;
 class Watches;
 
@@ -114,6 +114,8 @@ class Engine {
   std::uint64_t dirty() const { return dirty_; }
   void add_dirty(std::uint64_t changes) { dirty_ += changes; }
 
+  // For a condition variable to wait on, within a turn.
+  Gate& gate() { return gate_; }
   Config& config() { return config_; }
   const Services& services() const { return services_; }
   Clock& clock() { return clock_; }
@@ -136,7 +138,7 @@ class Engine {
   PubSub& pubsub();
   Scripting& scripting();
   SlowLog& slowlog();
-  TestControls& test_controls();
+  TestRig& test_rig();
   Tracking& tracking();
   Watches& watches();
 
@@ -176,6 +178,9 @@ class Engine {
   std::unique_ptr<Host> host_;
   std::unique_ptr<Parts> parts_;
 };
+
+// From the system's entropy.
+std::uint64_t fresh_seed();
 
 // The project's own version.
 std::string_view inlay_version();

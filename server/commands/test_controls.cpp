@@ -1,0 +1,222 @@
+// INLAY: the test controls, over the wire.
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/commands/families.hpp"
+#include "server/engine/call.hpp"
+#include "server/testing/command_log.hpp"
+#include "server/testing/faults.hpp"
+#include "server/testing/keyspace_dump.hpp"
+#include "server/testing/test_rig.hpp"
+
+namespace inlay::detail {
+namespace {
+
+Millis to_millis(std::string_view word) { return Millis(to_integer_in(word, 0, INT64_MAX, kErrNotPositive)); }
+
+// Whether the words after the subcommand are `keyword` and so many values.
+bool is_form(const Call& call, std::string_view keyword, std::size_t values) {
+  return call.arg_count() == 3 + values && is_keyword(call.arg(2), keyword);
+}
+
+void clock(Call& call, TestRig& rig) {
+  if (is_form(call, "FREEZE", 0)) {
+    rig.freeze_clock();
+  } else if (is_form(call, "RESUME", 0)) {
+    rig.resume_clock();
+  } else if (is_form(call, "ADVANCE", 1)) {
+    rig.advance_clock(Millis(to_integer(call.arg(3))));
+  } else if (is_form(call, "SET", 1)) {
+    rig.set_clock(from_unix_ms(to_integer(call.arg(3))));
+  } else {
+    call.fail_subcommand_syntax();
+  }
+  call.reply().ok();
+}
+
+Fault parse_fault(ArgReader words) {
+  Fault fault;
+  if (words.accept("ERROR", 1)) {
+    fault.text = words.next();
+  } else if (words.accept("DELAY", 1)) {
+    fault = {.kind = Fault::Kind::delay, .delay = to_millis(words.next())};
+  } else if (words.accept("DISCONNECT")) {
+    fault.kind = Fault::Kind::disconnect;
+  } else if (words.accept("DROPREPLY")) {
+    fault.kind = Fault::Kind::drop_reply;
+  } else {
+    fail("ERR a fault is ERROR text, DELAY ms, DISCONNECT or DROPREPLY");
+  }
+  while (words) {
+    if (words.accept("COMMAND", 1)) {
+      fault.command = words.next();
+    } else if (words.accept("KEY", 1)) {
+      fault.key = words.next();
+    } else if (words.accept("CLIENT", 1)) {
+      fault.client = words.next();
+    } else if (words.accept("AFTER", 1)) {
+      fault.after = to_count(words.next());
+    } else if (words.accept("TIMES", 1)) {
+      fault.times = to_count(words.next());
+    } else {
+      fail("ERR syntax error at '" + std::string(words.next()) + "'");
+    }
+  }
+  return fault;
+}
+
+// The words that would add it again.
+std::vector<std::string> words_of(const Fault& fault) {
+  std::vector<std::string> words;
+  switch (fault.kind) {
+    case Fault::Kind::error: words = {"ERROR", fault.text}; break;
+    case Fault::Kind::delay: words = {"DELAY", std::to_string(fault.delay.count())}; break;
+    case Fault::Kind::disconnect: words = {"DISCONNECT"}; break;
+    case Fault::Kind::drop_reply: words = {"DROPREPLY"}; break;
+  }
+  const auto add = [&](const char* keyword, const std::string& value) {
+    if (!value.empty()) words.insert(words.end(), {keyword, value});
+  };
+  add("COMMAND", fault.command);
+  add("KEY", fault.key);
+  add("CLIENT", fault.client);
+  if (fault.after > 0) add("AFTER", std::to_string(fault.after));
+  if (fault.times) add("TIMES", std::to_string(*fault.times));
+  return words;
+}
+
+void fault(Call& call, TestRig& rig) {
+  if (is_form(call, "LIST", 0)) {
+    call.reply().array(rig.faults().all().size());
+    for (const Fault& each : rig.faults().all()) call.reply().bulks(words_of(each));
+    return;
+  }
+  if (is_form(call, "CLEAR", 0)) {
+    rig.faults().clear();
+  } else if (is_keyword(call.arg(2), "ADD")) {
+    rig.faults().add(parse_fault(ArgReader(call.args_from(3))));
+  } else {
+    call.fail_subcommand_syntax();
+  }
+  call.reply().ok();
+}
+
+void outage(Call& call, TestRig& rig) {
+  const Millis length = to_millis(call.arg(2));
+  ArgReader options(call.args_from(3));
+  const DataFate data = options.accept("LOSEDATA") ? DataFate::lost : DataFate::kept;
+  if (options) fail(kErrSyntax);
+  rig.begin_outage(length, data);
+  call.reply().ok();
+}
+
+void checkpoint(Call& call, TestRig& rig) {
+  if (is_form(call, "SAVE", 1)) {
+    rig.save_checkpoint(call.arg(3));
+  } else if (is_form(call, "RESTORE", 1)) {
+    rig.restore_checkpoint(call.arg(3));
+  } else {
+    call.fail_subcommand_syntax();
+  }
+  call.reply().ok();
+}
+
+void reset(Call& call, TestRig& rig) {
+  rig.reset();
+  call.reply().ok();
+}
+
+void seed(Call& call, TestRig& rig) {
+  rig.seed(static_cast<std::uint64_t>(to_integer(call.arg(2))));
+  call.reply().ok();
+}
+
+void log(Call& call, TestRig& rig) {
+  if (is_form(call, "CLEAR", 0)) {
+    rig.log().clear();
+    return call.reply().ok();
+  }
+  const bool counted = is_form(call, "GET", 1);
+  if (!counted && !is_form(call, "GET", 0)) call.fail_subcommand_syntax();
+  const std::size_t most = counted ? to_count(call.arg(3)) : SIZE_MAX;
+  const std::vector<LoggedCommand> all = rig.log().commands();
+  const auto latest = std::span(all).last(std::min(most, all.size()));
+  call.reply().array(latest.size());
+  for (const LoggedCommand& command : latest) {
+    call.reply().array(3);
+    call.reply().integer(command.client_id);
+    call.reply().integer(command.db);
+    call.reply().bulks(command.words);
+  }
+}
+
+void wait(Call& call, TestRig& rig) {
+  const bool blocked = is_keyword(call.arg(2), "BLOCKED");
+  if (!blocked && !is_keyword(call.arg(2), "SUBSCRIBED")) call.fail_subcommand_syntax();
+  Crowd crowd{blocked ? Crowd::Kind::blocked : Crowd::Kind::subscribed, to_count(call.arg(3))};
+  Millis timeout = std::chrono::seconds(10);
+  for (ArgReader options(call.args_from(4)); options;) {
+    if (!blocked && options.accept("CHANNEL", 1)) {
+      crowd.channel = options.next();
+    } else if (options.accept("TIMEOUT", 1)) {
+      timeout = to_millis(options.next());
+    } else {
+      fail(kErrSyntax);
+    }
+  }
+  if (rig.has_gathered(crowd)) return call.reply().ok();
+  rig.recheck(call.session(), timeout);
+  call.block({.on_timeout = [](Call&) { fail("TIMEOUT too few clients came in time"); }});
+}
+
+void dump(Call& call, TestRig& /*rig*/) { call.reply().verbatim(dump_keyspace(call.engine())); }
+
+template <void (*control)(Call&, TestRig&)>
+void if_enabled(Call& call) {
+  if (!call.config().enable_test_commands) {
+    fail("ERR the INLAY command is off; start the server with --enable-test-commands yes");
+  }
+  control(call, call.engine().test_rig());
+}
+
+// The controls move time and replace data, which must not happen inside a script or a transaction.
+constexpr CommandFlags kControl = kAdmin | kNoScript | kNoMulti | kLoading | kStale | kSkipSlowlog;
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "inlay", .arity = -2, .since = "8.4.0", .summary = "Controls for tests.",
+     .differs = "Inlay's own. It is off unless the server starts with `enable-test-commands yes`."},
+    {.name = "inlay|clock", .run = if_enabled<clock>, .arity = -3, .flags = kControl, .since = "8.4.0",
+     .syntax = "<FREEZE | RESUME | ADVANCE milliseconds | SET unix-time-milliseconds>",
+     .summary = "Stops, restarts or moves the server's clock."},
+    {.name = "inlay|fault", .run = if_enabled<fault>, .arity = -3, .flags = kControl, .since = "8.4.0",
+     .syntax = "<LIST | CLEAR | ADD <ERROR text | DELAY milliseconds | DISCONNECT | DROPREPLY> "
+               "[COMMAND name] [KEY pattern] [CLIENT name] [AFTER count] [TIMES count]>",
+     .summary = "Makes the commands that match go wrong."},
+    {.name = "inlay|outage", .run = if_enabled<outage>, .arity = -3, .flags = kControl, .since = "8.4.0",
+     .syntax = "milliseconds [LOSEDATA]", .summary = "Closes every connection, and comes back later on the same port."},
+    {.name = "inlay|checkpoint", .run = if_enabled<checkpoint>, .arity = 4, .flags = kControl, .since = "8.4.0",
+     .syntax = "<SAVE name | RESTORE name>", .summary = "Keeps a copy of the data, or goes back to one."},
+    {.name = "inlay|reset", .run = if_enabled<reset>, .arity = 2, .flags = kControl, .since = "8.4.0",
+     .summary = "Goes back to a new server's state."},
+    {.name = "inlay|seed", .run = if_enabled<seed>, .arity = 3, .flags = kControl, .since = "8.4.0",
+     .syntax = "seed", .summary = "Makes random choices and orders repeat."},
+    {.name = "inlay|log", .run = if_enabled<log>, .arity = -3, .flags = kControl, .since = "8.4.0",
+     .syntax = "<GET [count] | CLEAR>", .summary = "Gives or clears the latest commands."},
+    {.name = "inlay|wait", .run = if_enabled<wait>, .arity = -4, .flags = kControl | kBlocking, .since = "8.4.0",
+     .syntax = "<BLOCKED count | SUBSCRIBED count [CHANNEL channel]> [TIMEOUT milliseconds]",
+     .summary = "Waits until so many clients are blocked or subscribed."},
+    {.name = "inlay|dump", .run = if_enabled<dump>, .arity = 2, .flags = kControl, .since = "8.4.0",
+     .summary = "Prints every key and its value."},
+    {.name = "inlay|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale, .since = "8.4.0",
+     .summary = "Lists the subcommands."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_test_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+
+}  // namespace inlay::detail
