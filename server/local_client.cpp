@@ -20,7 +20,7 @@ class LocalTransport final : public Transport, private Connection {
   explicit LocalTransport(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {
     const Engine::Turn turn(*engine_);
     engine_->attach(session_, *this);
- if (session_.closing) throw_closed();
+    if (session_.closing) throw_closed();
   }
   LocalTransport(const LocalTransport&) = delete;
   LocalTransport& operator=(const LocalTransport&) = delete;

@@ -25,7 +25,8 @@ class ServerTest : public ::testing::Test {
     if (!HasFailure()) return;
     std::string text = "The commands that the server received:\n";
     for (const LoggedCommand& command : controls_.command_log()) {
-      text += "  client " + std::to_string(command.client_id) + ", db " + std::to_string(command.db) + ":";
+      text += "  client " + std::to_string(command.client_id) + ", db " +
+              std::to_string(command.db) + ":";
       for (const std::string& word : command.words) text += ' ' + ::testing::PrintToString(word);
       text += '\n';
     }
@@ -111,15 +112,21 @@ inline detail::TextMatcher IsError(::testing::Matcher<const std::string&> text =
   return {"an error", {Reply::Type::error}, detail::text_of, std::move(text)};
 }
 
-inline detail::ReplyMatcher<std::int64_t> IsInteger(::testing::Matcher<std::int64_t> value = ::testing::_) {
-  return {"an integer", {Reply::Type::integer}, [](const Reply& reply) { return reply.integer(); }, std::move(value)};
+inline detail::ReplyMatcher<std::int64_t> IsInteger(
+    ::testing::Matcher<std::int64_t> value = ::testing::_) {
+  return {"an integer",
+          {Reply::Type::integer},
+          [](const Reply& reply) { return reply.integer(); },
+          std::move(value)};
 }
 
 // Any aggregate; a map's keys and values alternate.
 inline detail::ReplyMatcher<const std::vector<Reply>&> IsArray(
     ::testing::Matcher<const std::vector<Reply>&> elements = ::testing::_) {
-  return {"an array", {Reply::Type::array, Reply::Type::map, Reply::Type::set, Reply::Type::push},
-          [](const Reply& reply) -> const std::vector<Reply>& { return reply.array(); }, std::move(elements)};
+  return {"an array",
+          {Reply::Type::array, Reply::Type::map, Reply::Type::set, Reply::Type::push},
+          [](const Reply& reply) -> const std::vector<Reply>& { return reply.array(); },
+          std::move(elements)};
 }
 
 }  // namespace inlay

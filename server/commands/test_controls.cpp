@@ -14,7 +14,9 @@
 namespace inlay::detail {
 namespace {
 
-Millis to_millis(std::string_view word) { return Millis(to_integer_in(word, 0, INT64_MAX, kErrNotPositive)); }
+Millis to_millis(std::string_view word) {
+  return Millis(to_integer_in(word, 0, INT64_MAX, kErrNotPositive));
+}
 
 // Whether the words after the subcommand are `keyword` and so many values.
 bool is_form(const Call& call, std::string_view keyword, std::size_t values) {

@@ -76,7 +76,12 @@ void Blocking::resume(Session& session) noexcept {
   } else {
     engine_.dispatcher().retry(session, args.view());
     if (session.is_waiting() && std::exchange(session.wait->blocked_again, false)) {
-      session.wait->args = std::move(args); return; } forget(session); } end_wait(session);
+      session.wait->args = std::move(args);
+      return;
+    }
+    forget(session);
+  }
+  end_wait(session);
 }
 
 void Blocking::time_out(Session& session) noexcept {
@@ -88,7 +93,9 @@ void Blocking::time_out(Session& session) noexcept {
 void Blocking::interrupt(Session& session, void (*write_error)(Call&)) noexcept {
   const OwnedArgs args = std::move(session.wait->args);
   forget(session);
-  engine_.dispatcher().reply_for(session, args.view(), write_error); end_wait(session); }
+  engine_.dispatcher().reply_for(session, args.view(), write_error);
+  end_wait(session);
+}
 
 void Blocking::end_wait(Session& session) noexcept {
   if (engine_.test_rig().active()) engine_.test_rig().command_finished(session);

@@ -186,10 +186,12 @@ void Dispatcher::refuse(Session& session, const RegisteredCommand* command, std:
                         ReplyWriter& reply) {
   if (command == nullptr || !is_exec(*command)) return refuse_as_is(session, command, error, reply);
   if (error.starts_with("ERR ")) error.remove_prefix(4);
-  refuse_as_is(session, command, fmt::format("EXECABORT Transaction discarded because of: {}", error), reply);
+  refuse_as_is(session, command,
+               fmt::format("EXECABORT Transaction discarded because of: {}", error), reply);
 }
 
-void Dispatcher::refuse_as_is(Session& session, const RegisteredCommand* command, std::string_view error, ReplyWriter& reply) {
+void Dispatcher::refuse_as_is(Session& session, const RegisteredCommand* command,
+                              std::string_view error, ReplyWriter& reply) {
   if (command != nullptr && is_exec(*command)) {
     session.transaction = {};
     engine_.watches().forget(session);

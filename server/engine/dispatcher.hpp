@@ -39,7 +39,8 @@ class Dispatcher {
   // What running it would come to: EXEC has the flags of its queue, a script those it declares.
   CommandFlags flags_of(const Session& session, const RegisteredCommand& command, Args args);
   // Replies with an error in place of running a command, which dooms the transaction that it is in.
-  void refuse_as_is(Session& session, const RegisteredCommand* command, std::string_view error, ReplyWriter& reply);
+  void refuse_as_is(Session& session, const RegisteredCommand* command, std::string_view error,
+                    ReplyWriter& reply);
   // Counts a command that was refused before it ran.
   void count_refusal(const RegisteredCommand* command, std::string_view error) noexcept;
 

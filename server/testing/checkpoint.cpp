@@ -39,7 +39,8 @@ void Checkpoint::restore(Engine& engine) const {
   for (const Key& key : keys_) {
     Database& database = engine.keyspace()[key.db];
     Slot slot = database.find(key.name);
-    RestoredValue value = restore_value(*open_payload(key.payload), engine.heap(), engine.config().pack);
+    RestoredValue value =
+        restore_value(*open_payload(key.payload), engine.heap(), engine.config().pack);
     std::visit([&](auto& content) { database.put(slot, std::move(content), key.deadline); }, value);
     engine.eviction().stamp_new(*slot.entry);
     engine.keys().signal_change(key.db, key.name);

@@ -35,8 +35,8 @@ void CommandLog::record(const Session& session, const RegisteredCommand& command
   next_ = (next_ + 1) % kCapacity;
   record.client = session.id;
   record.db = session.db;
-  const bool may_hold_secrets = command.group == Group::connection || command.group == Group::server ||
-                                command.group == Group::generic;
+  const bool may_hold_secrets = command.group == Group::connection ||
+                                command.group == Group::server || command.group == Group::generic;
   may_hold_secrets ? pack(record.words, redact(command, args)) : pack(record.words, args);
 }
 

@@ -10,14 +10,16 @@
 namespace inlay::detail {
 namespace {
 
-bool matches(const Fault& fault, const Session& session, const RegisteredCommand& command, Args args) {
+bool matches(const Fault& fault, const Session& session, const RegisteredCommand& command,
+             Args args) {
   if (!fault.client.empty() && fault.client != session.name) return false;
   if (!fault.command.empty() && fault.command != command.name &&
       (command.parent == nullptr || fault.command != command.parent->name)) {
     return false;
   }
   if (fault.key.empty()) return true;
-  return command.accepts(args.size()) && std::ranges::any_of(keys_of(command, args), [&](KeyUse key) {
+  return command.accepts(args.size()) &&
+         std::ranges::any_of(keys_of(command, args), [&](KeyUse key) {
            return !key.flags.any(kNotKey) && glob_matches(fault.key, args[key.index]);
          });
 }
@@ -25,7 +27,8 @@ bool matches(const Fault& fault, const Session& session, const RegisteredCommand
 }  // namespace
 
 void Faults::add(Fault fault) {
-  if (fault.kind == Fault::Kind::error && fault.text.empty()) fail("ERR an error fault needs a text");
+  if (fault.kind == Fault::Kind::error && fault.text.empty())
+    fail("ERR an error fault needs a text");
   if (fault.delay.count() < 0) fail("ERR a delay cannot be negative");
   if (fault.times == 0U) fail("ERR a fault must fire at least once");
   if (!fault.command.empty()) {
@@ -37,7 +40,8 @@ void Faults::add(Fault fault) {
   faults_.push_back(std::move(fault));
 }
 
-std::optional<Fault> Faults::fire(const Session& session, const RegisteredCommand& command, Args args) {
+std::optional<Fault> Faults::fire(const Session& session, const RegisteredCommand& command,
+                                  Args args) {
   for (auto fault = faults_.begin(); fault != faults_.end(); ++fault) {
     if (!matches(*fault, session, command, args)) continue;
     if (fault->after > 0) {

@@ -30,7 +30,8 @@ Parts parts_of(const Stream& stream) {
     for (const std::string_view word : reader.fields()) part += ' ' + quote_word(word);
   }
   for (const auto& [name, group] : stream.groups()) {
-    parts.push_back(fmt::format("group {} with {} pending", quote_word(name), group.pending().size()));
+    parts.push_back(
+        fmt::format("group {} with {} pending", quote_word(name), group.pending().size()));
   }
   return parts;
 }
@@ -43,17 +44,20 @@ std::string describe(const Entry& entry, UnixTime now) {
       for (const std::string_view item : entry.as<List>()) parts.push_back(quote_word(item));
       break;
     case ValueType::set:
-      entry.as<Set>().for_each([&](std::string_view member) { parts.push_back(quote_word(member)); });
+      entry.as<Set>().for_each(
+          [&](std::string_view member) { parts.push_back(quote_word(member)); });
       std::ranges::sort(parts);
       break;
     case ValueType::zset:
       entry.as<SortedSet>().for_each([&](ScoredMember item) {
-        parts.push_back(fmt::format("{}: {}", quote_word(item.member), NumberText(item.score).view()));
+        parts.push_back(
+            fmt::format("{}: {}", quote_word(item.member), NumberText(item.score).view()));
       });
       break;
     case ValueType::hash:
       entry.as<Hash>().for_each([&](const HashField& field) {
-        parts.push_back(quote_word(field.name) + ": " + quote_word(field.value) + time_left(field.deadline, now));
+        parts.push_back(quote_word(field.name) + ": " + quote_word(field.value) +
+                        time_left(field.deadline, now));
       });
       std::ranges::sort(parts);
       break;
@@ -74,8 +78,9 @@ std::string dump_keyspace(Engine& engine) {
     });
     std::ranges::sort(entries, {}, &Entry::key);
     for (const Entry* entry : entries) {
-      text += fmt::format("db{} {} {}{} = {}\n", to_number(db), quote_word(entry->key()), type_name(entry->type()),
-                          time_left(entry->deadline(), now), describe(*entry, now));
+      text += fmt::format("db{} {} {}{} = {}\n", to_number(db), quote_word(entry->key()),
+                          type_name(entry->type()), time_left(entry->deadline(), now),
+                          describe(*entry, now));
     }
   });
   return text;

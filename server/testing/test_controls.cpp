@@ -46,7 +46,8 @@ void change(Engine& engine, Work&& work) {
 
 }  // namespace
 
-TestControls::TestControls(const Server& server) : engine_(detail::ServerAccess::engine_of(server)) {
+TestControls::TestControls(const Server& server)
+    : engine_(detail::ServerAccess::engine_of(server)) {
   look(*engine_, [](TestRig& rig) { rig.activate(); });
 }
 
@@ -115,17 +116,22 @@ void TestControls::clear_command_log() const {
 }
 
 bool TestControls::wait_for_blocked(std::size_t count, std::chrono::milliseconds timeout) const {
-  return look(*engine_, [&](TestRig& rig) { return rig.wait_for({Crowd::Kind::blocked, count}, timeout); });
+  return look(*engine_,
+              [&](TestRig& rig) { return rig.wait_for({Crowd::Kind::blocked, count}, timeout); });
 }
 
-bool TestControls::wait_for_subscribers(std::size_t count, std::chrono::milliseconds timeout) const {
-  return look(*engine_, [&](TestRig& rig) { return rig.wait_for({Crowd::Kind::subscribed, count}, timeout); });
+bool TestControls::wait_for_subscribers(std::size_t count,
+                                        std::chrono::milliseconds timeout) const {
+  return look(*engine_, [&](TestRig& rig) {
+    return rig.wait_for({Crowd::Kind::subscribed, count}, timeout);
+  });
 }
 
 bool TestControls::wait_for_subscribers(std::string_view channel, std::size_t count,
                                         std::chrono::milliseconds timeout) const {
-  return look(*engine_,
-              [&](TestRig& rig) { return rig.wait_for({Crowd::Kind::subscribed, count, channel}, timeout); });
+  return look(*engine_, [&](TestRig& rig) {
+    return rig.wait_for({Crowd::Kind::subscribed, count, channel}, timeout);
+  });
 }
 
 std::string TestControls::dump() const {

@@ -24,7 +24,8 @@ namespace {
 
 // The clock stays where sums of times cannot overflow.
 constexpr UnixTime kLatestTime = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
-constexpr std::string_view kErrClockRange = "ERR the clock must stay between the years 1970 and 9999";
+constexpr std::string_view kErrClockRange =
+    "ERR the clock must stay between the years 1970 and 9999";
 
 RealTime real_time_after(Millis span) {
   return std::chrono::steady_clock::now() + std::min<Millis>(span, std::chrono::years(100));
@@ -54,7 +55,8 @@ struct TestRig::State {
   std::condition_variable_any crowd_changed;
 };
 
-TestRig::TestRig(Engine& engine) : engine_(engine), first_config_(std::make_unique<Config>(engine.config())) {
+TestRig::TestRig(Engine& engine)
+    : engine_(engine), first_config_(std::make_unique<Config>(engine.config())) {
   if (engine.config().enable_test_commands) activate();
 }
 
@@ -67,8 +69,8 @@ void TestRig::activate() {
 Faults& TestRig::faults() { return state_->faults; }
 CommandLog& TestRig::log() { return state_->log; }
 
-bool TestRig::takes(Session& session, const RegisteredCommand& command, Args args, ReplyWriter& reply,
-                    bool resumed) {
+bool TestRig::takes(Session& session, const RegisteredCommand& command, Args args,
+                    ReplyWriter& reply, bool resumed) {
   // No fault can lock a test out of its controls.
   if (resumed || is_control(&command)) return false;
   log().record(session, command, args);
@@ -76,7 +78,9 @@ bool TestRig::takes(Session& session, const RegisteredCommand& command, Args arg
   const std::optional<Fault> fault = faults().fire(session, command, args);
   if (!fault) return false;
   switch (fault->kind) {
-    case Fault::Kind::error: engine_.dispatcher().refuse_as_is(session, &command, fault->text, reply); break;
+    case Fault::Kind::error:
+      engine_.dispatcher().refuse_as_is(session, &command, fault->text, reply);
+      break;
     case Fault::Kind::disconnect: engine_.close_session(session); break;
     case Fault::Kind::drop_reply: state_->losing_reply.insert(session.id); return false;
     case Fault::Kind::delay:
@@ -119,7 +123,9 @@ void TestRig::tick() {
   }
   for (const auto& [id, when] : State::Alarms(state_->watching_crowds)) {
     Session& session = *engine_.sessions().at(id);
-    const auto still_waits = [&] { return session.is_waiting() && is_control(session.last_command); };
+    const auto still_waits = [&] {
+      return session.is_waiting() && is_control(session.last_command);
+    };
     if (still_waits()) engine_.blocking().resume(session);
     if (still_waits() && when <= now) engine_.blocking().time_out(session);
     still_waits() ? engine_.wake_at(when) : static_cast<void>(state_->watching_crowds.erase(id));
@@ -180,7 +186,8 @@ void TestRig::save_checkpoint(std::string_view name) {
 
 void TestRig::restore_checkpoint(std::string_view name) {
   const auto found = state_->checkpoints.find(name);
-  if (found == state_->checkpoints.end()) fail("ERR no checkpoint is named '" + std::string(name) + "'");
+  if (found == state_->checkpoints.end())
+    fail("ERR no checkpoint is named '" + std::string(name) + "'");
   found->second.restore(engine_);
   settle();
 }
@@ -219,7 +226,8 @@ bool TestRig::has_gathered(const Crowd& crowd) const {
   const auto belongs = [&](const auto& entry) {
     Session& session = *entry.second;
     if (session.closing) return false;
-    if (crowd.kind == Crowd::Kind::blocked) return session.is_waiting() && !is_control(session.last_command);
+    if (crowd.kind == Crowd::Kind::blocked)
+      return session.is_waiting() && !is_control(session.last_command);
     if (!crowd.channel) return session.is_subscribed();
     return std::ranges::any_of(session.subscriptions,
                                [&](const auto& names) { return names.contains(*crowd.channel); });
@@ -228,7 +236,8 @@ bool TestRig::has_gathered(const Crowd& crowd) const {
 }
 
 void TestRig::recheck(Session& session, Millis timeout) {
-  engine_.wake_at(state_->watching_crowds.try_emplace(session.id, real_time_after(timeout)).first->second);
+  engine_.wake_at(
+      state_->watching_crowds.try_emplace(session.id, real_time_after(timeout)).first->second);
 }
 
 bool TestRig::wait_for(const Crowd& crowd, Millis timeout) {

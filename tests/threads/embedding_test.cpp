@@ -29,7 +29,8 @@ using ::testing::ThrowsMessage;
 
 std::set<std::string> entries_of(const char* folder) {
   std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) names.insert(entry.path().filename());
+  for (const auto& entry : std::filesystem::directory_iterator(folder))
+    names.insert(entry.path().filename());
   return names;
 }
 
@@ -54,9 +55,11 @@ TEST(EmbeddingTest, OneLineGivesAServerForBothKindsOfClient) {
   EXPECT_EQ(SocketClient(server.port()).ask("GET lock"), "token");
   EXPECT_THAT(client.call("ZADD", "z", 1.5, "a", -2, "b"), IsInteger(2));
   EXPECT_EQ(client.call("ZSCORE", "z", "a").real(), 1.5);
-  EXPECT_THAT(client.call("MGET", "lock", "none"), IsArray(ElementsAre(IsString("token"), IsNil())));
+  EXPECT_THAT(client.call("MGET", "lock", "none"),
+              IsArray(ElementsAre(IsString("token"), IsNil())));
   EXPECT_THAT(client.call("GET", "z"), IsError(StartsWith("WRONGTYPE")));
-  EXPECT_THAT(client.pipeline({{"INCR", "n"}, {"INCR", "n"}}), ElementsAre(IsInteger(1), IsInteger(2)));
+  EXPECT_THAT(client.pipeline({{"INCR", "n"}, {"INCR", "n"}}),
+              ElementsAre(IsInteger(1), IsInteger(2)));
 }
 
 TEST(EmbeddingTest, MisuseThrowsAndSaysWhy) {
@@ -67,7 +70,8 @@ TEST(EmbeddingTest, MisuseThrowsAndSaysWhy) {
   EXPECT_THROW(client.call(std::vector<std::string>()), UsageError);
   EXPECT_THAT([&] { Server({.port = server.port()}); },
               ThrowsMessage<StartError>(HasSubstr(std::to_string(server.port()))));
-  EXPECT_THAT([] { Server({.directives = {"maxmemroy 1mb"}}); }, ThrowsMessage<StartError>(HasSubstr("maxmemroy")));
+  EXPECT_THAT([] { Server({.directives = {"maxmemroy 1mb"}}); },
+              ThrowsMessage<StartError>(HasSubstr("maxmemroy")));
 }
 
 TEST(EmbeddingTest, DataInAFolderOutlivesTheServer) {
@@ -150,7 +154,8 @@ TEST(EmbeddingTest, DestroyingTheServerWakesItsCallers) {
   std::optional<Server> server(std::in_place);
   const TestControls controls(*server);
   Client idle = server->connect();
-  auto popper = std::async([client = server->connect()]() mutable { client.call("BLPOP", "queue", 0); });
+  auto popper =
+      std::async([client = server->connect()]() mutable { client.call("BLPOP", "queue", 0); });
   auto listener = std::async([client = server->connect()]() mutable {
     client.call("SUBSCRIBE", "news");
     client.receive();
@@ -179,7 +184,8 @@ TEST(EmbeddingTest, TheLogCallbackMayUseTheServer) {
   server.emplace(Options{.log = [&](LogLevel, std::string_view message) {
     if (message == "two\\x0alines") seen.set_value(server->connect().call("GET", "k"));
   }});
-  server->connect().call("EVAL", "redis.log(redis.LOG_WARNING, 'two\\nlines') redis.call('SET', 'k', 'after')", 0);
+  server->connect().call(
+      "EVAL", "redis.log(redis.LOG_WARNING, 'two\\nlines') redis.call('SET', 'k', 'after')", 0);
   EXPECT_THAT(seen.get_future().get(), IsString("after"));
 }
 
@@ -218,7 +224,8 @@ TEST_F(MixedClientsTest, WorkAndMessagesCrossBetweenTheKinds) {
   SocketClient remote(port());
   client().call("SUBSCRIBE", "done");
   const std::jthread local_worker([worker = server().connect()]() mutable {
-    for (int i = 0; i < kJobs; ++i) worker.call("LPUSH", "second", worker.call("BRPOP", "first", 0).array()[1].string());
+    for (int i = 0; i < kJobs; ++i)
+      worker.call("LPUSH", "second", worker.call("BRPOP", "first", 0).array()[1].string());
   });
   const std::jthread remote_worker([worker = SocketClient(port())]() mutable {
     for (int i = 0; i < kJobs; ++i) worker.call({"PUBLISH", "done", worker.ask("BRPOP second 0")});
@@ -233,7 +240,8 @@ TEST_F(MixedClientsTest, WorkAndMessagesCrossBetweenTheKinds) {
 TEST_F(MixedClientsTest, EitherKindKillsTheOthersEndlessScript) {
   call("CONFIG", "SET", "busy-reply-threshold", 1);
   SocketClient remote(port());
-  auto local = std::async([&] { return server().connect().call("EVAL", "while true do pcall(math.abs, 1) end", 0); });
+  auto local = std::async(
+      [&] { return server().connect().call("EVAL", "while true do pcall(math.abs, 1) end", 0); });
   remote.ask_until("PING", "BUSY");
   EXPECT_EQ(remote.ask("SCRIPT KILL"), "OK");
   EXPECT_THAT(local.get(), IsError(HasSubstr("killed")));

@@ -66,9 +66,10 @@ TEST_F(ControlsTest, AResumedClockRunsOnFromWhereItWas) {
 
 TEST_F(ControlsTest, BadControlsAreRefused) {
   for (const char* command :
-       {"CLOCK ADVANCE -1", "CLOCK ADVANCE 9223372036854775807", "CLOCK SET -5", "CLOCK STOP", "FAULT ADD",
-        "FAULT ADD DELAY soon", "FAULT ADD DISCONNECT COMMAND gte", "FAULT ADD DISCONNECT TIMES 0",
-        "FAULT ADD ERROR ERR boom", "CHECKPOINT RESTORE missing", "SEED x", "WAIT NOBODY 1"}) {
+       {"CLOCK ADVANCE -1", "CLOCK ADVANCE 9223372036854775807", "CLOCK SET -5", "CLOCK STOP",
+        "FAULT ADD", "FAULT ADD DELAY soon", "FAULT ADD DISCONNECT COMMAND gte",
+        "FAULT ADD DISCONNECT TIMES 0", "FAULT ADD ERROR ERR boom", "CHECKPOINT RESTORE missing",
+        "SEED x", "WAIT NOBODY 1"}) {
     EXPECT_THAT(wire_.ask(std::string("INLAY ") + command), StartsWith("ERR ")) << command;
   }
   EXPECT_THROW(controls().advance(-1ms), UsageError);
@@ -81,7 +82,8 @@ TEST_F(ControlsTest, AnErrorFaultReplacesTheMatchingCommands) {
   EXPECT_EQ(ask("INCR cold"), "1");
   EXPECT_EQ(ask("INCR hot:1"), "1");
   EXPECT_EQ(wire_.call({"INCR", "hot:1"}), "-LOADING not yet\r\n");
-  EXPECT_EQ(ask("INLAY FAULT LIST"), "[[ERROR, LOADING not yet, COMMAND, incr, KEY, hot:*, TIMES, 1]]");
+  EXPECT_EQ(ask("INLAY FAULT LIST"),
+            "[[ERROR, LOADING not yet, COMMAND, incr, KEY, hot:*, TIMES, 1]]");
   EXPECT_THAT(call("INCR", "hot:1"), IsError("LOADING not yet"));
   EXPECT_EQ(ask("INCR hot:1"), "2");
   EXPECT_TRUE(controls().faults().empty());
@@ -171,11 +173,13 @@ TEST_F(ControlsTest, AnOutageOverTheWireEndsByItself) {
 
 TEST_F(ControlsTest, ACheckpointCanBeRestoredAgainAndAgain) {
   controls().freeze();
-  for (const char* command : {"SET s 'a\"b' PX 500", "RPUSH l 1 2", "SADD t b a", "ZADD z 1.5 m",
-                              "HSETEX h PX 70 FIELDS 1 f v", "XADD x 1-1 f v", "XGROUP CREATE x g 0", "MOVE l 3"}) {
+  for (const char* command :
+       {"SET s 'a\"b' PX 500", "RPUSH l 1 2", "SADD t b a", "ZADD z 1.5 m",
+        "HSETEX h PX 70 FIELDS 1 f v", "XADD x 1-1 f v", "XGROUP CREATE x g 0", "MOVE l 3"}) {
     ask(command);
   }
-  call("FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('one', function() return 1 end)");
+  call("FUNCTION", "LOAD",
+       "#!lua name=lib\nredis.register_function('one', function() return 1 end)");
   const std::string expected = R"(db0 "h" hash = ["f": "v" (expires in 70 ms)]
 db0 "s" string (expires in 500 ms) = "a\"b"
 db0 "t" set = ["a", "b"]
@@ -213,8 +217,9 @@ TEST(CheckpointTest, ARestoreReachesTheAof) {
 TEST_F(ControlsTest, ResetGivesANewServersState) {
   const std::uint16_t before = port();
   const std::string sha = ask("SCRIPT LOAD 'return 1'");
-  for (const char* command : {"SET k v", "CONFIG SET maxmemory 1gb", "ACL SETUSER guest on", "INLAY CLOCK SET 5",
-                              "INLAY CHECKPOINT SAVE base", "INLAY FAULT ADD DISCONNECT", "INLAY RESET"}) {
+  for (const char* command :
+       {"SET k v", "CONFIG SET maxmemory 1gb", "ACL SETUSER guest on", "INLAY CLOCK SET 5",
+        "INLAY CHECKPOINT SAVE base", "INLAY FAULT ADD DISCONNECT", "INLAY RESET"}) {
     given(command);
   }
   EXPECT_TRUE(controls().command_log().empty());
@@ -238,8 +243,13 @@ TEST(SeedTest, TwoServersWithOneSeedChooseAlike) {
       client.call("SET", i, i);
     }
     TestControls(server).seed(seed);
-    return client.pipeline({{"SPOP", "set", "5"}, {"SRANDMEMBER", "set", "400"}, {"HRANDFIELD", "hash", "5"},
-                            {"ZRANDMEMBER", "zset", "5"}, {"RANDOMKEY"}, {"KEYS", "*"}, {"SMEMBERS", "set"},
+    return client.pipeline({{"SPOP", "set", "5"},
+                            {"SRANDMEMBER", "set", "400"},
+                            {"HRANDFIELD", "hash", "5"},
+                            {"ZRANDMEMBER", "zset", "5"},
+                            {"RANDOMKEY"},
+                            {"KEYS", "*"},
+                            {"SMEMBERS", "set"},
                             {"EVAL", "return math.random(1000000)", "0"}});
   };
   EXPECT_EQ(choices(1), choices(1));
@@ -252,7 +262,8 @@ TEST_F(ControlsTest, TheLogIsBoundedAndKeepsNoPassword) {
   const std::vector<LoggedCommand> log = controls().command_log();
   ASSERT_EQ(log.size(), 1000U);
   EXPECT_THAT(log.front().words, ElementsAre("SET", "501", std::string(252, 'v') + "..."));
-  EXPECT_EQ(ask("INLAY LOG GET 1"), "[[" + std::to_string(log.back().client_id) + ", 0, [AUTH, (redacted)]]]");
+  EXPECT_EQ(ask("INLAY LOG GET 1"),
+            "[[" + std::to_string(log.back().client_id) + ", 0, [AUTH, (redacted)]]]");
   given("INLAY LOG CLEAR");
   EXPECT_EQ(ask("INLAY LOG GET"), "[]");
 }
@@ -274,7 +285,8 @@ TEST(MatcherTest, AMatcherChecksBothTheTypeAndTheContent) {
   const Server server({.listen = false});
   const Reply text = server.connect().call("ECHO", "OK");
   EXPECT_THAT(text, IsString("OK"));
-  EXPECT_THAT(text, ::testing::Not(::testing::AnyOf(IsOk(), IsNil(), IsError(), IsInteger(), IsArray(), IsString("no"))));
+  EXPECT_THAT(text, ::testing::Not(::testing::AnyOf(IsOk(), IsNil(), IsError(), IsInteger(),
+                                                    IsArray(), IsString("no"))));
   EXPECT_EQ(::testing::PrintToString(text), "\"OK\"");
   EXPECT_EQ(::testing::DescribeMatcher<Reply>(IsInteger(3)), "is an integer that is equal to 3");
 }
