@@ -94,7 +94,9 @@ class ListTest : public CollectionTest {
     if (!front) std::reverse(model.begin(), model.end());
     std::size_t removed = 0;
     std::erase_if(model, [&](const std::string& other) {
-      return other == item && removed < most && ++removed > 0;
+      if (other != item || removed == most) return false;
+      ++removed;
+      return true;
     });
     if (!front) std::reverse(model.begin(), model.end());
     return removed;

@@ -1,0 +1,98 @@
+// What the commands of lists, sets and hashes leave in the AOF.
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "server/engine/engine.hpp"
+#include "tests/persistence/disk_server.hpp"
+#include "tests/support/socket_client.hpp"
+
+namespace inlay::test {
+namespace {
+
+constexpr std::string_view kAof = "appendonly yes\nappendfsync always";
+constexpr const char* kIncrement = "/data/appendonlydir/appendonly.aof.1.incr.aof";
+
+class CollectionEffects : public testing::Test {
+ protected:
+  // Runs a command, and returns what that added to the log.
+  std::string logged(std::string_view command) {
+    const std::size_t before = disk_->get(kIncrement).size();
+    reply_ = server_.ask(command);
+    return disk_->get(kIncrement).substr(before);
+  }
+
+  static std::string in_ms(std::chrono::milliseconds time) {
+    return std::to_string((DiskServer::kStart + time).count());
+  }
+
+  Disk disk_ = new_disk();
+  DiskServer server_{disk_, kAof};
+  std::string reply_;
+};
+
+TEST_F(CollectionEffects, BlockingPopsAreLoggedAsPlainOnes) {
+  server_.given("RPUSH l a b c d");
+  EXPECT_EQ(logged("BRPOP missing l 0"), encode_command({"rpop", "l"}));
+  EXPECT_EQ(logged("BRPOPLPUSH l m 0"), encode_command({"LMOVE", "l", "m", "RIGHT", "LEFT"}));
+  EXPECT_EQ(logged("BLMPOP 0 2 missing l LEFT COUNT 9"), encode_command({"lpop", "l", "2"}));
+}
+
+TEST_F(CollectionEffects, RandomPopsAreLoggedByName) {
+  server_.given("SADD s a b c d");
+  std::string effect = logged("SPOP s");
+  EXPECT_EQ(effect, encode_command({"SREM", "s", reply_}));
+  effect = logged("SPOP s 1");
+  EXPECT_EQ(effect, encode_command({"SREM", "s", reply_.substr(1, 1)}));
+  EXPECT_EQ(logged("SPOP s 0"), "");
+  EXPECT_EQ(logged("SPOP s 2"), encode_command({"DEL", "s"}));
+}
+
+TEST_F(CollectionEffects, FieldDeadlinesAreLoggedAsAbsoluteAndUnconditional) {
+  server_.given("HSET h a 1 b 2");
+  EXPECT_EQ(logged("HEXPIRE h 5 NX FIELDS 2 a z"),
+            encode_command({"HPEXPIREAT", "h", in_ms(5s), "FIELDS", "1", "a"}));
+  EXPECT_EQ(logged("HEXPIRE h 9 NX FIELDS 1 a"), "");
+  EXPECT_EQ(logged("HGETEX h PERSIST FIELDS 2 a b"),
+            encode_command({"HPERSIST", "h", "FIELDS", "1", "a"}));
+  EXPECT_EQ(logged("HSETEX h FNX PX 7 FIELDS 1 c 3"),
+            encode_command({"HSETEX", "h", "PXAT", in_ms(7ms), "FIELDS", "1", "c", "3"}));
+}
+
+TEST_F(CollectionEffects, APastFieldDeadlineIsLoggedAsADeletion) {
+  server_.given("HSET h a 1 b 2 c 3");
+  EXPECT_EQ(logged("HEXPIRE h 0 FIELDS 2 a z"), encode_command({"HDEL", "h", "a"}));
+  EXPECT_EQ(logged("HGETEX h EXAT 1 FIELDS 1 b"), encode_command({"HDEL", "h", "b"}));
+  EXPECT_EQ(logged("HSETEX h PX 0 FIELDS 1 c 4"), encode_command({"HDEL", "h", "c"}));
+}
+
+TEST_F(CollectionEffects, AFloatIncrementIsLoggedAsItsResult) {
+  server_.given("HSET h a 1");
+  EXPECT_EQ(logged("HINCRBYFLOAT h a 0.5"), encode_command({"HSET", "h", "a", "1.5"}));
+  server_.given("HEXPIRE h 5 FIELDS 1 a");
+  EXPECT_EQ(logged("HINCRBYFLOAT h a 1"),
+            encode_command({"HSETEX", "h", "KEEPTTL", "FIELDS", "1", "a", "2.5"}));
+}
+
+TEST_F(CollectionEffects, AWriteThatRunsOutOfMemoryIsLoggedAsFarAsItGot) {
+  server_.given("SADD s a");
+  server_.engine()->heap().fail_after(0);
+  EXPECT_EQ(logged("SADD s b " + std::string(60, 'c')), encode_command({"SADD", "s", "b"}));
+  server_.check("SMEMBERS s", "[a, b]");
+}
+
+TEST(CollectionReplay, AFieldThatWasPersistedInTimeSurvivesALateRestart) {
+  const Disk disk = new_disk();
+  {
+    DiskServer server(disk, kAof);
+    server.given("HSETEX h EX 5 FIELDS 3 kept 1 counted 1 gone 1");
+    server.given("HPERSIST h FIELDS 1 kept");
+    server.given("HINCRBY h counted 1");
+  }
+  DiskServer(disk, kAof, {.later = 1h}).check("HGETALL h", "[kept, 1]");
+}
+
+}  // namespace
+}  // namespace inlay::test
