@@ -22,7 +22,9 @@ FAMILY = Family(
         "fields": "FIELDS (19: #<field>{1,4} | <int> <field>{1,2})",
         "pairs": "FIELDS (19: #(<field> <value>){1,3} | <int> <field>{2,3})",
         "condition": "NX | XX | GT | LT",
-        "expiry": "EX <seconds> | PX <milliseconds> | EXAT <unix_seconds> | PXAT <unix_milliseconds>",
+        "expiry": (
+            "EX <seconds> | PX <milliseconds> | EXAT <unix_seconds> | PXAT <unix_milliseconds>"
+        ),
         "wide": between(-300, 300),
         "picks": "6: <small> | <wide> | 4611686018427387904 | -9223372036854775808 | <bad_int>",
         "packed": "packed:1 | packed:2",

@@ -10,6 +10,7 @@ FAMILY = Family(
         "long_item": lambda rng: "z" * rng.choice([254, 255, 256, 2000, 9000]),
         "wide": between(-300, 300),
         "index": "5: <int> | <wide>",
+        "narrow_index": "9: <small> | 3: <wide> | 2147483647 | <bad_int>",
         "side": "20: LEFT | 20: RIGHT | left | UP",
         "pop": "(9: #<list>{1,3} | <int> <list>) <side> [COUNT <count>] (19: |COUNT 1)",
     },
@@ -21,7 +22,7 @@ FAMILY = Family(
         "LLEN <list>",
         "LINDEX <list> <index>",
         # In a short list, Redis cuts this index to 32 bits.
-        Rule("LSET <list> (9: <small>|3: <wide>|2147483647|<bad_int>) <item>", weight=2, garble=False),
+        Rule("LSET <list> <narrow_index> <item>", weight=2, garble=False),
         Rule("LRANGE <list> <index> <index>", weight=2),
         "LRANGE <list> 0 -1",
         "LTRIM <list> <index> <index>",

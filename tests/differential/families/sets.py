@@ -46,7 +46,8 @@ FAMILY = Family(
             garble=False,
         ),
         Rule(
-            "(2: SADD|SREM) <packed=p> <short>{1,3} ; (SMEMBERS $p | SSCAN $p 0 | SRANDMEMBER $p 99)",
+            "(2: SADD|SREM) <packed=p> <short>{1,3} ;"
+            "(SMEMBERS $p | SSCAN $p 0 | SRANDMEMBER $p 99)",
             weight=2,
             garble=False,
         ),
