@@ -18,7 +18,8 @@ enum class Condition : std::uint8_t { none, nx, xx, ifeq, ifne, ifdeq, ifdne };
 enum class Grammar : std::uint8_t { set, msetex, getex };
 
 struct SetOptions {
-  Condition condition = Condition::none;
+  Condition presence = Condition::none;    // NX or XX.
+  Condition comparison = Condition::none;  // One of the IFs.
   std::string_view operand;
   std::optional<TimeForm> time_form;
   std::string_view time;
@@ -42,16 +43,16 @@ std::optional<Condition> accept_comparison(ArgReader& words) {
 // An option may be repeated, but not joined by its rivals.
 SetOptions parse_options(Args args, Grammar grammar) {
   SetOptions options;
-  const auto set_condition = [&](Condition condition) {
-    if (options.condition != Condition::none && options.condition != condition) fail(kErrSyntax);
-    options.condition = condition;
+  const auto choose = [](Condition& chosen, Condition condition) {
+    if (chosen != Condition::none && chosen != condition) fail(kErrSyntax);
+    chosen = condition;
   };
   const bool sets = grammar != Grammar::getex;
   for (ArgReader words(args); words;) {
     if (sets && words.accept("NX")) {
-      set_condition(Condition::nx);
+      choose(options.presence, Condition::nx);
     } else if (sets && words.accept("XX")) {
-      set_condition(Condition::xx);
+      choose(options.presence, Condition::xx);
     } else if (const auto form = accept_time_form(words)) {
       if (options.time_form && options.time_form != form) fail(kErrSyntax);
       options.time_form = form;
@@ -64,8 +65,9 @@ SetOptions parse_options(Args args, Grammar grammar) {
       options.get = true;
     } else {
       const auto comparison = grammar == Grammar::set ? accept_comparison(words) : std::nullopt;
-      if (!comparison) fail(kErrSyntax);
-      set_condition(*comparison);
+      // Redis takes NX or XX after a comparison, though not before one.
+      if (!comparison || options.presence != Condition::none) fail(kErrSyntax);
+      choose(options.comparison, *comparison);
       options.operand = words.next();
     }
   }
@@ -96,19 +98,22 @@ bool holds(Condition condition, std::string_view operand, const KeyWrite& key) {
 }
 
 // Sets the key, and logs it in a form that needs neither the clock nor a condition.
+void put(Call& call, KeyWrite& key, std::string_view value, Deadline deadline) {
+  key.set(value, deadline);
+  if (!call.is_logging()) return;
+  if (!deadline) return call.log_as({"SET", key.key(), value});
+  call.log_as({"SET", key.key(), value, "PXAT", NumberText(to_unix_ms(*deadline))});
+}
+
 void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
            bool keep_ttl = false) {
   if (deadline && call.is_past(*deadline)) {
     if (key) expire_key_at(call, key, *deadline);
     return;
   }
-  const Deadline kept = keep_ttl ? key.deadline() : deadline;
-  key.set(value, kept);
+  put(call, key, value, keep_ttl ? key.deadline() : deadline);
   key.changed(EventClass::string, "set");
   if (deadline) key.notify(EventClass::generic, "expire");
-  if (!call.is_logging()) return;
-  if (!kept) return call.log_as({"SET", key.key(), value});
-  call.log_as({"SET", key.key(), value, "PXAT", NumberText(to_unix_ms(*kept))});
 }
 
 // Holds a value that is to be the reply, while its key is changed.
@@ -124,7 +129,8 @@ void set(Call& call) {
   const Deadline deadline = options.deadline(call);
   const std::optional<std::string> old = options.get ? read_copy(call) : std::nullopt;
   KeyWrite key = call.write_any(call.key());
-  const bool allowed = holds(options.condition, options.operand, key);
+  const bool allowed =
+      holds(options.presence, {}, key) && holds(options.comparison, options.operand, key);
   if (allowed) store(call, key, call.arg(2), deadline, options.keep_ttl);
   allowed && !options.get ? call.reply().ok() : call.reply().bulk_or_null(old);
 }
@@ -181,12 +187,16 @@ void mget(Call& call) {
 // All of the pairs, or if the condition fails for one, none.
 bool store_pairs(Call& call, Args pairs, const SetOptions& options) {
   const Deadline deadline = options.deadline(call);
-  for (std::size_t i = 0; options.condition != Condition::none && i < pairs.size(); i += 2) {
-    if (!holds(options.condition, {}, call.write_any(pairs[i]))) return false;
+  for (std::size_t i = 0; options.presence != Condition::none && i < pairs.size(); i += 2) {
+    if (!holds(options.presence, {}, call.write_any(pairs[i]))) return false;
   }
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
     KeyWrite key = call.write_any(pairs[i]);
-    store(call, key, pairs[i + 1], deadline, options.keep_ttl);
+    // Unlike SET, this stores a key whose deadline has passed, and tells of the deadline first.
+    put(call, key, pairs[i + 1], options.keep_ttl ? key.deadline() : deadline);
+    key.changed_quietly(0);
+    if (deadline) key.notify(EventClass::generic, "expire");
+    key.changed(EventClass::string, "set");
   }
   return true;
 }
@@ -199,7 +209,7 @@ void mset(Call& call) {
 
 void msetnx(Call& call) {
   if (call.arg_count() % 2 == 0) call.fail_arity();
-  call.reply().integer(store_pairs(call, call.args_from(1), {.condition = Condition::nx}) ? 1 : 0);
+  call.reply().integer(store_pairs(call, call.args_from(1), {.presence = Condition::nx}) ? 1 : 0);
 }
 
 void msetex(Call& call) {
