@@ -1,6 +1,7 @@
 #include <set>
 #include <string>
 
+#include "server/engine/engine.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {
@@ -49,6 +50,17 @@ TEST_P(SortedSetCommandTest, AddRefusesOptionsThatClash) {
 TEST_P(SortedSetCommandTest, OneBadScoreAddsNothing) {
   check("ZADD z 5 e nan f", "-ERR value is not a valid float");
   check("ZCARD z", "4");
+}
+
+TEST_P(SortedSetCommandTest, AnAddCutShortByMemoryKeepsItsStartAndBreaksAWatch) {
+  Peer watcher = peer();
+  watcher.check("WATCH z", "OK");
+  engine().heap().fail_after(0);
+  check("ZADD z 2 a 9 " + std::string(60, 'x') + " 7 c", "-OOM...");
+  engine().heap().stop_failing();
+  check("ZRANGE z 0 -1 WITHSCORES", R"(["a", "2", "b", "2", "c", "3", "d", "4"])");
+  watcher.check("MULTI", "OK");
+  watcher.check("EXEC", "nil");
 }
 
 TEST_P(SortedSetCommandTest, IncrementRepliesTheScoreOrNilWhenRefused) {

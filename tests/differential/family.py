@@ -113,4 +113,4 @@ def garble(words: list[bytes], rng: Random) -> None:
     elif kind == 4:
         words[at:at] = words[at : at + rng.randint(1, 2)]
     else:
-        words[at] = b"junk"
+        words[at] = b"junk%d" % rng.randrange(10**6)  # As a key, it is one that no rule shares.

@@ -129,7 +129,7 @@ class Trial:
             expected, actual = map(read_events, listeners)
             for theirs, ours in zip_longest(expected, actual, fillvalue="(none)"):
                 if theirs != ours:
-                    subject = "event " + theirs.split()[0].partition(":")[2]
+                    subject = "event " + theirs.split()[0].rpartition(":")[2]
                     return Difference(subject, "key events", ", ".join(expected), ", ".join(actual))
 
         controls = [server.control for server in self._servers]
