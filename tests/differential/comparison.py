@@ -35,7 +35,8 @@ def sort_items(reply: Reply) -> Reply:
 
 def sort_pairs(reply: Reply) -> Reply:
     """Sorts a map, an array of pairs, or a flat array in which names and values alternate."""
-    if len(reply.items) % 2 or (reply.kind != b"%" and any(item.items for item in reply.items[::2])):
+    is_nested = reply.kind != b"%" and any(item.items for item in reply.items[::2])
+    if is_nested or len(reply.items) % 2:
         return sort_items(reply)
     pairs = sorted(zip(reply.items[::2], reply.items[1::2], strict=True))
     return reply._replace(items=tuple(item for pair in pairs for item in pair))

@@ -6,6 +6,7 @@ from random import Random
 from comparison import FIXED_DEADLINES_MS
 from grammar import Term
 
+FIXED_MS = FIXED_DEADLINES_MS.start
 TYPES = ("string", "list", "set", "zset", "hash", "stream")
 
 # Gives the first key of each type's pool that type, so that wrong types come up.
@@ -59,8 +60,8 @@ TERMS: dict[str, Term] = {
     "unix_milliseconds": "10: <fixed_milliseconds> | 1 | 1000000000000 | <bad_time>",
     "far_seconds": between(10**4, 10**9, 100),
     "far_milliseconds": between(10**7, 10**12, 10**5),
-    "fixed_seconds": between(FIXED_DEADLINES_MS.start // 1000, FIXED_DEADLINES_MS.start // 1000 + 3),
-    "fixed_milliseconds": between(FIXED_DEADLINES_MS.start, FIXED_DEADLINES_MS.start + 3000, 250),
+    "fixed_seconds": between(FIXED_MS // 1000, FIXED_MS // 1000 + 3),
+    "fixed_milliseconds": between(FIXED_MS, FIXED_MS + 3000, 250),
     "bad_time": "0 | -1 | -100000 | 9223372036854775807 | -9223372036854775808 | <bad_int>",
     # For blocking commands. None of these waits for long.
     "timeout": "9: 0.01 | 1e-2 | -1 | x | '' | nan | inf | 1e19",

@@ -55,7 +55,8 @@ FAMILY = Family(
         Rule("GEOSEARCHSTORE stored <zset> ~(<centre> <area> <order> [STOREDIST]) (9: |<extras>)"),
         "(GEORADIUS|GEORADIUS_RO) <zset> <point> <size> <unit> ~(<order> <extras>)",
         "(GEORADIUSBYMEMBER|GEORADIUSBYMEMBER_RO) <zset> <place> <size> <unit> ~(<order> <extras>)",
-        "(9: GEORADIUS|GEORADIUS_RO) <zset> <point> <size> <unit> ~(<order> <store>) (9: |<extras>)",
+        "(9: GEORADIUS|GEORADIUS_RO) <zset> <point> <size> <unit>"
+        " ~(<order> <store>) (9: |<extras>)",
         "GEORADIUSBYMEMBER <zset> <place> <size> <unit> ~(<order> <store>{1,2})",
         "ZRANGE stored 0 -1 WITHSCORES",
         "ZREM <zset> <place>",
