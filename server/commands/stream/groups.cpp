@@ -31,7 +31,7 @@ GroupOptions to_group_options(const Call& call, bool creating) {
       if (count < -1) fail("ERR value for ENTRIESREAD must be positive or -1");
       given.entries_read = count == -1 ? std::nullopt : std::optional(count);
     } else {
-      fail_subcommand_syntax(call);
+      call.fail_subcommand_syntax();
     }
   }
   return given;
@@ -60,7 +60,7 @@ void create(Call& call) {
   const GroupOptions options = to_group_options(call, true);
   auto stream = call.write<Stream>(call.arg(2));
   if (!options.makes_stream) expect_key(stream);
-  if (call.arg_count() > 8) fail_subcommand_syntax(call);
+  if (call.arg_count() > 8) call.fail_subcommand_syntax();
   const StreamId last = stream ? stream.view().last_id() : StreamId{};
   const StreamId id = call.arg(4) == "$" ? last : to_stream_id(call.arg(4));
 
@@ -77,7 +77,7 @@ void setid(Call& call) {
   const GroupOptions options = to_group_options(call, false);
   auto stream = call.write<Stream>(call.arg(2));
   StreamGroup& group = expect_group(call, stream);
-  if (call.arg_count() > 7) fail_subcommand_syntax(call);
+  if (call.arg_count() > 7) call.fail_subcommand_syntax();
   options.place(group, *stream,
                 call.arg(4) == "$" ? stream->last_id() : to_stream_position(call.arg(4)));
   announce(stream, "xgroup-setid");

@@ -109,9 +109,9 @@ std::optional<std::size_t> to_full_limit(const Call& call) {
   constexpr std::size_t kDefault = 10;
   ArgReader options(call.args_from(3));
   if (!options) return std::nullopt;
-  if (!options.accept("FULL")) fail_subcommand_syntax(call);
+  if (!options.accept("FULL")) call.fail_subcommand_syntax();
   if (!options) return kDefault;
-  if (options.rest().size() != 2 || !options.accept("COUNT")) fail_subcommand_syntax(call);
+  if (options.rest().size() != 2 || !options.accept("COUNT")) call.fail_subcommand_syntax();
   const std::int64_t count = to_integer(options.next());
   if (count < 0) return kDefault;
   return count == 0 ? kEveryEntry : static_cast<std::size_t>(count);

@@ -163,9 +163,4 @@ void fail_unknown_group(const Call& call) {
                    up_to_nul(call.arg(2))));
 }
 
-void fail_subcommand_syntax(const Call& call) {
-  fail(fmt::format("ERR unknown subcommand or wrong number of arguments for '{}'. Try {} HELP.",
-                   call.arg(1), to_upper(call.arg(0))));
-}
-
 }  // namespace inlay::detail

@@ -70,6 +70,5 @@ const StreamGroup& read_group(const Call& call, std::string_view key, std::strin
                               std::string_view error_suffix = {});
 // For XGROUP and XINFO, whose words are the subcommand, the key and the group.
 [[noreturn]] void fail_unknown_group(const Call& call);
-[[noreturn]] void fail_subcommand_syntax(const Call& call);
 
 }  // namespace inlay::detail
