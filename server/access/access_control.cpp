@@ -209,7 +209,6 @@ void AccessControl::users_changed() {
     if (is_open(*default_user_)) client->authenticated = true;
   }
   directives_are_stale_ = true;
-  update_directives();
 }
 
 void AccessControl::update_directives() {

@@ -225,9 +225,9 @@ void errorstats(Engine& engine, Report& report) {
 void latencystats(Engine& engine, Report& report) {
   for (const RegisteredCommand& command : CommandTable::instance().all()) {
     const auto& histogram = engine.stats().commands[command.id].histogram;
-    if (!histogram) continue;
+    if (!histogram || !engine.config().latency_tracking) continue;
     std::string values;
-    for (const double percent : {50.0, 99.0, 99.9}) {
+    for (const double percent : engine.config().latency_percentiles) {
       const std::chrono::duration<double, std::micro> time = histogram->percentile(percent);
       values += fmt::format("{}p{}={:.3f}", values.empty() ? "" : ",", percent, time.count());
     }

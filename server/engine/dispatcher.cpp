@@ -273,7 +273,7 @@ void Dispatcher::observe(const Call& call, std::optional<RealTime> started, bool
   Micros took = is_top ? engine_.clock().catch_up() : Micros(0);
   if (started) [[unlikely]] {
     const auto exact = std::chrono::steady_clock::now() - *started;
-    stats.add_timing(exact, true);
+    stats.add_timing(exact, engine_.config().latency_tracking);
     took = std::chrono::duration_cast<Micros>(exact);
   }
   if (!call.has_blocked()) {

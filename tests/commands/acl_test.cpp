@@ -319,6 +319,20 @@ TEST_F(StoredUsersTest, DirectivesDefineUsers) {
   client.check("PING", "PONG");
 }
 
+TEST_F(StoredUsersTest, ChangedUsersBecomeDirectivesForARewrite) {
+  const auto engine = start({});
+  Peer before(engine);
+  before.check("ACL SETUSER ann on >secret +get (+set ~a)", "OK");
+  before.send("ACL LIST");
+  detail::Config config;
+  {
+    const detail::Engine::Turn turn(*engine);
+    engine->access().update_directives();
+    config = engine->config();
+  }
+  Peer(start(config)).check("ACL LIST", before.next());
+}
+
 TEST_F(StoredUsersTest, ABadUserStopsTheStartAndShowsNoPassword) {
   EXPECT_EQ(start_error({.users = {{"ann", ">open", "sesame"}}}),
             "Error in user declaration 'ann': Syntax error");
