@@ -1,91 +1,21 @@
 #!/usr/bin/env python3
 """Times saving and loading small keys in Inlay, Redis and Valkey, in one run. Linux only.
 
-INLAY_SERVER names a release build of inlay-server; INLAY_REDIS_BIN and INLAY_VALKEY_BIN name the
-peers' bin folders. Each figure is the median of the rounds.
+Each figure is the median of the rounds.
 """
 
 import argparse
 import json
-import os
-import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-TIMEOUT_SECONDS = 300
+from servers import Server, binaries, polls, running
+
 KEYS_PER_COMMAND = 1000
-
-
-class Server:
-    """A running server, and one connection to it."""
-
-    def __init__(self, pid: int, connection: socket.socket) -> None:
-        self.pid = pid
-        self._connection = connection
-        self._replies = connection.makefile("rb")
-
-    def call(self, *words: bytes) -> bytes:
-        """A reply's text; an error keeps its leading '-'."""
-        body = b"".join(b"$%d\r\n%b\r\n" % (len(word), word) for word in words)
-        self._connection.sendall(b"*%d\r\n%b" % (len(words), body))
-        line = self._replies.readline()
-        if not line:
-            raise ConnectionError("the server closed the connection")
-        if line.startswith(b"$"):
-            return self._replies.read(int(line[1:]) + 2)[:-2]
-        return line[:-2] if line.startswith(b"-") else line[1:-2]
-
-    def expect(self, reply: bytes, *words: bytes) -> None:
-        if (actual := self.call(*words)) != reply:
-            raise RuntimeError(f"{words[0]!r} got {actual!r}")
-
-    def persistence(self) -> dict[str, str]:
-        lines = self.call(b"INFO", b"persistence").decode().splitlines()
-        return dict(line.split(":", 1) for line in lines if ":" in line)
-
-    def memory(self, field: str) -> int:
-        status = Path(f"/proc/{self.pid}/status").read_text()
-        return int(status.split(f"{field}:")[1].split()[0]) * 1024
-
-
-def polls() -> Iterator[None]:
-    deadline = time.monotonic() + TIMEOUT_SECONDS
-    while time.monotonic() < deadline:
-        yield
-        time.sleep(0.002)
-    raise TimeoutError("the server took too long")
-
-
-@contextmanager
-def running(binary: Path, folder: str) -> Iterator[Server]:
-    """Starts a server, and waits until it has loaded its data."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    flags = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", folder]
-    with subprocess.Popen([binary, *flags], stdout=subprocess.DEVNULL) as process:
-        try:
-            for _ in polls():
-                if process.poll() is not None:
-                    raise RuntimeError(f"{binary} did not start")
-                try:
-                    connection = socket.create_connection(("127.0.0.1", port), TIMEOUT_SECONDS)
-                except ConnectionRefusedError:
-                    continue
-                with connection:
-                    server = Server(process.pid, connection)
-                    for _ in polls():
-                        if not server.call(b"DBSIZE").startswith(b"-LOADING"):
-                            break
-                    yield server
-                    return
-        finally:
-            process.kill()
 
 
 def fill(server: Server, keys: int) -> None:
@@ -145,10 +75,6 @@ def longest_slice_ms(bench: Path, keys: int) -> float:
     return float(report["benchmarks"][0]["longest_slice_ms"])
 
 
-def path_from(variable: str) -> Path:
-    return Path(os.environ.get(variable) or sys.exit(f"{variable} is not set"))
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     sizes = [100_000, 1_000_000, 5_000_000]
@@ -157,15 +83,10 @@ def main() -> None:
     parser.add_argument("--bench", type=Path, help="inlay-bench, if not in the server's build")
     options = parser.parse_args()
 
-    servers = {
-        "Inlay": path_from("INLAY_SERVER"),
-        "Redis": path_from("INLAY_REDIS_BIN") / "redis-server",
-        "Valkey": path_from("INLAY_VALKEY_BIN") / "valkey-server",
-    }
+    servers = binaries()
     bench = options.bench or servers["Inlay"].parent / "bench" / "inlay-bench"
-    for program in [*servers.values(), bench]:
-        if not program.is_file():
-            sys.exit(f"{program} does not exist")
+    if not bench.is_file():
+        sys.exit(f"{bench} does not exist")
 
     table = {name: measure(path, options.keys, options.rounds) for name, path in servers.items()}
     print(f"{options.keys:,} keys, each of 16 bytes with a 16-byte value\n")
