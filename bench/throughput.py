@@ -98,7 +98,8 @@ def drive_with_subscribers(
             for key, _ in selector.select(0.01):
                 if key.data.recv_into(buffer) == 0:
                     raise RuntimeError("a subscriber was dropped")
-        return finish_client(client)
+        result = finish_client(client)
+    return result
 
 
 @dataclass(frozen=True)
