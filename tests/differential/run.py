@@ -7,6 +7,7 @@ import argparse
 import importlib
 import os
 import re
+import signal
 import sys
 from collections import Counter
 from contextlib import closing
@@ -16,7 +17,7 @@ from pathlib import Path
 from random import Random
 
 from family import Generator
-from server import Server
+from server_process import Server
 from trial import Trial, describe
 
 HERE = Path(__file__).resolve().parent
@@ -69,6 +70,7 @@ def compare(trial: Trial, options: argparse.Namespace) -> int:
 
 def main() -> int:
     options = parse_arguments()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are ended too.
     if not (folder := os.environ.get("INLAY_REDIS_BIN")):
         print("differential: skipped, as INLAY_REDIS_BIN does not name a folder with redis-server")
         return 0

@@ -10,7 +10,7 @@ import contents
 from comparison import Context, sort_items, sort_pairs
 from family import Command, Episode, Mode
 from resp import REPLY_TIMEOUT_SECONDS, Connection, Reply, Words, encode, quote
-from server import Server
+from server_process import Server
 
 # A reply that never ends is waited for again at each step of shrinking.
 SHRINK_TIMEOUT_SECONDS = 1
