@@ -2,7 +2,9 @@ cmake_minimum_required(VERSION 3.22)
 project(inlay VERSION 0.1.0 DESCRIPTION "A Redis-compatible server inside your process" LANGUAGES CXX)
 
 option(INLAY_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
+option(INLAY_INSTALL "Install and package the library" ${PROJECT_IS_TOP_LEVEL})
 option(INLAY_WERROR "Treat compiler warnings as errors" OFF)
+option(INLAY_PCH "Precompile the standard headers" OFF)
 
 include(CMakeDependentOption)
 cmake_dependent_option(INLAY_LTO "Optimise across the library's files" ON
@@ -10,7 +12,9 @@ cmake_dependent_option(INLAY_LTO "Optimise across the library's files" ON
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+include(cmake/precompiled_headers.cmake)
 
+inlay_precompile(inlay_headers)
 add_subdirectory(protocol)
 add_subdirectory(storage)
 add_subdirectory(lua)
@@ -18,9 +22,21 @@ add_subdirectory(client)
 add_subdirectory(server)
 
 include(cmake/library.cmake)
+add_subdirectory(capi)
+
+if(INLAY_INSTALL)
+  include(cmake/install.cmake)
+else()
+  set_target_properties(inlay-server inlay_c PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+if(INLAY_INSTALL AND PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian.cmake)
+endif()
 
 if(INLAY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
   add_subdirectory(bench)
+  include(cmake/examples.cmake)
 endif()

@@ -1,27 +1,58 @@
-get_property(objects GLOBAL PROPERTY INLAY_OBJECTS)
+# libinlay.a, made from the components, and the targets that go with it.
+
 get_property(components GLOBAL PROPERTY INLAY_COMPONENTS)
 
+# Lua and the code that calls it become one object, in which Lua's symbols are local: a host may
+# then link any Lua of its own. With INLAY_LTO that object holds every component, optimised
+# together once, so that a host needs no link-time optimisation.
 if(INLAY_LTO)
-  # The components are optimised together once, into an ordinary object, so that a program that
-  # links the library needs no link-time optimisation of its own.
-  set(whole ${PROJECT_BINARY_DIR}/inlay.o)
-  add_custom_command(OUTPUT ${whole}
-    COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib -fPIC -flto=auto -flinker-output=nolto-rel
-            -o ${whole} ${objects}
-    DEPENDS ${components} ${objects}
-    COMMENT "Optimising the library as a whole"
-    COMMAND_EXPAND_LISTS)
-  set(objects ${whole})
+  set(merged_components ${components})
+  set(merge_options -fPIC -flto=auto -flinker-output=nolto-rel)
+else()
+  set(merged_components inlay_lua)
+  set(merge_options)
 endif()
+list(REMOVE_ITEM components ${merged_components})
+list(TRANSFORM merged_components REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE merged_objects)
+list(TRANSFORM components REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE other_objects)
 
-add_library(inlay STATIC ${objects})
+set(folder ${PROJECT_BINARY_DIR}/merged/$<CONFIG>)
+add_custom_command(OUTPUT ${folder}/inlay.o
+  COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
+  # See lua/standard_streams.cpp.
+  COMMAND ${CMAKE_OBJCOPY} --redefine-sym stdin=lua_stdin --redefine-sym stdout=lua_stdout
+          --redefine-sym stderr=lua_stderr ${INLAY_LUA_ARCHIVE} ${folder}/lua.a
+  COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib ${merge_options} -o ${folder}/inlay.o
+          ${merged_objects} ${folder}/lua.a
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=lua* ${folder}/inlay.o
+  DEPENDS ${merged_components} ${merged_objects} ${INLAY_LUA_ARCHIVE}
+  COMMENT "Merging the library with Lua"
+  COMMAND_EXPAND_LISTS VERBATIM)
+
+add_library(inlay STATIC ${folder}/inlay.o ${other_objects})
 add_library(inlay::inlay ALIAS inlay)
 set_target_properties(inlay PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(inlay PUBLIC cxx_std_20)
 target_include_directories(inlay PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(inlay PRIVATE
-  fmt::fmt Threads::Threads PkgConfig::INLAY_LUA PkgConfig::INLAY_LZF)
+target_link_libraries(inlay PRIVATE fmt::fmt Threads::Threads PkgConfig::INLAY_LZF m)
 
 add_executable(inlay-server ${PROJECT_SOURCE_DIR}/server/main.cpp)
+add_executable(inlay::server ALIAS inlay-server)
 inlay_configure(inlay-server)
+set_target_properties(inlay-server PROPERTIES EXPORT_NAME server)
 target_link_libraries(inlay-server PRIVATE inlay)
+
+add_library(inlay_gtest INTERFACE)
+add_library(inlay::gtest ALIAS inlay_gtest)
+set_target_properties(inlay_gtest PROPERTIES EXPORT_NAME gtest)
+target_link_libraries(inlay_gtest INTERFACE inlay $<INSTALL_INTERFACE:GTest::gmock>)
+
+# Left until the whole project has been read, since it may bring a GoogleTest of its own. Where
+# there is none, only a target that links inlay::gtest fails.
+function(inlay_link_gtest)
+  if(NOT TARGET GTest::gmock)
+    find_package(GTest QUIET)
+  endif()
+  target_link_libraries(inlay_gtest INTERFACE $<BUILD_INTERFACE:GTest::gmock>)
+endfunction()
+cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL inlay_link_gtest)

@@ -2,10 +2,15 @@ find_package(GTest REQUIRED)
 
 # Tests spend their time in the library, so their own code is compiled the quick way.
 add_compile_options(-O0)
+inlay_precompile(inlay_test_headers fstream future random gtest/gtest.h gmock/gmock.h)
+if(INLAY_PCH)
+  target_link_libraries(inlay_test_headers PRIVATE GTest::gmock)
+endif()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(inlay_test_support STATIC ${support})
 inlay_configure(inlay_test_support)
+inlay_use_precompiled(inlay_test_support inlay_test_headers)
 target_link_libraries(inlay_test_support PUBLIC inlay GTest::gmock)
 target_compile_definitions(inlay_test_support PUBLIC
   INLAY_SERVER_PATH="../inlay-server" INLAY_FIXTURES_PATH="fixtures")
@@ -19,10 +24,12 @@ foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   add_executable(${folder}_tests ${sources})
   inlay_configure(${folder}_tests)
+  inlay_use_precompiled(${folder}_tests inlay_test_headers)
   target_link_libraries(${folder}_tests PRIVATE inlay_test_support GTest::gmock_main)
   add_dependencies(${folder}_tests inlay-server)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endforeach()
+target_link_libraries(hosts_tests PRIVATE inlay::c)
 
 # Tests run in this build folder, and reach the binary and the fixtures by relative paths.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures SYMBOLIC)
