@@ -51,7 +51,7 @@ constexpr Directive kLimits[] = {
     {"client-output-buffer-limit",
      {"class hard soft seconds ...", parse_output_limits, print_output_limits, true},
      "Close a normal or pubsub connection whose unread output reaches the hard size, or stays over "
-     "the soft size for that long; 0 is no limit."},
+     "the soft size for that long; 0 is no limit. 16 KiB is always allowed."},
     {"maxmemory-clients",
      {"bytes|percent", parse_client_memory, print_client_memory},
      "Close the connections with the largest buffers while all buffers together pass this size, or "

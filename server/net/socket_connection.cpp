@@ -40,8 +40,10 @@ RequestLimits request_limits(const Config& config, const Session& session) {
           .authenticated = session.authenticated};
 }
 
+// A little output is always allowed, so that a limit that is set too low can be set back.
 bool reaches(std::size_t size, std::int64_t limit) {
-  return limit > 0 && std::cmp_greater_equal(size, limit);
+  constexpr std::size_t kAlwaysAllowed = std::size_t{16} << 10;
+  return limit > 0 && size > kAlwaysAllowed && std::cmp_greater_equal(size, limit);
 }
 
 }  // namespace

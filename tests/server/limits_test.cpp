@@ -217,11 +217,16 @@ TEST_F(LimitsTest, AClientMaySendAHugePipelineBeforeItReads) {
 }
 
 TEST_F(LimitsTest, HardOutputLimit) {
-  start({"--client-output-buffer-limit", "normal 10010 0 0"});
-  admin->call({"SET", "key", std::string(9999, 'v')});
-  EXPECT_EQ(connect().call({"GET", "key"}).size(), 10008);
+  start({"--client-output-buffer-limit", "normal 20010 0 0"});
+  admin->call({"SET", "key", std::string(19999, 'v')});
+  EXPECT_EQ(connect().call({"GET", "key"}).size(), 20009);
   admin->ask("APPEND key v");
   EXPECT_EQ(last_words_to("GET key\r\n"), "");
+}
+
+TEST_F(LimitsTest, AnOutputLimitThatIsTooLowCanBeSetBack) {
+  start({"--client-output-buffer-limit", "normal 1 1 0"});
+  EXPECT_EQ(admin->ask("CONFIG SET client-output-buffer-limit 'normal 0 0 0'"), "OK");
 }
 
 TEST_F(LimitsTest, SoftOutputLimitDropsAClientThatStaysOverIt) {
