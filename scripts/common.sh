@@ -9,7 +9,8 @@ peers=${XDG_CACHE_HOME:-$HOME/.cache}/inlay
 build_packages=(g++ cmake ninja-build ccache pkg-config libasio-dev liblua5.1-0-dev liblzf-dev
   libfmt-dev libfast-float-dev libxxhash-dev)
 # shellcheck disable=SC2034
-test_packages=(libgtest-dev libgmock-dev libbenchmark-dev python3 redis-tools)
+test_packages=(libgtest-dev libgmock-dev libbenchmark-dev python3 redis-tools locales
+  libhiredis-dev liblua5.4-dev)
 # shellcheck disable=SC2034
 sanitizer_packages=(clang-19 libclang-rt-19-dev)
 
@@ -37,6 +38,7 @@ need_packages() {
 configure() {
   if command -v ccache >/dev/null; then
     export CMAKE_CXX_COMPILER_LAUNCHER=ccache CCACHE_BASEDIR=$root
+    export CCACHE_SLOPPINESS=pch_defines,time_macros
   fi
   cmake -S "$root" --log-level=WARNING --preset "$@" >/dev/null
 }
