@@ -102,7 +102,10 @@ FAMILY = Family(
     },
     rules=[
         Rule("XADD <stream> <new_id> <fields>", weight=10),
-        Rule("XADD <stream> ~([NOMKSTREAM] [<references>] <trim> <limit>) <new_id> <fields>", weight=2),
+        Rule(
+            "XADD <stream> ~([NOMKSTREAM] [<references>] <trim> <limit>) <new_id> <fields>",
+            weight=2,
+        ),
         Rule("XTRIM <stream> ~([<references>] <trim> <limit>)", weight=3),
         Rule("XDEL <stream> <id>{1,3}", weight=2),
         Rule("XDELEX <stream> ~([<references>] <ids>)", weight=2),
