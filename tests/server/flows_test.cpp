@@ -28,6 +28,7 @@ class FlowTest : public ::testing::Test {
     std::array<std::vector<std::string>, kWorkers> results;
     {
       std::vector<std::jthread> threads;
+      threads.reserve(kWorkers);
       for (std::size_t i = 0; i < kWorkers; ++i) {
         threads.emplace_back([&, i] {
           SocketClient own(server.port());
