@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "client/remote/remote_transport.hpp"
 #include "client/transport.hpp"
 
 namespace inlay {
@@ -13,6 +14,10 @@ detail::Args checked(detail::Args words) {
 }
 
 }  // namespace
+
+Client Client::connect(std::string_view url, const ConnectOptions& options) {
+  return Client(detail::make_remote_transport(url, options));
+}
 
 Client::Client(std::unique_ptr<detail::Transport> transport) : transport_(std::move(transport)) {}
 Client::Client(Client&& other) noexcept = default;

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,6 +11,16 @@
 #include "protocol/args.hpp"
 
 namespace inlay::detail {
+
+// A moment in real time. None stands for never.
+using RealDeadline = std::optional<std::chrono::steady_clock::time_point>;
+
+// A longer span counts as this one, which no clock arithmetic overflows on.
+inline constexpr std::chrono::milliseconds kLongestSpan = std::chrono::years(100);
+
+inline std::chrono::steady_clock::time_point real_time_in(std::chrono::milliseconds span) {
+  return std::chrono::steady_clock::now() + std::clamp(span, {}, kLongestSpan);
+}
 
 // What carries a Client's commands, none of which is empty. Used by one thread at a time.
 class Transport {
@@ -19,6 +31,17 @@ class Transport {
   virtual std::vector<Reply> pipeline(std::span<const Args> commands) = 0;
   // Without a timeout it waits for ever.
   virtual std::optional<Reply> receive(std::optional<std::chrono::milliseconds> timeout) = 0;
+
+  // After a ConnectionError: lets the next call try a new connection. False if the old one held a
+  // transaction, a watch or a subscription, whose owner has to hear of the error.
+  virtual bool reopen() = 0;
+  // Another connection, with the same user, database, protocol and name. If the server is out of
+  // reach, its first call says so.
+  virtual std::unique_ptr<Transport> duplicate() = 0;
+  // A call that is still waiting at this moment gives the connection up.
+  virtual void set_deadline(RealDeadline deadline) noexcept = 0;
+  // From any thread: makes the present wait, and every later one, end in ConnectionError.
+  virtual void interrupt() noexcept = 0;
 };
 
 }  // namespace inlay::detail

@@ -1,19 +1,38 @@
 #include "server/local_client.hpp"
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <iterator>
+#include <memory>
 #include <mutex>
 #include <type_traits>
 #include <utility>
 
 #include "client/reply_builder.hpp"
 #include "client/transport.hpp"
+#include "server/access/access_control.hpp"
 #include "server/engine/engine.hpp"
 #include "server/persistence/persistence.hpp"
 
 namespace inlay::detail {
 namespace {
+
+// What a session passes on to its duplicate or its successor.
+struct Identity {
+  explicit Identity(const Session& session)
+      : user(session.user->name()),
+        authenticated(session.authenticated),
+        db(session.db),
+        protocol(session.protocol),
+        name(session.name) {}
+
+  std::string user;
+  bool authenticated;
+  DbIndex db;
+  Protocol protocol;
+  std::string name;
+};
 
 class LocalTransport final : public Transport, private Connection {
  public:
@@ -21,6 +40,10 @@ class LocalTransport final : public Transport, private Connection {
     const Engine::Turn turn(*engine_);
     engine_->attach(session_, *this);
     if (session_.closing) throw_closed();
+  }
+  LocalTransport(std::shared_ptr<Engine> engine, const Session& model) : engine_(std::move(engine)) {
+    const Engine::Turn turn(*engine_);
+    attach_as(Identity(model));
   }
   LocalTransport(const LocalTransport&) = delete;
   LocalTransport& operator=(const LocalTransport&) = delete;
@@ -53,6 +76,7 @@ class LocalTransport final : public Transport, private Connection {
     for (const Args words : commands) {
       {
         const Engine::Turn turn(*engine_);
+        if (session_.closing && !replies.empty()) throw_closed<OutcomeUnknown>();
         execute(words);
         if (!session_.is_waiting()) {
           collect();
@@ -69,11 +93,7 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   std::optional<Reply> receive(std::optional<Millis> timeout) override {
-    std::optional<RealTime> deadline;
-    if (timeout) {
-      deadline =
-          std::chrono::steady_clock::now() + std::min<Millis>(*timeout, std::chrono::years(100));
-    }
+    const RealDeadline deadline = timeout ? RealDeadline(real_time_in(*timeout)) : std::nullopt;
     while (!collect_pushes()) {
       if (!await_wake(deadline)) return std::nullopt;
     }
@@ -82,7 +102,49 @@ class LocalTransport final : public Transport, private Connection {
     return push;
   }
 
+  bool reopen() override {
+    const Engine::Turn turn(*engine_);
+    if (lost_state_ || engine_->is_stopped()) return false;
+    Identity identity(session_);
+    engine_->detach(session_);
+    std::destroy_at(&session_);
+    std::construct_at(&session_);
+    replies_.clear();
+    pushes_.clear();
+    attach_as(std::move(identity));
+    return true;
+  }
+
+  std::unique_ptr<Transport> duplicate() override {
+    return std::make_unique<LocalTransport>(engine_, session_);
+  }
+
+  void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
+
+  void interrupt() noexcept override {
+    interrupted_ = true;
+    signal_wake();
+  }
+
  private:
+  void attach_as(Identity identity) {
+    engine_->attach(session_, *this);
+    session_.db = identity.db;
+    session_.protocol = identity.protocol;
+    session_.name = std::move(identity.name);
+    if (!identity.authenticated) return;
+    const Users& users = engine_->access().users();
+    const auto user = users.find(identity.user);
+    if (user == users.end()) {
+      // The user is gone, and the default one must not stand in for it, now or at a later attempt.
+      session_.closing = lost_state_ = true;
+      return;
+    }
+    session_.restricted = session_.restricted || session_.user != user->second;
+    session_.user = user->second;
+    session_.authenticated = true;
+  }
+
   ReplyWriter& replies() override { return replies_; }
   ReplyWriter& pushes() override { return pushes_; }
 
@@ -95,6 +157,10 @@ class LocalTransport final : public Transport, private Connection {
       session_.closing = session_.drop_output = true;
       ++engine_->stats().output_limit_disconnections;
     }
+    signal_wake();
+  }
+
+  void signal_wake() noexcept {
     const std::lock_guard lock(wake_mutex_);
     woken_ = true;
     wake_signal_.notify_one();
@@ -109,7 +175,7 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   // False if the deadline came first.
-  bool await_wake(std::optional<RealTime> deadline) {
+  bool await_wake(RealDeadline deadline) {
     std::unique_lock lock(wake_mutex_);
     const auto is_woken = [&] { return woken_; };
     if (deadline) {
@@ -145,9 +211,13 @@ class LocalTransport final : public Transport, private Connection {
   // Runs `then` under the gate, once the command is no longer waiting.
   template <class Then>
   std::invoke_result_t<Then> once_answered(Then then) {
-    for (;; await_wake(std::nullopt)) {
+    for (bool in_time = true;; in_time = await_wake(deadline_)) {
       const Engine::Turn turn(*engine_);
       if (!session_.is_waiting()) return then();
+      if (!in_time || interrupted_) {
+        close();
+        throw OutcomeUnknown("no reply came in time");
+      }
     }
   }
 
@@ -170,7 +240,7 @@ class LocalTransport final : public Transport, private Connection {
   Reply take_reply() {
     std::vector<Reply>& replies = replies_.replies();
     if (session_.closing && (replies.empty() || session_.drop_output)) [[unlikely]] {
-      throw_closed();
+      throw_closed<OutcomeUnknown>();
     }
     Reply reply = replies.empty() ? Reply() : std::move(replies.back());
     replies_.clear();
@@ -178,9 +248,17 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   // A closed client holds nothing on the server, though the program may keep the object.
-  [[noreturn]] void throw_closed() {
+  void close() noexcept {
+    lost_state_ = lost_state_ || session_.transaction.open || !session_.watched.empty() ||
+                  session_.watch_broken || session_.is_subscribed() || session_.monitoring || session_.tracking != nullptr;
+    session_.closing = true;
     engine_->detach(session_);
-    throw ConnectionError(engine_->is_stopped() ? "the server has stopped"
+  }
+
+  template <class Failure = ConnectionError>
+  [[noreturn]] void throw_closed() {
+    close();
+    throw Failure(engine_->is_stopped() ? "the server has stopped"
                                                 : "the server closed the connection");
   }
 
@@ -191,6 +269,9 @@ class LocalTransport final : public Transport, private Connection {
   ReplyBuilder pushes_;
   std::uint64_t dirty_before_ = 0;
 
+  bool lost_state_ = false;
+  RealDeadline deadline_;
+  std::atomic<bool> interrupted_ = false;
   std::deque<Reply> received_;
   std::mutex wake_mutex_;
   std::condition_variable wake_signal_;

@@ -18,6 +18,7 @@ namespace inlay {
 
 namespace detail {
 
+class Link;
 class Transport;
 
 template <class T>
@@ -45,10 +46,30 @@ using WordOf = std::conditional_t<Number<T>, Digits, std::string_view>;
 
 }  // namespace detail
 
+// For a connection over a socket. The timeouts are in real time.
+struct ConnectOptions {
+  // For connecting and logging in. Looking up a host's name is not covered.
+  std::chrono::milliseconds connect_timeout = std::chrono::seconds(5);
+  // For each reply. A blocking command gets the time that it asks for on top of this.
+  std::chrono::milliseconds call_timeout = std::chrono::seconds(10);
+  // Leaves connecting to the first call, for a server that may be down now.
+  bool lazy = false;
+};
+
 // One connection to a server, used by one thread at a time. An error that the server answers with
 // is a `Reply`; a lost connection throws ConnectionError.
 class INLAY_API Client {
  public:
+  // Connects to Inlay, Redis or Valkey:
+  //
+  //   redis://[[user]:password@]host[:port][/db]
+  //   unix://[[user]:password@]/path[?db=N]
+  //
+  // When the connection is lost, the next call makes another, with the same user, database,
+  // protocol and name. No command is sent twice: one whose reply is lost throws OutcomeUnknown.
+  // A transaction, a watch or a subscription does not survive, and using it further throws.
+  static Client connect(std::string_view url, const ConnectOptions& options = {});
+
   explicit Client(std::unique_ptr<detail::Transport> transport);
   Client(Client&& other) noexcept;
   Client& operator=(Client&& other) noexcept;
@@ -77,6 +98,8 @@ class INLAY_API Client {
   std::optional<Reply> receive(std::chrono::milliseconds timeout);
 
  private:
+  friend class detail::Link;
+
   detail::Transport& transport() const;
 
   std::unique_ptr<detail::Transport> transport_;

@@ -24,6 +24,13 @@ class INLAY_API ConnectionError : public Error {
   using Error::Error;
 };
 
+// The connection broke, or a deadline passed, after a command was sent. It may have run, may never
+// run, or may still run.
+class INLAY_API OutcomeUnknown : public ConnectionError {
+ public:
+  using ConnectionError::ConnectionError;
+};
+
 // The program asked for something that makes no sense, such as the integer of a string reply.
 class INLAY_API UsageError : public Error {
  public:

@@ -1,0 +1,226 @@
+#include "inlay/recipes/bloom_filter.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <span>
+
+#include "client/recipes/link.hpp"
+#include "client/recipes/parameters.hpp"
+#include "protocol/number.hpp"
+
+namespace inlay {
+namespace {
+
+using detail::RecipeScript;
+
+// The parameters are stored ahead of the bits, so that neither can be lost without the other.
+constexpr std::string_view kMagic = "inlaybf1";
+constexpr std::size_t kFieldSize = 8;
+constexpr std::size_t kHeaderSize = 4 * kFieldSize;
+constexpr std::uint64_t kHeaderBits = 8 * kHeaderSize;
+// Where the header's last field starts, which every command reads back.
+constexpr std::string_view kLayoutOffset = "192";
+constexpr std::uint64_t kMaxBits = (std::uint64_t{1} << 32) - kHeaderBits;
+// What the smallest double asks for.
+constexpr std::uint64_t kMaxHashes = 1074;
+// Keeps one command from holding the server for long.
+constexpr std::size_t kBitsPerCommand = 4096;
+
+struct Shape {
+  static Shape design(const BloomFilterOptions& options) {
+    const auto items = static_cast<double>(detail::positive("capacity", options.capacity));
+    const double rate = options.error_rate;
+    if (!(rate > 0 && rate < 1)) {
+      throw UsageError(fmt::format("error_rate must be above 0 and below 1, not {}", rate));
+    }
+    const double hashes = std::max(1.0, std::round(-std::log2(rate)));
+    const double bits = std::ceil(-hashes * items / std::log1p(-std::pow(rate, 1 / hashes)));
+    if (bits > static_cast<double>(kMaxBits)) {
+      throw UsageError(fmt::format("capacity {} at error_rate {} needs {:.0f} MB; the limit is 512 MB",
+                                   options.capacity, rate, std::ceil((bits + kHeaderBits) / 8 / 1024 / 1024)));
+    }
+    // In a tiny filter, chance alone would put the rate far from its average.
+    constexpr double kMinBits = 512;
+    return {options.capacity, rate, static_cast<std::uint64_t>(std::max(bits, kMinBits)),
+            static_cast<std::uint64_t>(hashes)};
+  }
+
+  static Shape decode(std::string_view header, const std::string& key) {
+    const auto field = [&](std::size_t index) {
+      std::uint64_t value = 0;
+      for (const unsigned char byte : header.substr(index * kFieldSize, kFieldSize)) {
+        value = value << 8 | byte;
+      }
+      return value;
+    };
+    if (header.size() == kHeaderSize && header.starts_with(kMagic)) {
+      const Shape shape{static_cast<std::int64_t>(field(1)), std::bit_cast<double>(field(2)),
+                        field(3) >> 32, field(3) & 0xffffffff};
+      if (shape.bits > 0 && shape.hashes > 0 && shape.hashes <= kMaxHashes) return shape;
+    }
+    throw Error(key + " holds something else than a Bloom filter");
+  }
+
+  std::uint64_t layout() const { return bits << 32 | hashes; }
+
+  std::string encode() const {
+    std::string header(kMagic);
+    for (const std::uint64_t field :
+         {static_cast<std::uint64_t>(capacity), std::bit_cast<std::uint64_t>(error_rate), layout()}) {
+      for (int shift = 56; shift >= 0; shift -= 8) header += static_cast<char>(field >> shift);
+    }
+    return header;
+  }
+
+  std::string describe() const {
+    return fmt::format("capacity {} and error_rate {}", capacity, error_rate);
+  }
+
+  bool operator==(const Shape&) const = default;
+
+  std::int64_t capacity;
+  double error_rate;
+  std::uint64_t bits;
+  std::uint64_t hashes;
+};
+
+// A header of zeros is what an `add` leaves behind when the filter has been deleted.
+constexpr std::string_view kOpen = R"(
+local header = redis.call('GETRANGE', KEYS[1], 0, #args[1] - 1)
+if header ~= '' and header ~= string.rep('\0', #args[1]) then return header end
+redis.call('SETBIT', KEYS[1], args[2], 0)
+redis.call('SETRANGE', KEYS[1], 0, args[1])
+return args[1]
+)";
+
+// The headers are equal, so the OR leaves the header as it is.
+constexpr std::string_view kMerge = R"(
+for _, key in ipairs(KEYS) do
+  if redis.call('GETRANGE', key, 0, #args[1] - 1) ~= args[1] then return false end
+end
+return redis.call('BITOP', 'OR', KEYS[1], KEYS[1], KEYS[2])
+)";
+
+enum class Access : std::uint8_t { test, set };
+
+}  // namespace
+
+struct BloomFilter::State {
+  State(Client& client, std::string_view name, const BloomFilterOptions& options)
+      : link(client), key(detail::key_prefix("bloom", name)), shape(Shape::design(options)) {
+    static const RecipeScript kScript(RecipeScript::Effect::grows, {kOpen});
+    const std::string last_bit = std::to_string(kHeaderBits + shape.bits - 1);
+    const Shape stored =
+        Shape::decode(link.run(kScript, {&key, 1}, {shape.encode(), last_bit}).string(), key);
+    if (stored.capacity != shape.capacity || stored.error_rate != shape.error_rate) {
+      throw UsageError(
+          fmt::format("{} was made with {}, not {}", key, stored.describe(), shape.describe()));
+    }
+    // Its maker's logarithms may have been rounded otherwise.
+    shape = stored;
+  }
+
+  [[noreturn]] void throw_gone() const {
+    throw Error(key + " has been deleted or replaced since it was opened");
+  }
+
+  std::vector<detail::NumberText> offsets_of(const std::vector<std::string>& items) const {
+    std::vector<detail::NumberText> offsets;
+    offsets.reserve(items.size() * shape.hashes);
+    for (const std::string& item : items) {
+      for (std::uint64_t seed = 0; seed < shape.hashes; ++seed) {
+        offsets.emplace_back(kHeaderBits + XXH64(item.data(), item.size(), seed) % shape.bits);
+      }
+    }
+    return offsets;
+  }
+
+  std::vector<std::string_view> command(Access access,
+                                        std::span<const detail::NumberText> offsets) const {
+    const bool sets = access == Access::set;
+    std::vector<std::string_view> words = {sets ? "BITFIELD" : "BITFIELD_RO", key, "GET", "i64",
+                                           kLayoutOffset};
+    words.reserve(words.size() + 4 * offsets.size());
+    for (const detail::NumberText& offset : offsets) {
+      words.insert(words.end(), {sets ? "SET" : "GET", "u1", offset.view()});
+      if (sets) words.emplace_back("1");
+    }
+    return words;
+  }
+
+  // For each item, whether all of its bits were set already.
+  std::vector<bool> visit(Access access, const std::vector<std::string>& items) {
+    const std::vector<detail::NumberText> offsets = offsets_of(items);
+    const std::size_t step = kBitsPerCommand / shape.hashes * shape.hashes;
+    std::vector<std::vector<std::string_view>> commands;
+    for (std::size_t at = 0; at < offsets.size(); at += step) {
+      commands.push_back(
+          command(access, std::span(offsets).subspan(at, std::min(step, offsets.size() - at))));
+    }
+
+    std::vector<bool> present(items.size(), true);
+    std::size_t seen = 0;
+    for (const Reply& reply :
+         link.pipeline(std::vector<detail::Args>(commands.begin(), commands.end()))) {
+      const std::vector<Reply>& fields = reply.array();
+      if (static_cast<std::uint64_t>(fields.at(0).integer()) != shape.layout()) throw_gone();
+      for (std::size_t i = 1; i < fields.size(); ++i, ++seen) {
+        if (fields[i].integer() == 0) present.at(seen / shape.hashes) = false;
+      }
+    }
+    return present;
+  }
+
+  detail::Link link;
+  std::string key;
+  Shape shape;
+};
+
+BloomFilter::BloomFilter(Client& client, std::string_view name, const BloomFilterOptions& options)
+    : state_(std::make_unique<State>(client, name, options)) {}
+
+BloomFilter::~BloomFilter() = default;
+
+std::vector<bool> BloomFilter::add_all(const std::vector<std::string>& items) {
+  std::vector<bool> answers = state_->visit(Access::set, items);
+  // A repeat finds the bits of its own first run, and must not call a new item a duplicate.
+  if (state_->link.was_repeated()) answers.assign(answers.size(), false);
+  answers.flip();
+  return answers;
+}
+
+std::vector<bool> BloomFilter::may_contain_each(const std::vector<std::string>& items) {
+  return state_->visit(Access::test, items);
+}
+
+void BloomFilter::merge(BloomFilter& other) {
+  State& s = *state_;
+  State& source = *other.state_;
+  if (s.shape != source.shape) {
+    throw UsageError(fmt::format("cannot merge a filter of {} into one of {}",
+                                 source.shape.describe(), s.shape.describe()));
+  }
+  const std::string header = s.shape.encode();
+  const Reply bitmap = source.link.call({"GET", source.key});
+  if (bitmap.is_nil() || !bitmap.string().starts_with(header)) source.throw_gone();
+
+  static const RecipeScript kScript(RecipeScript::Effect::grows, {kMerge});
+  const std::array keys = {s.key, s.key + ":merge:" + s.link.new_token()};
+  s.link.call({"SET", keys[1], bitmap.string(), "EX", "600"});
+  const Reply merged = s.link.run(kScript, keys, {header});
+  s.link.call({"UNLINK", keys[1]});
+  if (merged.is_nil()) s.throw_gone();
+}
+
+std::int64_t BloomFilter::bit_count() const { return static_cast<std::int64_t>(state_->shape.bits); }
+
+std::int64_t BloomFilter::hash_count() const {
+  return static_cast<std::int64_t>(state_->shape.hashes);
+}
+
+}  // namespace inlay

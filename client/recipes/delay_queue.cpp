@@ -1,0 +1,30 @@
+#include "client/recipes/parameters.hpp"
+#include "client/recipes/timetable.hpp"
+#include "inlay/recipes/queues.hpp"
+
+namespace inlay {
+
+using std::chrono::milliseconds;
+
+DelayQueue::DelayQueue(Client& client, std::string_view name, const DelayQueueOptions& options)
+    : jobs_(std::make_unique<detail::Timetable>(client, detail::key_prefix("delay", name), options)) {}
+
+DelayQueue::~DelayQueue() = default;
+
+std::string DelayQueue::schedule(std::string_view payload, milliseconds delay) {
+  return jobs_->schedule(payload, delay);
+}
+
+bool DelayQueue::cancel(std::string_view id) { return jobs_->cancel(id); }
+
+std::optional<Job> DelayQueue::take(milliseconds timeout) { return jobs_->take(timeout); }
+
+bool DelayQueue::ack(const Job& job) { return jobs_->ack(job); }
+
+bool DelayQueue::postpone(const Job& job, milliseconds delay) { return jobs_->postpone(job, delay); }
+
+std::size_t DelayQueue::size() { return jobs_->size(); }
+
+std::vector<Job> DelayQueue::dead_letters(std::size_t limit) { return jobs_->dead_letters(limit); }
+
+}  // namespace inlay

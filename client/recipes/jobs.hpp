@@ -1,0 +1,27 @@
+#pragma once
+
+// Jobs as the queues' scripts give them: {id, payload, attempt}.
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "inlay/recipes/queues.hpp"
+
+namespace inlay::detail {
+
+inline std::optional<Job> to_job(Reply reply) {
+  if (reply.is_nil()) return std::nullopt;
+  std::vector<Reply> parts = std::move(reply).array();
+  return Job{.id = std::move(parts.at(0)).string(),
+             .payload = std::move(parts.at(1)).string(),
+             .attempt = parts.at(2).integer()};
+}
+
+inline std::vector<Job> to_jobs(Reply reply) {
+  std::vector<Job> jobs;
+  for (Reply& element : std::move(reply).array()) jobs.push_back(*to_job(std::move(element)));
+  return jobs;
+}
+
+}  // namespace inlay::detail

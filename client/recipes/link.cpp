@@ -1,0 +1,128 @@
+#include "client/recipes/link.hpp"
+
+#include <fmt/format.h>
+
+#include <random>
+#include <utility>
+
+#include "client/recipes/parameters.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using std::chrono::milliseconds;
+using std::chrono::steady_clock;
+
+constexpr int kAttempts = 3;
+
+Reply checked(Reply reply) {
+  if (reply.is_error()) throw Error(reply.string());
+  if (reply.type() == Reply::Type::status && reply.string() == "QUEUED") {
+    throw UsageError("a recipe cannot run within a transaction; DISCARD it");
+  }
+  return reply;
+}
+
+bool is_wait(const Reply& reply) {
+  return reply.type() == Reply::Type::array && reply.array().at(0).string() == "wait";
+}
+
+std::string random_id() {
+  std::random_device source;
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
+}
+
+}  // namespace
+
+Link::Link(Client& client) : client_(client), id_(random_id()) {}
+
+bool Link::is_overdue() const { return deadline_ && steady_clock::now() >= *deadline_; }
+
+void Link::set_deadline(RealDeadline deadline) {
+  transport().set_deadline(deadline);
+  deadline_ = deadline;
+}
+
+// Once an attempt is in doubt, no later failure can show that the step did not run.
+template <class Step>
+auto Link::persist(Step step) {
+  repeated_ = false;
+  sent_at_ = steady_clock::now();
+  for (int attempt = 1;; ++attempt) {
+    const auto may_repeat = [&] { return attempt < kAttempts && !is_overdue() && transport().reopen(); };
+    try {
+      return step();
+    } catch (const OutcomeUnknown&) {
+      if (!may_repeat()) throw;
+      repeated_ = true;
+    } catch (const Error& error) {
+      if (dynamic_cast<const ConnectionError*>(&error) != nullptr && may_repeat()) continue;
+      if (!repeated_) throw;
+      throw OutcomeUnknown(fmt::format("outcome unknown: a reply was lost, then: {}", error.what()));
+    }
+  }
+}
+
+Reply Link::call(Words words) {
+  return persist([&] { return checked(transport().call(words)); });
+}
+
+std::vector<Reply> Link::pipeline(std::span<const Args> commands) {
+  return persist([&] {
+    std::vector<Reply> replies = transport().pipeline(commands);
+    for (Reply& reply : replies) reply = checked(std::move(reply));
+    return replies;
+  });
+}
+
+Reply Link::evaluate(const RecipeScript& script, Keys keys, Words args, std::string_view deadline,
+                     std::string_view timeout) {
+  const std::string key_count = std::to_string(keys.size());
+  const std::string call = std::to_string(++counter_);
+  std::vector<std::string_view> words = {"EVALSHA", script.digest(), key_count};
+  words.insert(words.end(), keys.begin(), keys.end());
+  words.insert(words.end(), {call, deadline, timeout});
+  words.insert(words.end(), args);
+  return persist([&] {
+    Reply reply = transport().call(words);
+    if (reply.is_error() && reply.string().starts_with("NOSCRIPT")) {
+      words[0] = "EVAL";
+      words[1] = script.source();
+      reply = transport().call(words);
+    }
+    return checked(std::move(reply));
+  });
+}
+
+Reply Link::run(const RecipeScript& script, Keys keys, Words args) {
+  return evaluate(script, keys, args, "", "0");
+}
+
+Reply Link::await(const RecipeScript& script, Keys keys, Words args, milliseconds timeout) {
+  const std::string patience = span_text(timeout);
+  std::string deadline;
+  int quick_failures = 0;
+  for (;;) {
+    Reply reply = evaluate(script, keys, args, deadline, patience);
+    if (!is_wait(reply)) return reply;
+    deadline = std::to_string(reply.array().at(1).integer());
+    const milliseconds span(reply.array().at(2).integer());
+    if (span == milliseconds(0)) continue;
+
+    const auto start = steady_clock::now();
+    try {
+      block(keys[0], reply.array().at(3).string(), span);
+      quick_failures = 0;
+    } catch (const ConnectionError& error) {
+      // A proxy may cut a long wait any number of times, but one that fails at once would spin.
+      quick_failures = steady_clock::now() - start < std::chrono::seconds(1) ? quick_failures + 1 : 0;
+      if (quick_failures == kAttempts || !transport().reopen()) throw ConnectionError(error.what());
+    }
+  }
+}
+
+void Link::block(std::string_view stream, std::string_view id, milliseconds span) {
+  checked(client_.call("XREAD", "BLOCK", span.count(), "STREAMS", stream, id));
+}
+
+}  // namespace inlay::detail

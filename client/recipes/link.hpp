@@ -1,0 +1,79 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <initializer_list>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "client/recipes/recipe_script.hpp"
+#include "client/transport.hpp"
+#include "inlay/client.hpp"
+
+namespace inlay::detail {
+
+// How a recipe reaches its server. All that goes through it must be safe to repeat: when the
+// connection breaks it is sent again on a new one, a few times. An error reply throws Error.
+// Used by one thread at a time.
+class Link {
+ public:
+  using Keys = std::span<const std::string>;
+  using Words = std::initializer_list<std::string_view>;
+
+  explicit Link(Client& client);
+
+  Transport& transport() const { return client_.transport(); }
+  // Tells this object from every other, anywhere.
+  const std::string& id() const { return id_; }
+  std::string new_token() { return id_ + ':' + std::to_string(++counter_); }
+
+  Reply call(Words words);
+  std::vector<Reply> pipeline(std::span<const Args> commands);
+  Reply run(const RecipeScript& script, Keys keys, Words args = {});
+  // Runs a script until it gives something else than `wait(keys[0], ms)`, blocking in between. When
+  // `timeout` has passed on the server's clock, that is nil.
+  Reply await(const RecipeScript& script, Keys keys, Words args, std::chrono::milliseconds timeout);
+  // Until the stream has an entry after `id`, or `span` has passed on the server's clock. It is not
+  // repeated, as the span would be wrong by then.
+  void block(std::string_view stream, std::string_view id, std::chrono::milliseconds span);
+
+  // Whether the latest step may have run more than once.
+  bool was_repeated() const { return repeated_; }
+  // A moment before it first ran.
+  std::chrono::steady_clock::time_point sent_at() const { return sent_at_; }
+
+ private:
+  friend class ScopedDeadline;
+
+  void set_deadline(RealDeadline deadline);
+  bool is_overdue() const;
+  template <class Step>
+  auto persist(Step step);
+  Reply evaluate(const RecipeScript& script, Keys keys, Words args, std::string_view deadline,
+                 std::string_view timeout);
+
+  Client& client_;
+  std::string id_;
+  std::uint64_t counter_ = 0;
+  RealDeadline deadline_;
+  bool repeated_ = false;
+  std::chrono::steady_clock::time_point sent_at_;
+};
+
+// Bounds a link's calls in real time, for a scope.
+class ScopedDeadline {
+ public:
+  ScopedDeadline(Link& link, RealDeadline deadline) : link_(link) {
+    link_.set_deadline(deadline);
+  }
+  ScopedDeadline(const ScopedDeadline&) = delete;
+  ScopedDeadline& operator=(const ScopedDeadline&) = delete;
+  ~ScopedDeadline() { link_.set_deadline(std::nullopt); }
+
+ private:
+  Link& link_;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+// A recipe's Lua script, behind a preamble that gives it:
+//
+//   now                    the server's time, in milliseconds
+//   args                   its own arguments
+//   whole(n)               a number's digits, none of them rounded away
+//   rise(key, ...)         stores and returns a number above all that the key has held
+//   once(receipt, action)  `action()`, a string or false; a repeated call gets the first result
+//   wait(wake, ms)         the reply that makes `Link::await` block, or false once its time is up
+//   signal(wake)           ends the waits on that key
+//
+// Any thread may use it.
+class RecipeScript {
+ public:
+  // A server that is out of memory refuses a script that `grows`, and runs one that `drains`.
+  enum class Effect : std::uint8_t { grows, drains };
+
+  RecipeScript(Effect effect, std::initializer_list<std::string_view> parts);
+
+  std::string_view source() const { return source_; }
+  std::string_view digest() const { return digest_; }
+
+ private:
+  std::string source_;
+  std::string digest_;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,229 @@
+#include "client/remote/remote_transport.hpp"
+
+#include <algorithm>
+#include <array>
+#include <deque>
+#include <utility>
+
+#include "client/remote/conversation.hpp"
+#include "client/remote/socket.hpp"
+#include "client/reply_builder.hpp"
+#include "protocol/reply_reader.hpp"
+#include "protocol/resp_writer.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Buffers that have grown past this are given back between calls.
+constexpr std::size_t kKeptBufferSize = 1024 * 1024;
+
+bool lacks_script(Args words, const Reply& reply) {
+  return reply.is_error() && reply.string().starts_with("NOSCRIPT") && words.size() > 1 &&
+         (is_keyword(words[0], "evalsha") || is_keyword(words[0], "evalsha_ro"));
+}
+
+class RemoteTransport final : public Transport {
+ public:
+  RemoteTransport(Address address, Login login, const ConnectOptions& options)
+      : address_(std::move(address)), options_(options), conversation_(std::move(login)) {
+    builder_.set_protocol(Protocol::resp3);
+  }
+
+  void connect() {
+    const RealDeadline deadline = capped(real_time_in(options_.connect_timeout));
+    try {
+      socket_.connect(address_, deadline);
+      const std::vector<CommandWords> greeting = conversation_.login().commands();
+      for (const CommandWords& words : greeting) {
+        append_request(output_, std::vector<std::string_view>(words.begin(), words.end()));
+      }
+      for (const CommandWords& words : greeting) {
+        const Reply reply = await_reply(deadline);
+        if (reply.is_error()) throw SocketError(words[0] + " got " + reply.string());
+      }
+    } catch (const std::runtime_error& error) {
+      drop();
+      throw ConnectionError("cannot connect to " + address_.label() + ": " + error.what());
+    } catch (...) {
+      drop();
+      throw;
+    }
+  }
+
+  Reply call(Args words) override {
+    // The new connection has no transaction to discard, and would say so.
+    constexpr std::array<std::string_view, 1> kUnwatch = {"UNWATCH"};
+    if (conversation_.has_lost_transaction() && is_keyword(words[0], "discard")) {
+      return exchange_one(kUnwatch);
+    }
+    Reply reply = exchange_one(words);
+    const std::string* source = lacks_script(words, reply) ? conversation_.script(words[1]) : nullptr;
+    if (source == nullptr) return reply;
+    exchange_one(std::array<std::string_view, 3>{"SCRIPT", "LOAD", *source});
+    return exchange_one(words);
+  }
+
+  std::vector<Reply> pipeline(std::span<const Args> commands) override {
+    std::vector<Reply> replies;
+    if (commands.empty()) return replies;
+    replies.reserve(commands.size());
+    lost_state_ = false;
+    drop_if_closed();
+    conversation_.admit(commands);
+    if (!socket_.is_open()) connect();
+    try {
+      for (const Args words : commands) append_request(output_, words);
+      for (const Args words : commands) replies.push_back(await_reply_to(words));
+    } catch (const std::runtime_error& error) {
+      drop(commands.subspan(replies.size()));
+      throw OutcomeUnknown("outcome unknown: no reply from " + address_.label() + " to " +
+                           to_upper(commands[replies.size()][0]) + ": " + error.what());
+    } catch (...) {
+      drop(commands.subspan(replies.size()));
+      throw;
+    }
+    if (is_keyword(commands.back()[0], "quit")) drop();
+    if (output_.capacity() > kKeptBufferSize && output_.empty()) output_ = {};
+    if (input_.capacity() > kKeptBufferSize && input_.empty()) input_ = {};
+    return replies;
+  }
+
+  std::optional<Reply> receive(std::optional<milliseconds> timeout) override {
+    if (pushes_.empty()) {
+      if (conversation_.has_lost_messages()) {
+        throw ConnectionError("the subscriptions were lost with the connection; subscribe again");
+      }
+      if (!socket_.is_open()) connect();
+      await_push(timeout ? RealDeadline(real_time_in(*timeout)) : std::nullopt);
+      if (pushes_.empty()) return std::nullopt;
+    }
+    Reply push = std::move(pushes_.front());
+    pushes_.pop_front();
+    return push;
+  }
+
+  bool reopen() override { return !lost_state_ && !conversation_.has_lost_transaction(); }
+
+  std::unique_ptr<Transport> duplicate() override {
+    return std::make_unique<RemoteTransport>(address_, conversation_.login(), options_);
+  }
+
+  void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
+  void interrupt() noexcept override { socket_.interrupt(); }
+
+ private:
+  RealDeadline capped(RealDeadline own) const {
+    return !own || (deadline_ && *deadline_ < *own) ? deadline_ : own;
+  }
+
+  Reply exchange_one(Args words) { return std::move(pipeline({&words, 1}).front()); }
+
+  // One whole reply or push, if it has arrived.
+  std::optional<Reply> parse() {
+    const auto size = reader_.read(input_.view(), builder_);
+    if (!size) return std::nullopt;
+    input_.consume(*size);
+    Reply reply = std::move(builder_.replies().front());
+    builder_.clear();
+    return reply;
+  }
+
+  Reply await_reply(RealDeadline deadline) {
+    for (;;) {
+      if (auto reply = parse()) return std::move(*reply);
+      if (!socket_.transfer(output_, input_, deadline)) throw SocketError("timed out");
+    }
+  }
+
+  Reply await_reply_to(Args words) {
+    const auto blocking = blocking_time(words);
+    const RealDeadline deadline =
+        capped(blocking ? RealDeadline(real_time_in(options_.call_timeout) + *blocking) : std::nullopt);
+    for (;;) {
+      Reply reply = await_reply(deadline);
+      if (conversation_.is_push(reply, words)) {
+        pushes_.push_back(std::move(reply));
+      } else if (conversation_.note_reply(words, reply)) {
+        return reply;
+      }
+    }
+  }
+
+  void collect_pushes() {
+    while (auto reply = parse()) {
+      if (!conversation_.is_push(*reply, {})) {
+        throw SocketError("the server sent " + reply->to_string() + " unasked");
+      }
+      pushes_.push_back(std::move(*reply));
+    }
+  }
+
+  void await_push(RealDeadline deadline) {
+    try {
+      do {
+        collect_pushes();
+      } while (pushes_.empty() && socket_.transfer(output_, input_, deadline));
+    } catch (const std::runtime_error& error) {
+      drop();
+      if (pushes_.empty()) throw_lost(error);
+    }
+  }
+
+  // A connection that ended while idle is replaced before anything is risked on it.
+  void drop_if_closed() {
+    if (!socket_.is_open()) return;
+    try {
+      do {
+        collect_pushes();
+        // Under a flood of messages the end would never be reached.
+      } while (pushes_.size() < kPushesBeforeCall && socket_.read(input_));
+    } catch (const std::runtime_error& error) {
+      drop();
+      if (lost_state_) throw_lost(error);
+    }
+  }
+
+  [[noreturn]] void throw_lost(const std::exception& cause) const {
+    throw ConnectionError("lost the connection to " + address_.label() + ": " + cause.what());
+  }
+
+  void drop(std::span<const Args> unanswered = {}) {
+    socket_.close();
+    input_ = {};
+    output_ = {};
+    reader_ = {};
+    builder_.clear();
+    lost_state_ = conversation_.note_loss(unanswered);
+  }
+
+  static constexpr std::size_t kPushesBeforeCall = 1024;
+
+  Address address_;
+  ConnectOptions options_;
+  Conversation conversation_;
+  Socket socket_;
+  ByteBuffer input_;
+  ByteBuffer output_;
+  ReplyReader reader_;
+  ReplyBuilder builder_;
+  std::deque<Reply> pushes_;
+  RealDeadline deadline_;
+  // The latest call lost a connection that held more than the login.
+  bool lost_state_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Transport> make_remote_transport(std::string_view url,
+                                                 const ConnectOptions& options) {
+  if (options.connect_timeout <= milliseconds(0)) throw UsageError("connect_timeout must be positive");
+  if (options.call_timeout <= milliseconds(0)) throw UsageError("call_timeout must be positive");
+  const Address address = Address::parse(url);
+  auto transport = std::make_unique<RemoteTransport>(address, Login::from(address), options);
+  if (!options.lazy) transport->connect();
+  return transport;
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,134 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "inlay/client.hpp"
+
+namespace inlay {
+
+namespace detail {
+
+// Rounds up, and saturates where a plain conversion would overflow.
+inline std::chrono::milliseconds whole_timeout(std::chrono::duration<long double, std::milli> span) {
+  using std::chrono::milliseconds;
+  if (span >= milliseconds::max() / 2) return milliseconds::max();
+  return span > milliseconds(0) ? std::chrono::ceil<milliseconds>(span) : milliseconds(0);
+}
+
+// Adds the standard's timed forms to a lock that has `acquire(milliseconds)`.
+template <class Lockable>
+class TimedForms {
+ public:
+  bool try_lock() { return try_lock_for(std::chrono::milliseconds(0)); }
+  template <class Rep, class Period>
+  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) {
+    return static_cast<Lockable*>(this)->acquire(whole_timeout(timeout));
+  }
+  template <class Clock, class Duration>
+  bool try_lock_until(std::chrono::time_point<Clock, Duration> deadline) {
+    const std::chrono::duration<long double> end = deadline.time_since_epoch();
+    return try_lock_for(end - Clock::now().time_since_epoch());
+  }
+
+ private:
+  friend Lockable;
+  TimedForms() = default;
+};
+
+}  // namespace detail
+
+// A holder tried to lock again after its lease had run out.
+class INLAY_API LeaseLost : public Error {
+ public:
+  using Error::Error;
+};
+
+struct LockOptions {
+  // How long the lock outlives a holder that stalls or dies.
+  std::chrono::milliseconds lease = std::chrono::seconds(30);
+  // While the lock is held, a thread with its own connection renews it at each third of the lease.
+  bool auto_renew = false;
+  // With `auto_renew`: called on that thread, once, if the lease is lost or has not been confirmed
+  // for its whole length. It must not use the lock or its client.
+  std::function<void()> on_lost{};
+};
+
+// A lock with a lease, on one server. It works with std::unique_lock, and has `try_lock`,
+// `try_lock_for` and `try_lock_until`. The object is the owner: it may lock again, and must then
+// unlock as often. Waiters are served in no set order. Used by one thread at a time.
+class INLAY_API Lock : public detail::TimedForms<Lock> {
+ public:
+  Lock(Client& client, std::string_view name, LockOptions options = {});
+  // Releases the lock if it is held.
+  ~Lock();
+
+  // To a holder whose lease is lost, this throws LeaseLost, and the `try_` forms give false.
+  void lock();
+  // The last unlock releases the lock, and gives true only if the server confirms that the lease
+  // lasted until then. It does not throw if the server is out of reach: the lease runs out instead.
+  bool unlock();
+
+  // Asks the server whether this object holds the lock.
+  bool held();
+  // Leaves at least one lease, or `span`, from now. False if the lock is not held.
+  bool extend();
+  bool extend(std::chrono::milliseconds span);
+
+  // Greater than that of every earlier holder. A resource that refuses a number lower than one it
+  // has seen is safe from a holder that has stalled. Only while locked.
+  std::int64_t fencing_token() const;
+
+ private:
+  friend TimedForms;
+  struct State;
+
+  bool acquire(std::chrono::milliseconds timeout);
+
+  std::unique_ptr<State> state_;
+};
+
+// All in real time.
+struct RedlockOptions {
+  std::chrono::milliseconds lease = std::chrono::seconds(30);
+  // How long one server may take, connecting included.
+  std::chrono::milliseconds server_timeout = std::chrono::milliseconds(100);
+  // The pause between attempts is random, from half of this up to this.
+  std::chrono::milliseconds retry_delay = std::chrono::milliseconds(200);
+  // The share of the lease that is given up, as clocks may run at different rates.
+  double clock_drift = 0.01;
+};
+
+// A lock held on a majority of independent servers, one for each client. It works with
+// std::unique_lock: `try_lock` makes one attempt, and the others repeat it. A server that fails
+// counts as one that refuses. It is not reentrant, and has no fencing token. Used by one thread at
+// a time.
+class INLAY_API Redlock : public detail::TimedForms<Redlock> {
+ public:
+  Redlock(std::span<Client> clients, std::string_view name, const RedlockOptions& options = {});
+  // Releases the lock if it is held.
+  ~Redlock();
+
+  void lock();
+  // True if the lock was still valid.
+  bool unlock();
+
+  // How much longer the lock may be relied on; zero if it is not held.
+  std::chrono::milliseconds validity() const;
+  // Starts the lease again. False unless a majority agrees while the lock is still valid.
+  bool extend();
+
+ private:
+  friend TimedForms;
+  struct State;
+
+  bool acquire(std::chrono::milliseconds timeout);
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace inlay

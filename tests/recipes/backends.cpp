@@ -1,0 +1,96 @@
+#include "tests/recipes/backends.hpp"
+
+#include <algorithm>
+#include <thread>
+
+namespace inlay::test {
+namespace {
+
+using std::chrono::milliseconds;
+
+bool is_inlay(Backend backend) { return backend == Backend::in_process || backend == Backend::tcp; }
+
+std::optional<std::string> program_of(Backend backend) {
+  return backend == Backend::redis ? reference_program("INLAY_REDIS_BIN", "redis-server")
+                                   : reference_program("INLAY_VALKEY_BIN", "valkey-server");
+}
+
+}  // namespace
+
+std::string url_of(std::uint16_t port) { return "redis://127.0.0.1:" + std::to_string(port); }
+
+std::string backend_name(const testing::TestParamInfo<Backend>& info) {
+  constexpr const char* kNames[] = {"InProcess", "Tcp", "Redis", "Valkey"};
+  return kNames[static_cast<std::size_t>(info.param)];
+}
+
+Node::Node(Backend backend) : backend_(backend) {
+  if (is_inlay(backend)) {
+    controls_.emplace(server_.emplace()).freeze();
+  } else {
+    // These look for timeouts only `hz` times a second.
+    process_.emplace(*program_of(backend), Strings{"--dir", folder_.emplace().path(), "--hz", "500"});
+  }
+}
+
+Client Node::connect(const ConnectOptions& options) const {
+  return backend_ == Backend::in_process ? server_->connect() : Client::connect(url_of(port()), options);
+}
+
+void BackendTest::SetUp() {
+  if (!is_inlay(GetParam()) && !program_of(GetParam())) {
+    GTEST_SKIP() << "INLAY_REDIS_BIN or INLAY_VALKEY_BIN is not set";
+  }
+  node_.emplace(GetParam());
+  client_ = connect();
+  other_ = connect();
+  clock_ = connect();
+}
+
+milliseconds BackendTest::server_time() {
+  const std::vector<Reply> time = clock_->call("TIME").array();
+  return milliseconds(std::stoll(time[0].string()) * 1000 + std::stoll(time[1].string()) / 1000);
+}
+
+Strings BackendTest::keys(const std::string& pattern) {
+  Strings names;
+  for (const Reply& name : connect().call("KEYS", pattern).array()) names.push_back(name.string());
+  std::ranges::sort(names);
+  return names;
+}
+
+void BackendTest::await_blocked(std::size_t count) {
+  if (is_inlay(GetParam())) {
+    EXPECT_TRUE(controls().wait_for_blocked(count));
+    return;
+  }
+  const std::string line = "blocked_clients:" + std::to_string(count);
+  const milliseconds end = server_time() + kLong;
+  while (clock_->call("INFO", "clients").string().find(line) == std::string::npos) {
+    ASSERT_LT(server_time(), end);
+    std::this_thread::yield();
+  }
+}
+
+void BackendTest::pass(milliseconds span) {
+  if (is_inlay(GetParam())) return controls().advance(span + 1ms);
+  clock_->call("XREAD", "BLOCK", span.count() + 2, "STREAMS", "nothing", "0-0");
+}
+
+void BackendTest::wait_through(milliseconds span, const std::function<void()>& wait) {
+  if (!is_inlay(GetParam())) return wait();
+  wait_for([&] { pass(span); }, wait);
+}
+
+void BackendTest::wait_for(const std::function<void()>& event, const std::function<void()>& wait) {
+  std::future<void> waiter = std::async(std::launch::async, wait);
+  await_blocked();
+  event();
+  if (waiter.wait_for(kLong / 2) != std::future_status::ready) {
+    ADD_FAILURE() << "the waiter was not woken";
+    if (is_inlay(GetParam())) controls().begin_outage();
+  }
+  waiter.get();
+}
+
+}  // namespace inlay::test
