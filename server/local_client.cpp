@@ -41,7 +41,8 @@ class LocalTransport final : public Transport, private Connection {
     engine_->attach(session_, *this);
     if (session_.closing) throw_closed();
   }
-  LocalTransport(std::shared_ptr<Engine> engine, const Session& model) : engine_(std::move(engine)) {
+  LocalTransport(std::shared_ptr<Engine> engine, const Session& model)
+      : engine_(std::move(engine)) {
     const Engine::Turn turn(*engine_);
     attach_as(Identity(model));
   }
@@ -250,7 +251,8 @@ class LocalTransport final : public Transport, private Connection {
   // A closed client holds nothing on the server, though the program may keep the object.
   void close() noexcept {
     lost_state_ = lost_state_ || session_.transaction.open || !session_.watched.empty() ||
-                  session_.watch_broken || session_.is_subscribed() || session_.monitoring || session_.tracking != nullptr;
+                  session_.watch_broken || session_.is_subscribed() || session_.monitoring ||
+                  session_.tracking != nullptr;
     session_.closing = true;
     engine_->detach(session_);
   }
@@ -259,7 +261,7 @@ class LocalTransport final : public Transport, private Connection {
   [[noreturn]] void throw_closed() {
     close();
     throw Failure(engine_->is_stopped() ? "the server has stopped"
-                                                : "the server closed the connection");
+                                        : "the server closed the connection");
   }
 
   std::shared_ptr<Engine> engine_;

@@ -41,8 +41,9 @@ struct Shape {
     const double hashes = std::max(1.0, std::round(-std::log2(rate)));
     const double bits = std::ceil(-hashes * items / std::log1p(-std::pow(rate, 1 / hashes)));
     if (bits > static_cast<double>(kMaxBits)) {
-      throw UsageError(fmt::format("capacity {} at error_rate {} needs {:.0f} MB; the limit is 512 MB",
-                                   options.capacity, rate, std::ceil((bits + kHeaderBits) / 8 / 1024 / 1024)));
+      throw UsageError(
+          fmt::format("capacity {} at error_rate {} needs {:.0f} MB; the limit is 512 MB",
+                      options.capacity, rate, std::ceil((bits + kHeaderBits) / 8 / 1024 / 1024)));
     }
     // In a tiny filter, chance alone would put the rate far from its average.
     constexpr double kMinBits = 512;
@@ -70,8 +71,8 @@ struct Shape {
 
   std::string encode() const {
     std::string header(kMagic);
-    for (const std::uint64_t field :
-         {static_cast<std::uint64_t>(capacity), std::bit_cast<std::uint64_t>(error_rate), layout()}) {
+    for (const std::uint64_t field : {static_cast<std::uint64_t>(capacity),
+                                      std::bit_cast<std::uint64_t>(error_rate), layout()}) {
       for (int shift = 56; shift >= 0; shift -= 8) header += static_cast<char>(field >> shift);
     }
     return header;
@@ -217,7 +218,9 @@ void BloomFilter::merge(BloomFilter& other) {
   if (merged.is_nil()) s.throw_gone();
 }
 
-std::int64_t BloomFilter::bit_count() const { return static_cast<std::int64_t>(state_->shape.bits); }
+std::int64_t BloomFilter::bit_count() const {
+  return static_cast<std::int64_t>(state_->shape.bits);
+}
 
 std::int64_t BloomFilter::hash_count() const {
   return static_cast<std::int64_t>(state_->shape.hashes);

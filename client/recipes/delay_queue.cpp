@@ -7,7 +7,8 @@ namespace inlay {
 using std::chrono::milliseconds;
 
 DelayQueue::DelayQueue(Client& client, std::string_view name, const DelayQueueOptions& options)
-    : jobs_(std::make_unique<detail::Timetable>(client, detail::key_prefix("delay", name), options)) {}
+    : jobs_(std::make_unique<detail::Timetable>(client, detail::key_prefix("delay", name),
+                                                options)) {}
 
 DelayQueue::~DelayQueue() = default;
 
@@ -21,7 +22,9 @@ std::optional<Job> DelayQueue::take(milliseconds timeout) { return jobs_->take(t
 
 bool DelayQueue::ack(const Job& job) { return jobs_->ack(job); }
 
-bool DelayQueue::postpone(const Job& job, milliseconds delay) { return jobs_->postpone(job, delay); }
+bool DelayQueue::postpone(const Job& job, milliseconds delay) {
+  return jobs_->postpone(job, delay);
+}
 
 std::size_t DelayQueue::size() { return jobs_->size(); }
 

@@ -49,7 +49,9 @@ auto Link::persist(Step step) {
   repeated_ = false;
   sent_at_ = steady_clock::now();
   for (int attempt = 1;; ++attempt) {
-    const auto may_repeat = [&] { return attempt < kAttempts && !is_overdue() && transport().reopen(); };
+    const auto may_repeat = [&] {
+      return attempt < kAttempts && !is_overdue() && transport().reopen();
+    };
     try {
       return step();
     } catch (const OutcomeUnknown&) {
@@ -58,7 +60,8 @@ auto Link::persist(Step step) {
     } catch (const Error& error) {
       if (dynamic_cast<const ConnectionError*>(&error) != nullptr && may_repeat()) continue;
       if (!repeated_) throw;
-      throw OutcomeUnknown(fmt::format("outcome unknown: a reply was lost, then: {}", error.what()));
+      throw OutcomeUnknown(
+          fmt::format("outcome unknown: a reply was lost, then: {}", error.what()));
     }
   }
 }
@@ -115,7 +118,8 @@ Reply Link::await(const RecipeScript& script, Keys keys, Words args, millisecond
       quick_failures = 0;
     } catch (const ConnectionError& error) {
       // A proxy may cut a long wait any number of times, but one that fails at once would spin.
-      quick_failures = steady_clock::now() - start < std::chrono::seconds(1) ? quick_failures + 1 : 0;
+      quick_failures =
+          steady_clock::now() - start < std::chrono::seconds(1) ? quick_failures + 1 : 0;
       if (quick_failures == kAttempts || !transport().reopen()) throw ConnectionError(error.what());
     }
   }

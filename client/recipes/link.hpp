@@ -65,9 +65,7 @@ class Link {
 // Bounds a link's calls in real time, for a scope.
 class ScopedDeadline {
  public:
-  ScopedDeadline(Link& link, RealDeadline deadline) : link_(link) {
-    link_.set_deadline(deadline);
-  }
+  ScopedDeadline(Link& link, RealDeadline deadline) : link_(link) { link_.set_deadline(deadline); }
   ScopedDeadline(const ScopedDeadline&) = delete;
   ScopedDeadline& operator=(const ScopedDeadline&) = delete;
   ~ScopedDeadline() { link_.set_deadline(std::nullopt); }

@@ -15,8 +15,8 @@ namespace {
 using detail::RecipeScript;
 using std::chrono::milliseconds;
 
-// Finding its own token means that an earlier reply was lost. The fence outlives the lease by a day,
-// which covers a server's clock being set back; after that the clock alone keeps it rising.
+// Finding its own token means that an earlier reply was lost. The fence outlives the lease by a
+// day, which covers a server's clock being set back; after that the clock alone keeps it rising.
 constexpr std::string_view kAcquire = R"(
 local wake, lock, fence = unpack(KEYS)
 local token, lease = args[1], tonumber(args[2])
@@ -88,7 +88,8 @@ bool Lock::acquire(milliseconds timeout) {
     return false;
   }
   try {
-    if (s.options.auto_renew) s.renewer.emplace(s.link, s.key, s.token, s.options, s.link.sent_at());
+    if (s.options.auto_renew)
+      s.renewer.emplace(s.link, s.key, s.token, s.options, s.link.sent_at());
   } catch (...) {
     s.release();
     throw;

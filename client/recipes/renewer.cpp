@@ -14,7 +14,9 @@ using std::chrono::steady_clock;
 
 constexpr milliseconds kLongestPause(250);
 
-milliseconds share(milliseconds lease, int parts) { return std::max(lease / parts, milliseconds(1)); }
+milliseconds share(milliseconds lease, int parts) {
+  return std::max(lease / parts, milliseconds(1));
+}
 
 }  // namespace
 

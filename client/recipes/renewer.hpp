@@ -13,7 +13,8 @@
 namespace inlay::detail {
 
 // Keeps one lease alive from its construction to its destruction, on a thread and a connection of
-// its own. It waits on the server, so that it follows the server's clock. `options` must outlive it.
+// its own. It waits on the server, so that it follows the server's clock. `options` must outlive
+// it.
 class Renewer {
  public:
   using Time = std::chrono::steady_clock::time_point;

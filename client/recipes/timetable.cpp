@@ -129,7 +129,8 @@ bool Timetable::ack(const Job& job) {
 
 bool Timetable::postpone(const Job& job, milliseconds delay) {
   static const RecipeScript kScript(Effect::drains, {kShared, kPostpone});
-  return !link_.run(kScript, keys_, {job.id, std::to_string(job.attempt), span_text(delay)}).is_nil();
+  return !link_.run(kScript, keys_, {job.id, std::to_string(job.attempt), span_text(delay)})
+              .is_nil();
 }
 
 std::size_t Timetable::size() {

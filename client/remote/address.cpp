@@ -107,7 +107,8 @@ Address Address::parse(std::string_view url) {
   std::string_view authority = url.substr(scheme_end + 3);
   const auto query = cut(authority, '?');
   const std::string_view path = cut(authority, '/').value_or("");
-  if (scheme != "unix" && (path.find('@') != kNowhere || query.value_or("").find('@') != kNowhere)) {
+  if (scheme != "unix" &&
+      (path.find('@') != kNowhere || query.value_or("").find('@') != kNowhere)) {
     reject("in a password, write '/' as %2F and '?' as %3F");
   }
 

@@ -59,7 +59,8 @@ class RemoteTransport final : public Transport {
       return exchange_one(kUnwatch);
     }
     Reply reply = exchange_one(words);
-    const std::string* source = lacks_script(words, reply) ? conversation_.script(words[1]) : nullptr;
+    const std::string* source =
+        lacks_script(words, reply) ? conversation_.script(words[1]) : nullptr;
     if (source == nullptr) return reply;
     exchange_one(std::array<std::string_view, 3>{"SCRIPT", "LOAD", *source});
     return exchange_one(words);
@@ -139,8 +140,8 @@ class RemoteTransport final : public Transport {
 
   Reply await_reply_to(Args words) {
     const auto blocking = blocking_time(words);
-    const RealDeadline deadline =
-        capped(blocking ? RealDeadline(real_time_in(options_.call_timeout) + *blocking) : std::nullopt);
+    const RealDeadline deadline = capped(
+        blocking ? RealDeadline(real_time_in(options_.call_timeout) + *blocking) : std::nullopt);
     for (;;) {
       Reply reply = await_reply(deadline);
       if (conversation_.is_push(reply, words)) {
@@ -218,7 +219,8 @@ class RemoteTransport final : public Transport {
 
 std::unique_ptr<Transport> make_remote_transport(std::string_view url,
                                                  const ConnectOptions& options) {
-  if (options.connect_timeout <= milliseconds(0)) throw UsageError("connect_timeout must be positive");
+  if (options.connect_timeout <= milliseconds(0))
+    throw UsageError("connect_timeout must be positive");
   if (options.call_timeout <= milliseconds(0)) throw UsageError("call_timeout must be positive");
   const Address address = Address::parse(url);
   auto transport = std::make_unique<RemoteTransport>(address, Login::from(address), options);

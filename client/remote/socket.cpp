@@ -114,7 +114,8 @@ void Socket::connect(const Address& address, RealDeadline deadline) {
     // An address that swallows packets gets only its share of the time.
     const auto now = std::chrono::steady_clock::now();
     const RealDeadline share =
-        deadline ? RealDeadline(now + (*deadline - now) / static_cast<std::int64_t>(left)) : deadline;
+        deadline ? RealDeadline(now + (*deadline - now) / static_cast<std::int64_t>(left))
+                 : deadline;
     try {
       return state_->connect(endpoints[endpoints.size() - left], share);
     } catch (const SocketError&) {

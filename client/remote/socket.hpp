@@ -29,8 +29,8 @@ class Socket {
 
   // Appends what has arrived to `input`, without waiting. False if nothing has.
   bool read(ByteBuffer& input);
-  // Sends `output` until something arrives, or false if the deadline comes first. Doing both at once
-  // keeps a long pipeline moving when the server holds back a client that does not read.
+  // Sends `output` until something arrives, or false if the deadline comes first. Doing both at
+  // once keeps a long pipeline moving when the server holds back a client that does not read.
   bool transfer(ByteBuffer& output, ByteBuffer& input, RealDeadline deadline);
 
   // From any thread: makes the present wait, and every later one, throw.

@@ -29,12 +29,14 @@ Node::Node(Backend backend) : backend_(backend) {
     controls_.emplace(server_.emplace()).freeze();
   } else {
     // These look for timeouts only `hz` times a second.
-    process_.emplace(*program_of(backend), Strings{"--dir", folder_.emplace().path(), "--hz", "500"});
+    process_.emplace(*program_of(backend),
+                     Strings{"--dir", folder_.emplace().path(), "--hz", "500"});
   }
 }
 
 Client Node::connect(const ConnectOptions& options) const {
-  return backend_ == Backend::in_process ? server_->connect() : Client::connect(url_of(port()), options);
+  return backend_ == Backend::in_process ? server_->connect()
+                                         : Client::connect(url_of(port()), options);
 }
 
 void BackendTest::SetUp() {

@@ -16,7 +16,8 @@ constexpr const char* kSeen = "inlay:bloom:{seen}";
 
 Strings items(std::string_view prefix, std::int64_t first, std::int64_t count) {
   Strings all;
-  for (std::int64_t i = first; i < first + count; ++i) all.push_back(std::string(prefix) + std::to_string(i));
+  for (std::int64_t i = first; i < first + count; ++i)
+    all.push_back(std::string(prefix) + std::to_string(i));
   return all;
 }
 
@@ -45,7 +46,8 @@ TEST_P(BloomFilterTest, KeepsItsStoredFormat) {
   EXPECT_EQ(seen.hash_count(), 7);
 
   using namespace std::string_literals;
-  std::string expected = "inlaybf1\0\0\0\0\0\0\x03\xe8\x3f\x84\x7a\xe1\x47\xae\x14\x7b\0\0\x25\x79\0\0\0\x07"s;
+  std::string expected =
+      "inlaybf1\0\0\0\0\0\0\x03\xe8\x3f\x84\x7a\xe1\x47\xae\x14\x7b\0\0\x25\x79\0\0\0\x07"s;
   expected.resize(32 + 1200);
   for (const std::size_t bit : {7586, 8279, 2609, 2851, 3846, 6084, 2043}) {
     expected[bit / 8] = static_cast<char>(0x80 >> bit % 8);
@@ -56,11 +58,15 @@ TEST_P(BloomFilterTest, KeepsItsStoredFormat) {
 
 TEST_P(BloomFilterTest, RefusesOtherParametersThanItWasMadeWith) {
   const BloomFilter seen(client(), "seen", {.capacity = 1000, .error_rate = 0.01});
-  EXPECT_EQ(thrown<UsageError>([&] { const BloomFilter again(other(), "seen", {.capacity = 1000, .error_rate = 0.02}); }),
-            "inlay:bloom:{seen} was made with capacity 1000 and error_rate 0.01, not capacity 1000 and error_rate 0.02");
+  EXPECT_EQ(thrown<UsageError>([&] {
+              const BloomFilter again(other(), "seen", {.capacity = 1000, .error_rate = 0.02});
+            }),
+            "inlay:bloom:{seen} was made with capacity 1000 and error_rate 0.01, not capacity 1000 "
+            "and error_rate 0.02");
   EXPECT_THROW(BloomFilter(other(), "seen", {.capacity = 1001}), UsageError);
   other().call("SET", kSeen, "precious");
-  EXPECT_THAT(thrown<Error>([&] { const BloomFilter again(other(), "seen", {.capacity = 1000}); }), HasSubstr("something else"));
+  EXPECT_THAT(thrown<Error>([&] { const BloomFilter again(other(), "seen", {.capacity = 1000}); }),
+              HasSubstr("something else"));
   EXPECT_EQ(other().call("GET", kSeen).string(), "precious");
 }
 
@@ -98,10 +104,12 @@ TEST_P(BloomFilterFaultTest, NamesTheCauseOfBadParameters) {
     return thrown<UsageError>([&] { const BloomFilter seen(client(), "seen", options); });
   };
   EXPECT_EQ(cause({}), "capacity must be positive, not 0");
-  EXPECT_EQ(cause({.capacity = 1, .error_rate = 1}), "error_rate must be above 0 and below 1, not 1");
+  EXPECT_EQ(cause({.capacity = 1, .error_rate = 1}),
+            "error_rate must be above 0 and below 1, not 1");
   EXPECT_THAT(cause({.capacity = 1, .error_rate = 0}), HasSubstr("error_rate must be"));
   EXPECT_THAT(cause({.capacity = 1, .error_rate = std::nan("")}), HasSubstr("error_rate must be"));
-  EXPECT_EQ(cause({.capacity = 448'000'000}), "capacity 448000000 at error_rate 0.01 needs 513 MB; the limit is 512 MB");
+  EXPECT_EQ(cause({.capacity = 448'000'000}),
+            "capacity 448000000 at error_rate 0.01 needs 513 MB; the limit is 512 MB");
   EXPECT_THAT(cause({.capacity = INT64_MAX}), HasSubstr("the limit is 512 MB"));
   EXPECT_TRUE(keys().empty());
   EXPECT_TRUE(BloomFilter(client(), "strict", {.capacity = 1, .error_rate = 5e-324}).add("a"));
@@ -195,7 +203,8 @@ TEST_P(CacheTest, OthersWaitForTheOneWhoLoads) {
 
 TEST_P(CacheTest, ALoaderThatThrowsGivesUpItsTurn) {
   Cache cache(client(), "users", {.source_timeout = 1h});
-  EXPECT_THROW(cache.get("7", []() -> std::string { throw std::out_of_range("7"); }), std::out_of_range);
+  EXPECT_THROW(cache.get("7", []() -> std::string { throw std::out_of_range("7"); }),
+               std::out_of_range);
   EXPECT_TRUE(keys().empty());
 }
 

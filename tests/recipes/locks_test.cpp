@@ -51,7 +51,8 @@ TEST_P(LockTest, WakesAWaiterAtItsRelease) {
   Lock lock(client(), "ledger", {.lease = 1h});
   Lock waiter(other(), "ledger");
   lock.lock();
-  wait_for([&] { lock.unlock(); }, [&] { EXPECT_TRUE(waiter.try_lock_for(std::chrono::hours::max())); });
+  wait_for([&] { lock.unlock(); },
+           [&] { EXPECT_TRUE(waiter.try_lock_for(std::chrono::hours::max())); });
   EXPECT_TRUE(waiter.held());
 }
 
@@ -120,7 +121,8 @@ TEST_P(LockTest, RenewsOnItsClientsDatabaseAndReportsALoss) {
   client().call("SELECT", 3);
   other().call("SELECT", 3);
   std::promise<void> lost;
-  Lock lock(client(), "ledger", {.lease = 900ms, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
+  Lock lock(client(), "ledger",
+            {.lease = 900ms, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
   other().call("CLIENT", "TRACKING", "ON", "REDIRECT", other().call("CLIENT", "ID").integer());
   other().call("HELLO", 3);
   lock.lock();
@@ -129,7 +131,8 @@ TEST_P(LockTest, RenewsOnItsClientsDatabaseAndReportsALoss) {
   EXPECT_TRUE(lock.held());
 
   other().call("DEL", kLedger);
-  wait_through(300ms, [&] { EXPECT_EQ(lost.get_future().wait_for(kLong), std::future_status::ready); });
+  wait_through(300ms,
+               [&] { EXPECT_EQ(lost.get_future().wait_for(kLong), std::future_status::ready); });
   EXPECT_FALSE(lock.unlock());
 }
 
@@ -138,7 +141,8 @@ TEST_P(LockTest, KeepsItsStoredFormat) {
   lock.lock();
   EXPECT_EQ(keys(), (Strings{kLedger, "inlay:lock:{ledger}:fence"}));
   EXPECT_THAT(other().call("GET", kLedger).string(), testing::MatchesRegex("[0-9a-f]{32}:[0-9]+"));
-  EXPECT_EQ(other().call("GET", "inlay:lock:{ledger}:fence").string(), std::to_string(lock.fencing_token()));
+  EXPECT_EQ(other().call("GET", "inlay:lock:{ledger}:fence").string(),
+            std::to_string(lock.fencing_token()));
   Lock waiter(other(), "ledger");
   wait_for(
       [&] {
@@ -275,7 +279,8 @@ TEST_P(LockFaultTest, RenewalFollowsTheServersClockThroughDroppedReplies) {
 
 TEST_P(LockFaultTest, RenewalGivesUpWhenTheServerStaysAway) {
   std::promise<void> lost;
-  Lock lock(client(), "ledger", {.lease = kShort, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
+  Lock lock(client(), "ledger",
+            {.lease = kShort, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
   lock.lock();
   controls().begin_outage();
   EXPECT_EQ(lost.get_future().wait_for(kLong), std::future_status::ready);
@@ -284,7 +289,8 @@ TEST_P(LockFaultTest, RenewalGivesUpWhenTheServerStaysAway) {
 
 class RedlockTest : public BackendTest {
  protected:
-  static constexpr RedlockOptions kOptions = {.lease = 100s, .server_timeout = kLong, .retry_delay = 2ms};
+  static constexpr RedlockOptions kOptions = {
+      .lease = 100s, .server_timeout = kLong, .retry_delay = 2ms};
 
   void SetUp() override {
     BackendTest::SetUp();
@@ -363,7 +369,8 @@ INLAY_ON_OWN_BACKENDS(RedlockFaultTest);
 
 TEST_P(RedlockFaultTest, NamesTheCauseOfBadParameters) {
   const auto cause = [&](std::size_t servers, const RedlockOptions& options) {
-    return thrown<UsageError>([&] { const Redlock lock(std::span(clients_).first(servers), "ledger", options); });
+    return thrown<UsageError>(
+        [&] { const Redlock lock(std::span(clients_).first(servers), "ledger", options); });
   };
   EXPECT_THAT(cause(0, {}), HasSubstr("at least one server"));
   EXPECT_THAT(cause(5, {.lease = 0s}), HasSubstr("lease must be positive"));

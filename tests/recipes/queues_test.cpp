@@ -178,10 +178,12 @@ TEST_P(DelayQueueTest, KeepsItsStoredFormat) {
   EXPECT_THAT(id, MatchesRegex("[0-9]{16}"));
   EXPECT_EQ(other().call("GET", prefix + "last-id").string(), id);
   EXPECT_EQ(other().call("HGET", prefix + "payloads", id).string(), "new");
-  EXPECT_NEAR(other().call("ZSCORE", prefix + "due", id).real(), static_cast<double>((start + 1h).count()), 20'000);
+  EXPECT_NEAR(other().call("ZSCORE", prefix + "due", id).real(),
+              static_cast<double>((start + 1h).count()), 20'000);
   EXPECT_EQ(other().call("ZRANGE", prefix + "dead", 0, -1).to_string(), "[\"0000000000000001\"]");
-  EXPECT_THAT(keys(), testing::ElementsAre(prefix + "attempts", prefix + "dead", prefix + "due", prefix + "last-id",
-                                           prefix + "payloads", testing::StartsWith(prefix + "receipt:")));
+  EXPECT_THAT(keys(), testing::ElementsAre(prefix + "attempts", prefix + "dead", prefix + "due",
+                                           prefix + "last-id", prefix + "payloads",
+                                           testing::StartsWith(prefix + "receipt:")));
 }
 
 using WorkQueueTest = QueueTest;
@@ -250,8 +252,9 @@ TEST_P(WorkQueueTest, MakesADeadLetterOfAJobThatKeepsFailing) {
   const std::vector<Job> dead = queue.dead_letters();
   ASSERT_EQ(dead.size(), 1);
   EXPECT_EQ(shown(dead[0]), "poison #2");
-  EXPECT_EQ(other().call("XRANGE", "inlay:work:{orders}:dead:default", "-", "+").to_string(),
-            "[[\"" + dead[0].id + R"(", ["payload", "poison", "attempts", "2", "id", ")" + id + "\"]]]");
+  EXPECT_EQ(
+      other().call("XRANGE", "inlay:work:{orders}:dead:default", "-", "+").to_string(),
+      "[[\"" + dead[0].id + R"(", ["payload", "poison", "attempts", "2", "id", ")" + id + "\"]]]");
   EXPECT_TRUE(queue.remove_dead_letter(dead[0].id));
   EXPECT_FALSE(queue.remove_dead_letter(dead[0].id));
 }
@@ -277,21 +280,26 @@ TEST_P(WorkQueueTest, KeepsItsStoredFormat) {
   WorkQueue queue(client(), "orders");
   const std::string id = queue.push("new");
   EXPECT_EQ(shown(queue.take()), "old #1");
-  EXPECT_EQ(other().call("XRANGE", kStream, id, id).to_string(), "[[\"" + id + R"(", ["payload", "new"]]])");
-  EXPECT_EQ(other().call("XPENDING", kStream, "default").to_string(), R"([1, "1-1", "1-1", [["inlay", "1"]]])");
-  EXPECT_THAT(keys(), testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"), kStream));
+  EXPECT_EQ(other().call("XRANGE", kStream, id, id).to_string(),
+            "[[\"" + id + R"(", ["payload", "new"]]])");
+  EXPECT_EQ(other().call("XPENDING", kStream, "default").to_string(),
+            R"([1, "1-1", "1-1", [["inlay", "1"]]])");
+  EXPECT_THAT(keys(),
+              testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"), kStream));
 }
 
 using QueueFaultTest = QueueTest;
 INLAY_ON_OWN_BACKENDS(QueueFaultTest);
 
 TEST_P(QueueFaultTest, NamesTheCauseOfBadParameters) {
-  EXPECT_EQ(thrown<UsageError>([&] { const DelayQueue queue(client(), "q", {.visibility_timeout = 0s}); }),
+  EXPECT_EQ(thrown<UsageError>(
+                [&] { const DelayQueue queue(client(), "q", {.visibility_timeout = 0s}); }),
             "visibility_timeout must be positive, not 0");
   EXPECT_EQ(thrown<UsageError>([&] { const WorkQueue queue(client(), "q", {.max_attempts = -1}); }),
             "max_attempts must be positive, not -1");
   client().call("MULTI");
-  EXPECT_THAT(thrown<UsageError>([&] { DelayQueue(client(), "q").size(); }), testing::HasSubstr("transaction"));
+  EXPECT_THAT(thrown<UsageError>([&] { DelayQueue(client(), "q").size(); }),
+              testing::HasSubstr("transaction"));
 }
 
 TEST_P(QueueFaultTest, ADelayedJobFollowsTheClockWithoutPolling) {
@@ -392,7 +400,8 @@ TEST(QueueCrashTest, JobsOutliveAServerThatIsKilled) {
   const ServerProcess server(flags);
   Client client = Client::connect(url_of(server.port()));
   EXPECT_EQ(shown(DelayQueue(client, "orders").take(kLong)), "delayed #2");
-  EXPECT_EQ(shown(WorkQueue(client, "orders", {.visibility_timeout = 1ms}).take(kLong)), "streamed #2");
+  EXPECT_EQ(shown(WorkQueue(client, "orders", {.visibility_timeout = 1ms}).take(kLong)),
+            "streamed #2");
 }
 
 }  // namespace

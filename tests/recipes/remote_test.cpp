@@ -76,9 +76,12 @@ TEST_P(RemoteTest, LogsInAndSelectsAsTheUrlSays) {
   other().call("ACL", "SETUSER", "app", "on", ">p/w", "~*", "+@all");
   const std::string host = "@127.0.0.1:" + std::to_string(port());
   Client app = Client::connect("redis://app:p%2Fw" + host + "/2");
-  EXPECT_THAT(app.call("CLIENT", "INFO").string(), testing::AllOf(HasSubstr(" db=2 "), HasSubstr(" user=app ")));
-  EXPECT_THAT(thrown<ConnectionError>([&] { Client::connect("redis://app:wrong" + host); }), HasSubstr("AUTH got WRONGPASS"));
-  EXPECT_THAT(thrown<ConnectionError>([&] { Client::connect(url_of(port()) + "/99"); }), HasSubstr("out of range"));
+  EXPECT_THAT(app.call("CLIENT", "INFO").string(),
+              testing::AllOf(HasSubstr(" db=2 "), HasSubstr(" user=app ")));
+  EXPECT_THAT(thrown<ConnectionError>([&] { Client::connect("redis://app:wrong" + host); }),
+              HasSubstr("AUTH got WRONGPASS"));
+  EXPECT_THAT(thrown<ConnectionError>([&] { Client::connect(url_of(port()) + "/99"); }),
+              HasSubstr("out of range"));
 }
 
 TEST_P(RemoteTest, PipelinesMoreThanTheSocketsHold) {
@@ -99,7 +102,8 @@ TEST_P(RemoteTest, ComesBackAsItWas) {
   remember_connection();
   cut();
   EXPECT_THAT(client().call("CLIENT", "INFO").string(),
-              testing::AllOf(HasSubstr(" name=worker "), HasSubstr(" db=4 "), HasSubstr(" user=app "), HasSubstr(" resp=3")));
+              testing::AllOf(HasSubstr(" name=worker "), HasSubstr(" db=4 "),
+                             HasSubstr(" user=app "), HasSubstr(" resp=3")));
   client().pipeline({{"RESET"}, {"QUIT"}});
   EXPECT_THAT(client().call("CLIENT", "INFO").string(), HasSubstr(" db=0 "));
 }
@@ -111,8 +115,10 @@ TEST_P(RemoteTest, NeverCarriesOnALostTransaction) {
     client().call("INCR", "a");
     cut();
     EXPECT_THROW(client().call("INCR", "b"), ConnectionError);
-    EXPECT_THAT(thrown<ConnectionError>([&] { client().call("INCR", "c"); }), HasSubstr("transaction was lost"));
-    EXPECT_THAT(thrown<ConnectionError>([&] { client().call(end); }), HasSubstr(*end == 'E' ? "was lost" : "nothing"));
+    EXPECT_THAT(thrown<ConnectionError>([&] { client().call("INCR", "c"); }),
+                HasSubstr("transaction was lost"));
+    EXPECT_THAT(thrown<ConnectionError>([&] { client().call(end); }),
+                HasSubstr(*end == 'E' ? "was lost" : "nothing"));
     EXPECT_EQ(client().call("DBSIZE").integer(), 0);
   }
 }
@@ -124,7 +130,8 @@ TEST_P(RemoteTest, NeverRunsATransactionWhoseWatchWasLost) {
   cut();
   EXPECT_THROW(client().call("GET", "a"), ConnectionError);
   EXPECT_TRUE(client().call("GET", "a").is_nil());
-  EXPECT_THAT(thrown<ConnectionError>([&] { client().pipeline(transaction); }), HasSubstr("watched keys were lost"));
+  EXPECT_THAT(thrown<ConnectionError>([&] { client().pipeline(transaction); }),
+              HasSubstr("watched keys were lost"));
   client().call("WATCH", "a");
   EXPECT_EQ(client().pipeline(transaction).back().to_string(), "[1]");
 }
@@ -132,7 +139,8 @@ TEST_P(RemoteTest, NeverRunsATransactionWhoseWatchWasLost) {
 TEST_P(RemoteTest, TellsMessagesFromRepliesInBothProtocols) {
   for (const int protocol : {2, 3}) {
     client().call("HELLO", protocol);
-    EXPECT_THAT(client().call("SUBSCRIBE", "a", "b", "a").to_string(), HasSubstr(R"(["subscribe", "a", 2])"));
+    EXPECT_THAT(client().call("SUBSCRIBE", "a", "b", "a").to_string(),
+                HasSubstr(R"(["subscribe", "a", 2])"));
     client().call("PSUBSCRIBE", "c*");
     EXPECT_FALSE(client().receive(0ms));
     other().call("PUBLISH", "a", "one");
@@ -154,7 +162,8 @@ TEST_P(RemoteTest, ReportsALostSubscriptionAfterWhatHadArrived) {
   EXPECT_EQ(client().receive().array().back().string(), "last");
   EXPECT_THROW(client().receive(kLong), ConnectionError);
   EXPECT_EQ(client().call("PING").string(), "PONG");
-  EXPECT_THAT(thrown<ConnectionError>([&] { client().receive(0ms); }), HasSubstr("subscribe again"));
+  EXPECT_THAT(thrown<ConnectionError>([&] { client().receive(0ms); }),
+              HasSubstr("subscribe again"));
   client().call("SUBSCRIBE", "news");
   EXPECT_FALSE(client().receive(0ms));
 }
@@ -166,7 +175,8 @@ TEST_P(RemoteTest, ReceivesMonitorLines) {
 }
 
 TEST_P(RemoteTest, LoadsAScriptAgainThatTheServerHasForgotten) {
-  const std::string digest = client().call("SCRIPT", "LOAD", "return redis.call('INCR', KEYS[1])").string();
+  const std::string digest =
+      client().call("SCRIPT", "LOAD", "return redis.call('INCR', KEYS[1])").string();
   other().call("SCRIPT", "FLUSH");
   EXPECT_EQ(client().call("EVALSHA", digest, 1, "runs").integer(), 1);
   client().call("SCRIPT", "FLUSH");
@@ -179,7 +189,8 @@ TEST_P(RemoteTest, GivesABlockingCommandItsOwnTime) {
     EXPECT_FALSE(client().receive(kShort));
     other().call("RPUSH", "list", "late");
   };
-  for (const Strings& pop : {Strings{"BLPOP", "list", "0"}, Strings{"BLMPOP", "19.5", "1", "list", "LEFT"}}) {
+  for (const Strings& pop :
+       {Strings{"BLPOP", "list", "0"}, Strings{"BLMPOP", "19.5", "1", "list", "LEFT"}}) {
     wait_for(push_late, [&] { EXPECT_THAT(hasty.call(pop).to_string(), HasSubstr("late")); });
   }
 }
@@ -189,7 +200,8 @@ INLAY_ON_BACKENDS(RemoteFaultTest, Backend::tcp);
 
 TEST_P(RemoteFaultTest, ReportsAnUnknownOutcomeInsteadOfRepeatingAWrite) {
   controls().add_fault({.kind = Kind::drop_reply, .command = "incr", .times = 1});
-  EXPECT_THAT(thrown<OutcomeUnknown>([&] { client().call("incr", "n"); }), StartsWith("outcome unknown"));
+  EXPECT_THAT(thrown<OutcomeUnknown>([&] { client().call("incr", "n"); }),
+              StartsWith("outcome unknown"));
   EXPECT_EQ(client().call("GET", "n").string(), "1");
 }
 
@@ -203,7 +215,8 @@ TEST_P(RemoteFaultTest, GivesUpAtItsDeadlinesAndTakesNoLateReply) {
   Client hasty = connect({.call_timeout = 300ms});
   controls().add_fault({.kind = Kind::delay, .delay = 1h, .times = 2});
   EXPECT_THAT(thrown<OutcomeUnknown>([&] { hasty.call("ECHO", "late"); }), HasSubstr("timed out"));
-  EXPECT_THAT(thrown<ConnectionError>([&] { Client::connect(url_of(port()) + "/1", {.connect_timeout = 300ms}); }),
+  EXPECT_THAT(thrown<ConnectionError>(
+                  [&] { Client::connect(url_of(port()) + "/1", {.connect_timeout = 300ms}); }),
               HasSubstr("timed out"));
   EXPECT_EQ(hasty.call("BLPOP", "list", "nonsense").type(), Reply::Type::error);
   EXPECT_THROW(connect({.call_timeout = 0s}), UsageError);
@@ -213,7 +226,8 @@ TEST_P(RemoteFaultTest, SendsNothingInAnOutageAndComesBackAfterIt) {
   controls().begin_outage();
   EXPECT_THROW(connect(), ConnectionError);
   Client lazy = connect({.lazy = true});
-  EXPECT_THAT(thrown<ConnectionError>([&] { lazy.call("INCR", "n"); }), StartsWith("cannot connect to 127.0.0.1:"));
+  EXPECT_THAT(thrown<ConnectionError>([&] { lazy.call("INCR", "n"); }),
+              StartsWith("cannot connect to 127.0.0.1:"));
   controls().end_outage();
   EXPECT_EQ(lazy.call("INCR", "n").integer(), 1);
 }
@@ -236,7 +250,8 @@ TEST_P(RemoteFaultTest, SurvivesAServerThatHangsUpOnALongWrite) {
 
 std::set<std::string> entries(const char* folder) {
   std::set<std::string> names;
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) names.insert(entry.path().filename());
+  for (const auto& entry : std::filesystem::directory_iterator(folder))
+    names.insert(entry.path().filename());
   return names;
 }
 

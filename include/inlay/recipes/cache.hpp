@@ -28,8 +28,8 @@ class INLAY_API Cache {
   Cache(Client& client, std::string_view name, const CacheOptions& options = {});
   ~Cache();
 
-  // The entry; on a miss, what `load` returns. One caller at a time loads a key, and the others wait
-  // for its value. A value is not stored if a write came while it was being loaded.
+  // The entry; on a miss, what `load` returns. One caller at a time loads a key, and the others
+  // wait for its value. A value is not stored if a write came while it was being loaded.
   std::string get(std::string_view key, const std::function<std::string()>& load);
 
   // Calls `update` to change the source, deletes the entry, and schedules a second delete. If the

@@ -14,7 +14,8 @@ namespace inlay {
 namespace detail {
 
 // Rounds up, and saturates where a plain conversion would overflow.
-inline std::chrono::milliseconds whole_timeout(std::chrono::duration<long double, std::milli> span) {
+inline std::chrono::milliseconds whole_timeout(
+    std::chrono::duration<long double, std::milli> span) {
   using std::chrono::milliseconds;
   if (span >= milliseconds::max() / 2) return milliseconds::max();
   return span > milliseconds(0) ? std::chrono::ceil<milliseconds>(span) : milliseconds(0);

@@ -32,7 +32,8 @@ struct DelayQueueOptions {
   std::int64_t max_attempts = 5;
 };
 
-// Jobs that each go to one consumer when they are due, earliest first. Used by one thread at a time.
+// Jobs that each go to one consumer when they are due, earliest first. Used by one thread at a
+// time.
 class INLAY_API DelayQueue {
  public:
   DelayQueue(Client& client, std::string_view name, const DelayQueueOptions& options = {});
