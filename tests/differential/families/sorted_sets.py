@@ -6,9 +6,9 @@ from vocabulary import SETUP, between
 
 FAMILY = Family(
     config={"zset-max-listpack-entries": ["128", "128", "4", "0"]},
-    setup=[*SETUP, "SADD set:1 <member>{1,9}"],
+    setup=[*SETUP, "SET text a", "SADD set:1 <member>{1,9}"],
     terms={
-        "lex": "6: lex:1 | 4: lex:2 | string:0 | missing",
+        "lex": "6: lex:1 | 4: lex:2 | text | missing",
         "source": "5: <zset> | <set> | <lex>",
         "any_member": lambda rng: f"m{rng.randrange(400)}",
         "wide": between(-300, 300),

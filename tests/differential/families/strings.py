@@ -7,6 +7,8 @@ FAMILY = Family(
     terms={
         "expiry": "EX <seconds> | PX <milliseconds> | EXAT <unix_seconds>"
         "| PXAT <unix_milliseconds>",
+        "ahead": "EX <seconds> | PX <milliseconds> | EXAT (9: <fixed_seconds>|<bad_time>)"
+        "| PXAT (9: <fixed_milliseconds>|<bad_time>)",
         "test": "(IFEQ|IFNE) <short> | (IFDEQ|IFDNE) <digest>",
         "short": "a | b | 1 | ''",
         "text": "2: <short> | 2: <value> | <small> | <dna>",
@@ -29,8 +31,10 @@ FAMILY = Family(
         "GETEX <string> (<expiry>|PERSIST){0,2}",
         "DELEX <string> [<test>] (9: |<test>)",
         "(MSET|MSETNX) (<string> <text>){1,3}",
-        "MSETEX (9: #(<string> <letter>){1,3} | <int> <string> a) ~([NX|XX] [<expiry>|KEEPTTL])",
-        "MSETEX 1 <string> a (NX|XX|GET|KEEPTTL|<expiry>){2,3}",
+        "MSETEX (9: #(<string> <letter>){1,3} | <int> <string> a) ~([NX|XX] [<ahead>|KEEPTTL])",
+        "MSETEX 1 <string> a (NX|XX|GET|KEEPTTL|<ahead>){2,3}",
+        # It stores a key that is already due, and when that goes unprompted is left open.
+        "MSETEX 1 <string=k> a [NX|XX] (EXAT|PXAT) 1 ; EXISTS $k",
         "MGET <string>{1,4}",
         "(INCR|DECR) <string>",
         Rule("(INCRBY|DECRBY) <string> <int>", weight=2),
