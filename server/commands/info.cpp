@@ -249,7 +249,7 @@ void keyspace(Engine& engine, Report& report) {
     std::size_t with_deadline = 0;
     std::size_t with_field_deadline = 0;
     for (std::size_t i = 0; i < timers.size(); i += stride) {
-      const Entry& entry = *timers[i].entry;
+      const Entry& entry = *timers[i].entry();
       with_field_deadline += !entry.is_string() && entry.collection().next_deadline();
       if (!entry.deadline()) continue;
       ++with_deadline;

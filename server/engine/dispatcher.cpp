@@ -337,8 +337,12 @@ void Dispatcher::prefetch_bucket(const Session& session, Args args) noexcept {
 
 void Dispatcher::prefetch_entries(const Session& session) noexcept {
   const HashTable<Entry>& table = engine_.keyspace()[session.db].table();
-  for (std::size_t i = 0; i < prefetched_count_; ++i) table.prefetch_node(prefetched_[i]);
-  prefetched_count_ = 0;
+  // Each pass leaves the few keys that lie further down a chain for the next.
+  for (unsigned depth = 0; prefetched_count_ > 0; ++depth) {
+    for (const KeyHash hash : std::span(prefetched_).first(std::exchange(prefetched_count_, 0))) {
+      if (table.prefetch_node(hash, depth)) prefetched_[prefetched_count_++] = hash;
+    }
+  }
 }
 
 ReplyWriter& Dispatcher::begin_push(Session& session) {

@@ -30,8 +30,8 @@ bool is_random(EvictionPolicy policy) {
 // The first key from `position` on with a deadline of its own, as a timer may be for a field alone.
 const Entry& key_with_deadline(const Database& database, std::size_t position) {
   const ExpiryIndex& timers = database.timers();
-  while (!timers[position].entry->deadline()) position = (position + 1) % timers.size();
-  return *timers[position].entry;
+  while (!timers[position].entry()->deadline()) position = (position + 1) % timers.size();
+  return *timers[position].entry();
 }
 
 }  // namespace

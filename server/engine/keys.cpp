@@ -97,8 +97,8 @@ bool Keys::expire_due(std::size_t limit) {
   std::size_t done = 0;
   keyspace_.for_each([&](DbIndex db, Database& database) {
     const ExpiryIndex& timers = database.timers();
-    while (done < limit && !timers.empty() && timers[0].due < before) {
-      Entry* entry = timers[0].entry;
+    while (done < limit && !timers.empty() && timers[0].due() < before) {
+      Entry* entry = timers[0].entry();
       Slot slot{entry->key(), database.table().hash(entry->key()), entry};
       const std::size_t count = expire(db, slot, before, limit - done);
       if (count == 0) database.refresh_timer(slot);

@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "storage/keyspace/collection.hpp"
+#include "storage/keyspace/prefetch.hpp"
 #include "storage/keyspace/time.hpp"
 
 namespace inlay::detail {
@@ -81,7 +82,7 @@ class Entry {
 
   // Starts loading a value that lies outside the entry.
   void prefetch_value() const {
-    if (indirect_) __builtin_prefetch(load<void*>(value()));
+    if (indirect_) prefetch_line(load<void*>(value()));
   }
 
   // Moves the collection out, leaving an empty string. For an entry that is about to go.

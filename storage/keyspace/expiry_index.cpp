@@ -32,7 +32,7 @@ void ExpiryIndex::shrink() noexcept {
 
 void ExpiryIndex::grow() {
   if (capacity_ > UINT32_MAX / 2) throw std::bad_alloc();  // Entries hold 32-bit positions.
-  set_capacity(std::max(kMinCapacity, capacity_ + capacity_ / 2));
+  set_capacity(std::max(kMinCapacity, capacity_ + capacity_ / 4));
 }
 
 void ExpiryIndex::set_capacity(std::size_t capacity) {
@@ -46,11 +46,11 @@ void ExpiryIndex::set_capacity(std::size_t capacity) {
 void ExpiryIndex::settle(std::size_t position, Timer timer) noexcept {
   const auto fill = [&](const Timer& with) {
     timers_[position] = with;
-    with.entry->set_timer_position(static_cast<std::uint32_t>(position));
+    with.entry()->set_timer_position(static_cast<std::uint32_t>(position));
   };
   while (position > 0) {
     const std::size_t parent = (position - 1) / kWays;
-    if (timers_[parent].due <= timer.due) break;
+    if (timers_[parent].due() <= timer.due()) break;
     fill(timers_[parent]);
     position = parent;
   }
@@ -58,7 +58,7 @@ void ExpiryIndex::settle(std::size_t position, Timer timer) noexcept {
     const Timer* first = timers_ + position * kWays + 1;
     const Timer* earliest = std::ranges::min_element(
         first, first + std::min(kWays, size_ - (position * kWays + 1)), {}, &Timer::due);
-    if (timer.due <= earliest->due) break;
+    if (timer.due() <= earliest->due()) break;
     fill(*earliest);
     position = static_cast<std::size_t>(earliest - timers_);
   }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "storage/keyspace/entry.hpp"
 #include "storage/keyspace/heap.hpp"
+#include "storage/keyspace/packed_word.hpp"
 
 namespace inlay::detail {
 
@@ -12,9 +14,18 @@ namespace inlay::detail {
 // gate.
 class ExpiryIndex {
  public:
-  struct Timer {
-    UnixTime due;
-    Entry* entry;
+  class Timer {
+   public:
+    // A time after the year 10000 counts as one that the clock never reaches.
+    Timer(UnixTime due, Entry& entry)
+        : due_(static_cast<std::uint64_t>(std::clamp<std::int64_t>(to_unix_ms(due), 0, PackedWord::kMax))), entry_(&entry) {}
+
+    UnixTime due() const { return from_unix_ms(static_cast<std::int64_t>(due_.value())); }
+    Entry* entry() const { return static_cast<Entry*>(entry_.get()); }
+
+   private:
+    PackedWord due_;
+    PackedPointer entry_;
   };
 
   explicit ExpiryIndex(Heap& heap) : heap_(heap) {}
@@ -32,10 +43,10 @@ class ExpiryIndex {
   void reserve_one() {
     if (size_ == capacity_) grow();
   }
-  void add(Entry& entry, UnixTime due) noexcept { settle(size_++, {due, &entry}); }
+  void add(Entry& entry, UnixTime due) noexcept { settle(size_++, {due, entry}); }
   // `successor` takes the place of `entry`, and may be the same.
   void update(const Entry& entry, Entry& successor, UnixTime due) noexcept {
-    settle(entry.timer_position(), {due, &successor});
+    settle(entry.timer_position(), {due, successor});
   }
   void remove(const Entry& entry) noexcept;
   void clear() noexcept;

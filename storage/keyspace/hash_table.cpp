@@ -10,8 +10,8 @@ namespace inlay::detail {
 namespace {
 
 // Nodes per bucket. A bucket that is next to split holds up to twice the average.
-constexpr std::size_t kMaxLoad = 5;
-constexpr std::size_t kMinLoad = 2;
+constexpr std::size_t kMaxLoad = 7;
+constexpr std::size_t kMinLoad = 3;
 
 std::uint64_t reverse_bits(std::uint64_t bits) {
   bits = __builtin_bswap64(bits);
@@ -26,15 +26,20 @@ KeyHash BucketArray::hash(std::string_view key) const {
   return KeyHash{XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
 }
 
-void BucketArray::prefetch_node(KeyHash hash) const {
-  if (buckets_ == nullptr) return;
-  const Bucket* bucket = home(hash);
-  if (const std::uint64_t matches = bucket->match(tag_of(hash))) {
-    const auto* node = static_cast<const char*>(bucket->slots[Bucket::first_slot(matches)]);
-    __builtin_prefetch(node);
-    __builtin_prefetch(node + 39);  // A short key and value may straddle two lines.
-  } else if (bucket->chained) {
-    __builtin_prefetch(bucket->next());
+bool BucketArray::prefetch_node(KeyHash hash, unsigned depth) const {
+  if (buckets_ == nullptr) return false;
+  for (const Bucket* bucket = home(hash);; bucket = bucket->next()) {
+    if (const unsigned matches = bucket->match(tag_of(hash))) {
+      const auto* node = static_cast<const char*>(bucket->node(Bucket::first_slot(matches)));
+      prefetch_line(node);
+      prefetch_line(node + 39);  // A short key and value may straddle two lines.
+      return false;
+    }
+    if (!bucket->chained) return false;
+    if (depth-- == 0) {
+      prefetch_line(bucket->next());
+      return true;
+    }
   }
 }
 
@@ -91,7 +96,7 @@ void BucketArray::compact(Bucket* first) noexcept {
   Bucket* target = first;
   unsigned slot = 0;
   std::uint8_t last_tag = 0;
-  void* last_node = nullptr;
+  PackedPointer last_node = nullptr;
   for (Bucket* source = first; source != nullptr; source = source->next()) {
     for (unsigned from = 0; from < kSlots; ++from) {
       const std::uint8_t tag = std::exchange(source->tags[from], 0);
@@ -127,12 +132,12 @@ void BucketArray::split() {
   const std::size_t bit = std::bit_floor(count_);
   Bucket* source = buckets_ + (count_ - bit);
   Bucket* target = new (buckets_ + count_) Bucket{};
-  visit_chain(source, [](void* node) { __builtin_prefetch(node); });
+  visit_chain(source, [](void* node) { prefetch_line(node); });
 
   const auto each_slot = [&](auto&& visit) {
     for (Bucket* bucket = source; bucket != nullptr; bucket = bucket->next()) {
       for (unsigned slot = 0; slot < kSlots; ++slot) {
-        if (bucket->tags[slot] != 0) visit(bucket->tags[slot], bucket->slots[slot]);
+        if (bucket->tags[slot] != 0) visit(bucket->tags[slot], bucket->node(slot));
       }
     }
   };
@@ -162,7 +167,7 @@ void BucketArray::split() {
 
   // The next split then finds its nodes in the cache.
   const Bucket* next = buckets_ + (count_ - std::bit_floor(count_));
-  for (unsigned slot = 0; slot < kSlots; ++slot) __builtin_prefetch(next->slots[slot]);
+  for (unsigned slot = 0; slot < kSlots; ++slot) prefetch_line(next->node(slot));
 }
 
 // Folds the last bucket into the one that it was split from. False when memory is short.
@@ -175,7 +180,7 @@ bool BucketArray::merge() noexcept {
     // The source becomes part of the chain; `compact` then frees what is not needed.
     auto* copy = new (heap_->allocate(sizeof(Bucket))) Bucket(*source);
     try {
-      if (const std::uint8_t tag = tail->tags.back()) place(copy, tail->slots.back(), tag);
+      if (const std::uint8_t tag = tail->tags.back()) place(copy, tail->slots.back().get(), tag);
     } catch (...) {
       heap_->free(copy, sizeof(Bucket));
       throw;
@@ -196,9 +201,9 @@ bool BucketArray::merge() noexcept {
 void BucketArray::remove(const void* node, KeyHash hash) noexcept {
   Bucket* first = home(hash);
   for (Bucket* bucket = first; bucket != nullptr; bucket = bucket->next()) {
-    for (std::uint64_t hits = bucket->match(tag_of(hash)); hits != 0; hits &= hits - 1) {
+    for (unsigned hits = bucket->match(tag_of(hash)); hits != 0; hits &= hits - 1) {
       const unsigned slot = Bucket::first_slot(hits);
-      if (bucket->slots[slot] == node) bucket->tags[slot] = 0;
+      if (bucket->node(slot) == node) bucket->tags[slot] = 0;
     }
   }
   compact(first);
@@ -210,9 +215,9 @@ void BucketArray::remove(const void* node, KeyHash hash) noexcept {
 
 void BucketArray::exchange(const void* node, void* successor, KeyHash hash) noexcept {
   for (Bucket* bucket = home(hash);; bucket = bucket->next()) {
-    for (std::uint64_t hits = bucket->match(tag_of(hash)); hits != 0; hits &= hits - 1) {
-      void*& slot = bucket->slots[Bucket::first_slot(hits)];
-      if (slot == node) {
+    for (unsigned hits = bucket->match(tag_of(hash)); hits != 0; hits &= hits - 1) {
+      PackedPointer& slot = bucket->slots[Bucket::first_slot(hits)];
+      if (slot.get() == node) {
         slot = successor;
         return;
       }
@@ -224,7 +229,7 @@ void* BucketArray::pick(Random& random) const {
   if (empty()) return nullptr;
   // Each try names a bucket and a place in its chain, so all nodes within that depth are equally
   // likely. The rare chain that is longer is sampled whole.
-  constexpr std::size_t kDepth = 4 * kMaxLoad;
+  constexpr std::size_t kDepth = 3 * kMaxLoad;
   while (true) {
     const Bucket* chain = buckets_ + random.below(count_);
     std::size_t length = 0;

@@ -8,6 +8,8 @@
 #include <string_view>
 
 #include "storage/keyspace/heap.hpp"
+#include "storage/keyspace/packed_word.hpp"
+#include "storage/keyspace/prefetch.hpp"
 #include "storage/keyspace/random.hpp"
 
 namespace inlay::detail {
@@ -30,10 +32,11 @@ class BucketArray {
 
   KeyHash hash(std::string_view key) const;
   void prefetch(KeyHash hash) const {
-    if (buckets_ != nullptr) __builtin_prefetch(home(hash));
+    if (buckets_ != nullptr) prefetch_line(home(hash));
   }
-  // Starts loading the node that a lookup would compare first. Reads the bucket.
-  void prefetch_node(KeyHash hash) const;
+  // Starts loading the node that a lookup would compare first. It reads the chain up to `depth`
+  // links, and if it must look further, starts loading the next bucket and returns true.
+  bool prefetch_node(KeyHash hash, unsigned depth = 0) const;
 
   // Makes room for `count` nodes in an empty table.
   void reserve(std::size_t count);
@@ -42,26 +45,29 @@ class BucketArray {
 
  protected:
   using KeyOf = std::string_view (*)(const void* node);
-  static constexpr unsigned kSlots = 7;
+  static constexpr unsigned kSlots = 9;
 
   // A tag of zero marks an empty slot. In a chained bucket the last slot points to the next one.
   struct Bucket {
     std::array<std::uint8_t, kSlots> tags;
     bool chained;
-    std::array<void*, kSlots> slots;
+    std::array<PackedPointer, kSlots> slots;
 
-    Bucket* next() const { return chained ? static_cast<Bucket*>(slots[kSlots - 1]) : nullptr; }
-    // The top bit of each byte of the result tells whether that slot has this tag.
-    std::uint64_t match(std::uint8_t tag) const {
-      static_assert(std::endian::native == std::endian::little);
+    void* node(unsigned slot) const { return slots[slot].get(); }
+    Bucket* next() const { return chained ? static_cast<Bucket*>(node(kSlots - 1)) : nullptr; }
+    // A bit for each slot that has this tag.
+    unsigned match(std::uint8_t tag) const {
       constexpr std::uint64_t kLow = 0x7f7f7f7f7f7f7f7f;
       std::uint64_t word = 0;
-      std::memcpy(&word, this, sizeof word);
+      std::memcpy(&word, tags.data(), sizeof word);
       word ^= 0x0101010101010101 * std::uint64_t{tag};
-      return ~(((word & kLow) + kLow) | word) & 0x0080808080808080;
+      const std::uint64_t zero_bytes = ~(((word & kLow) + kLow) | word | kLow);
+      // The multiplication gathers the top bit of each byte.
+      return static_cast<unsigned>(zero_bytes * 0x0002040810204081 >> 56) | (tags[8] == tag ? 1U << 8 : 0);
     }
-    static unsigned first_slot(std::uint64_t matches) { return std::countr_zero(matches) / 8; }
+    static unsigned first_slot(unsigned matches) { return static_cast<unsigned>(std::countr_zero(matches)); }
   };
+  static_assert(sizeof(Bucket) == 64);
 
   BucketArray(Heap& heap, KeyOf key_of) : heap_(&heap), key_of_(key_of), seed_(heap.hash_seed()) {}
   ~BucketArray() { release(); }
@@ -80,7 +86,7 @@ class BucketArray {
   static void visit_chain(const Bucket* bucket, Visit&& visit) {
     for (; bucket != nullptr; bucket = bucket->next()) {
       for (unsigned slot = 0; slot < kSlots; ++slot) {
-        if (bucket->tags[slot] != 0) visit(bucket->slots[slot]);
+        if (bucket->tags[slot] != 0) visit(bucket->node(slot));
       }
     }
   }
@@ -128,8 +134,8 @@ class HashTable : public BucketArray {
     if (buckets_ == nullptr) return nullptr;
     const std::uint8_t tag = tag_of(key_hash);
     for (const Bucket* bucket = home(key_hash); bucket != nullptr; bucket = bucket->next()) {
-      for (std::uint64_t matches = bucket->match(tag); matches != 0; matches &= matches - 1) {
-        auto* node = static_cast<Node*>(bucket->slots[Bucket::first_slot(matches)]);
+      for (unsigned matches = bucket->match(tag); matches != 0; matches &= matches - 1) {
+        auto* node = static_cast<Node*>(bucket->node(Bucket::first_slot(matches)));
         if (node->key() == key) return node;
       }
     }

@@ -8,6 +8,8 @@
 #include <cstring>
 #include <new>
 
+#include "storage/keyspace/packed_word.hpp"
+
 namespace inlay::detail {
 namespace {
 
@@ -22,16 +24,20 @@ constexpr bool kPooled = true;
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMaxSmall = 16 * kKiB;
 // From here on a block is a mapping of its own, which grows without being copied.
-constexpr std::size_t kMinMapped = 512 * kKiB;
-constexpr std::size_t kMappingStep = 64 * kKiB;
+constexpr std::size_t kMinMapped = 128 * kKiB;
+constexpr std::size_t kMappingStep = 16 * kKiB;
 constexpr std::size_t kSlabSize = 256 * kKiB;
 constexpr std::size_t kSlabHeader = 64;
 constexpr std::size_t kHugePage = 2048 * kKiB;
 constexpr std::size_t kSegmentSize = kHugePage;
 constexpr std::size_t kSlabsPerSegment = kSegmentSize / kSlabSize;
 constexpr std::size_t kMaxWarmSlabs = 8;
-// Huge pages spare a large heap its TLB misses, but would make a small one fat.
-constexpr std::size_t kSegmentsOnSmallPages = 4;
+// Huge pages spare a large heap its TLB misses, but one that is partly used is wasted. So at first a
+// segment gets one only when it is full, and from the start only once that waste is a small share.
+constexpr std::size_t kSegmentsOnSmallPages = 2;
+constexpr std::size_t kSegmentsCollapsedLater = 32;
+constexpr std::size_t kMinHugeMapping = 4 * kHugePage;
+constexpr int kCollapse = 25;  // MADV_COLLAPSE. Before Linux 6.1 the kernel does it in its own time.
 
 // Classes rise by 8 bytes up to 128, then in eight steps for each doubling.
 constexpr std::size_t class_of(std::size_t size) {
@@ -57,7 +63,7 @@ void* map(std::size_t size) {
 }
 
 void* advise(void* block, std::size_t size) {
-  if (size >= kSegmentsOnSmallPages * kHugePage) madvise(block, size, MADV_HUGEPAGE);
+  if (size >= kMinHugeMapping) madvise(block, size, MADV_HUGEPAGE);
   return block;
 }
 
@@ -116,6 +122,11 @@ void* Heap::allocate(std::size_t size) {
   size = good_size(size);
   void* block = is_mapped(size) ? advise(map(size), size) : std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
+  if (reinterpret_cast<std::uintptr_t>(block) > PackedWord::kMax) [[unlikely]] {
+    // Only from a malloc that tags its pointers.
+    std::free(block);
+    throw std::bad_alloc();
+  }
   add_used(size);
   return block;
 }
@@ -229,7 +240,11 @@ void Heap::map_segment() {
   munmap(area, lead);
   if (lead < kSegmentSize) munmap(segment + kSegmentSize, kSegmentSize - lead);
   madvise(segment, kSegmentSize,
-          segments_.size() < kSegmentsOnSmallPages ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+          segments_.size() < kSegmentsCollapsedLater ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+  if (segments_.size() > kSegmentsOnSmallPages && segments_.size() <= kSegmentsCollapsedLater) {
+    madvise(segments_.back(), kSegmentSize, MADV_HUGEPAGE);
+    madvise(segments_.back(), kSegmentSize, kCollapse);
+  }
 
   segments_.push_back(segment);
   for (std::size_t i = kSlabsPerSegment; i-- > 0;) cold_slabs_.push_back(segment + i * kSlabSize);

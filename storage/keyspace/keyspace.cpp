@@ -77,7 +77,7 @@ void Keyspace::end_snapshot(bool marked_every_entry) noexcept {
 void Keyspace::recompute_earliest_timer() {
   earliest_timer_ = UnixTime::max();
   for (const auto& database : databases_) {
-    if (!database->timers().empty()) note_timer(database->timers()[0].due);
+    if (!database->timers().empty()) note_timer(database->timers()[0].due());
   }
 }
 

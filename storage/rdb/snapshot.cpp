@@ -233,8 +233,8 @@ class Snapshot::Walk final : public SnapshotHook {
     for (std::size_t i = 0; i < kBatchSize && batch_.size() < kBatchSize; ++i) {
       --allowance.elements;
       source.database->table().scan(bucket_++, [&](Entry* entry) {
-        __builtin_prefetch(entry);
-        __builtin_prefetch(reinterpret_cast<const char*>(entry) + 47);  // The end of a small one.
+        prefetch_line(entry);
+        prefetch_line(reinterpret_cast<const char*>(entry) + 47);  // The end of a small one.
         batch_.push_back(entry);
       });
     }

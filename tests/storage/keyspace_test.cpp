@@ -218,8 +218,8 @@ TEST(DatabaseTest, MatchesAMapThroughChangesAndFailedAllocations) {
     ASSERT_EQ(database.deadline_count(), deadlines.size());
     ASSERT_EQ(database.timers().size(), deadlines.size());
     if (deadlines.empty()) continue;
-    ASSERT_EQ(database.timers()[0].due, *deadlines.begin());
-    ASSERT_EQ(database.timers()[0].entry->deadline(), *deadlines.begin());
+    ASSERT_EQ(database.timers()[0].due(), *deadlines.begin());
+    ASSERT_EQ(database.timers()[0].entry()->deadline(), *deadlines.begin());
   }
   database.dismantle(SIZE_MAX);
   EXPECT_EQ(heap.used(), 0U);
