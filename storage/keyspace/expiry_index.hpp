@@ -18,7 +18,9 @@ class ExpiryIndex {
    public:
     // A time after the year 10000 counts as one that the clock never reaches.
     Timer(UnixTime due, Entry& entry)
-        : due_(static_cast<std::uint64_t>(std::clamp<std::int64_t>(to_unix_ms(due), 0, PackedWord::kMax))), entry_(&entry) {}
+        : due_(static_cast<std::uint64_t>(
+              std::clamp<std::int64_t>(to_unix_ms(due), 0, PackedWord::kMax))),
+          entry_(&entry) {}
 
     UnixTime due() const { return from_unix_ms(static_cast<std::int64_t>(due_.value())); }
     Entry* entry() const { return static_cast<Entry*>(entry_.get()); }

@@ -63,9 +63,12 @@ class BucketArray {
       word ^= 0x0101010101010101 * std::uint64_t{tag};
       const std::uint64_t zero_bytes = ~(((word & kLow) + kLow) | word | kLow);
       // The multiplication gathers the top bit of each byte.
-      return static_cast<unsigned>(zero_bytes * 0x0002040810204081 >> 56) | (tags[8] == tag ? 1U << 8 : 0);
+      return static_cast<unsigned>(zero_bytes * 0x0002040810204081 >> 56) |
+             (tags[8] == tag ? 1U << 8 : 0);
     }
-    static unsigned first_slot(unsigned matches) { return static_cast<unsigned>(std::countr_zero(matches)); }
+    static unsigned first_slot(unsigned matches) {
+      return static_cast<unsigned>(std::countr_zero(matches));
+    }
   };
   static_assert(sizeof(Bucket) == 64);
 

@@ -32,12 +32,14 @@ constexpr std::size_t kHugePage = 2048 * kKiB;
 constexpr std::size_t kSegmentSize = kHugePage;
 constexpr std::size_t kSlabsPerSegment = kSegmentSize / kSlabSize;
 constexpr std::size_t kMaxWarmSlabs = 8;
-// Huge pages spare a large heap its TLB misses, but one that is partly used is wasted. So at first a
-// segment gets one only when it is full, and from the start only once that waste is a small share.
+// Huge pages spare a large heap its TLB misses, but one that is partly used is wasted. So at first
+// a segment gets one only when it is full, and from the start only once that waste is a small
+// share.
 constexpr std::size_t kSegmentsOnSmallPages = 2;
 constexpr std::size_t kSegmentsCollapsedLater = 32;
 constexpr std::size_t kMinHugeMapping = 4 * kHugePage;
-constexpr int kCollapse = 25;  // MADV_COLLAPSE. Before Linux 6.1 the kernel does it in its own time.
+constexpr int kCollapse =
+    25;  // MADV_COLLAPSE. Before Linux 6.1 the kernel does it in its own time.
 
 // Classes rise by 8 bytes up to 128, then in eight steps for each doubling.
 constexpr std::size_t class_of(std::size_t size) {

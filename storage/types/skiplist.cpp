@@ -6,6 +6,8 @@
 #include <memory>
 #include <new>
 
+#include "storage/keyspace/prefetch.hpp"
+
 namespace inlay::detail {
 namespace {
 
@@ -114,7 +116,7 @@ Skiplist::Place Skiplist::search(Precedes precedes, Path& path) const {
   // Asking for the whole run at once costs one miss, where bisecting it cold costs four.
   const Entry* run = start.node->run;
   const std::size_t size = start.node->size();
-  for (std::size_t i = 0; i < size; i += kEntriesPerCacheLine) __builtin_prefetch(run + i);
+  for (std::size_t i = 0; i < size; i += kEntriesPerCacheLine) prefetch_line(run + i);
   const Entry* found = std::partition_point(run, run + size, [&](const Entry& entry) {
     return precedes(entry.score, [&] { return entry.record->key(); });
   });
@@ -165,8 +167,8 @@ void Skiplist::read(std::size_t first, std::span<Entry> out) const {
     entry = place.node->run[place.index++];
     // Even a short record often straddles two cache lines.
     const char* bytes = reinterpret_cast<const char*>(entry.record);
-    __builtin_prefetch(bytes);
-    __builtin_prefetch(bytes + 23);
+    prefetch_line(bytes);
+    prefetch_line(bytes + 23);
   }
 }
 
