@@ -5,6 +5,7 @@ option(INLAY_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS
 option(INLAY_INSTALL "Install and package the library" ${PROJECT_IS_TOP_LEVEL})
 option(INLAY_WERROR "Treat compiler warnings as errors" OFF)
 option(INLAY_PCH "Precompile the standard headers" OFF)
+option(INLAY_BUILD_FUZZERS "Build the libFuzzer targets (needs the asan preset)" OFF)
 
 include(CMakeDependentOption)
 cmake_dependent_option(INLAY_LTO "Optimise across the library's files" ON
@@ -39,4 +40,8 @@ if(INLAY_BUILD_TESTS)
   add_subdirectory(tests)
   add_subdirectory(bench)
   include(cmake/examples.cmake)
+endif()
+
+if(INLAY_BUILD_FUZZERS)
+  add_subdirectory(fuzz)
 endif()
