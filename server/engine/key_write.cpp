@@ -99,6 +99,11 @@ std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
 
 void KeyWrite::set_deadline(Deadline deadline) { database_.set_deadline(slot_, deadline); }
 
+void KeyWrite::reserve_timer() {
+  database_.reserve_timer(slot_);
+  edited_ = true;
+}
+
 void KeyWrite::erase() noexcept { database_.erase(slot_); }
 
 void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t count) {
@@ -126,11 +131,7 @@ void KeyWrite::finish() noexcept {
     erase();
     if (!created_) notify(EventClass::generic, "del");
   } else if (kind == ValueType::hash) {
-    try {
-      database_.refresh_timer(slot_);
-    } catch (const std::bad_alloc&) {
-      // The fields then outlive their deadline until the next write to this hash.
-    }
+    database_.refresh_timer(slot_);
   }
 }
 

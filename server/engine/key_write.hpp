@@ -69,6 +69,8 @@ class KeyWrite {
   Deadline deadline() const { return *this ? entry().deadline() : Deadline(); }
   // The key must exist for these.
   void set_deadline(Deadline deadline);
+  // Comes before an element is given a deadline, so that the deadline is sure to be kept.
+  void reserve_timer();
   void erase() noexcept;
   // Sets the time or the frequency that eviction goes by.
   void set_usage(std::uint32_t usage) { slot_.entry->set_usage(usage); }

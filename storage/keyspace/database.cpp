@@ -7,6 +7,8 @@
 namespace inlay::detail {
 namespace {
 
+constexpr UnixTime kNeverDue = UnixTime::max();
+
 Deadline earlier(Deadline a, Deadline b) { return a && b ? std::min(a, b) : a ? a : b; }
 
 // When an entry with this value and deadline next needs attention.
@@ -172,7 +174,23 @@ Collection& Database::edit_collection(const Slot& slot) {
   return *Entry::load<Collection*>(slot.entry->value());
 }
 
-void Database::refresh_timer(Slot& slot) { set_deadline(slot, slot.entry->deadline()); }
+void Database::reserve_timer(Slot& slot) {
+  Entry& old = *slot.entry;
+  if (old.has_timer()) return;
+  save_before_change(old);
+  Entry* entry = link_blank(slot, old.value_size_, true);
+  entry->adopt_value(old);
+  supersede(slot, entry, std::nullopt, kNeverDue);
+}
+
+void Database::refresh_timer(Slot& slot) noexcept {
+  try {
+    set_deadline(slot, slot.entry->deadline());
+  } catch (const std::bad_alloc&) {
+    // There is no memory for an entry without a timer, so this one keeps an idle timer.
+    if (slot.entry->has_timer()) retime(slot.entry, *slot.entry, std::nullopt, kNeverDue);
+  }
+}
 
 void Database::set_deadline(Slot& slot, Deadline deadline) {
   Entry& old = *slot.entry;

@@ -58,9 +58,10 @@ class Database {
   // The slot's string, created or extended with zeros to at least `size` bytes, to change in place.
   std::span<char> edit_string(Slot& slot, std::size_t size);
   // The slot's collection, to change in place. If that moves its `next_deadline`, `refresh_timer`
-  // must follow.
+  // must follow; if that may give it its first, `reserve_timer` must also come before.
   Collection& edit_collection(const Slot& slot);
-  void refresh_timer(Slot& slot);
+  void reserve_timer(Slot& slot);
+  void refresh_timer(Slot& slot) noexcept;
 
   void set_deadline(Slot& slot, Deadline deadline);
   void erase(Slot& slot) noexcept;
