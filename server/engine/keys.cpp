@@ -38,10 +38,11 @@ bool Keys::is_expired(const Entry& entry) {
 
 void Keys::expire_if_due(DbIndex db, Slot& slot) {
   if (replaying_) return;
-  if (!engine_.pause().active()) {
+  if (engine_.pause().active() && is_expired(*slot.entry)) {
+    slot.entry = nullptr;  // Only readers run during a pause, and the key is only hidden from them.
+  } else {
+    // A hash cannot hide a field, so its due fields go even during a pause.
     expire(db, slot, engine_.clock().now(), SIZE_MAX);
-  } else if (is_expired(*slot.entry)) {
-    slot.entry = nullptr;  // Only readers run during a pause, and the data must not change.
   }
 }
 
