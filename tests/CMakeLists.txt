@@ -38,3 +38,6 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME differential COMMAND ${CMAKE_COMMAND} -E env INLAY_SERVER=$<TARGET_FILE:inlay-server>
   ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --commands 40000 --seed 1)
 set_tests_properties(differential PROPERTIES SKIP_REGULAR_EXPRESSION "differential: skipped")
+
+add_test(NAME documented_code
+  COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/packaging/documented_code.py)
