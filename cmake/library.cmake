@@ -7,7 +7,8 @@ get_property(components GLOBAL PROPERTY INLAY_COMPONENTS)
 # together once, so that a host needs no link-time optimisation.
 if(INLAY_LTO)
   set(merged_components ${components})
-  set(merge_options -fPIC -flto=auto -flinker-output=nolto-rel)
+  # GCC 12 crashes on this link when it is split into partitions.
+  set(merge_options -fPIC -flto -flto-partition=one -flinker-output=nolto-rel)
 else()
   set(merged_components inlay_lua)
   set(merge_options)
