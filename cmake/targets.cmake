@@ -21,6 +21,10 @@ function(inlay_component name)
   add_library(inlay_${name} OBJECT ${sources})
   inlay_configure(inlay_${name})
   inlay_use_precompiled(inlay_${name} inlay_headers)
+  # One function of Asio's has C linkage, and so escapes the renamed namespace.
+  list(FILTER sources INCLUDE REGEX "/(net|remote)/[^/]*$")
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_DEFINITIONS
+    asio_detail_posix_thread_function=inlay_asio_thread_function)
   target_link_libraries(inlay_${name} PRIVATE ${ARGN})
   if(INLAY_LTO)
     target_compile_options(inlay_${name} PRIVATE -flto -fno-semantic-interposition)
