@@ -12,6 +12,7 @@ namespace {
 //
 // Waiters read a stream from the id that their script saw, so a signal that comes before they block
 // is not missed, and one that dies uses nothing up. The stream exists only while some may wait.
+// `announce` makes it anew, with an id past any that a waiter can have seen.
 constexpr std::string_view kPreamble = R"(
 local clock = redis.call('TIME')
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
@@ -49,7 +50,15 @@ local function wait(wake, ms)
   return {'wait', deadline, ms, id}
 end
 
-local function signal(wake) redis.call('XADD', wake, 'NOMKSTREAM', 'MAXLEN', 1, '*', 'wake', 1) end
+local function signal(wake)
+  return redis.call('XADD', wake, 'NOMKSTREAM', 'MAXLEN', 1, '*', 'wake', 1)
+end
+
+local function announce(wake)
+  if signal(wake) then return end
+  redis.call('XADD', wake, whole(now + 1), 'wake', 1)
+  redis.call('PEXPIRE', wake, 60000)
+end
 )";
 
 }  // namespace

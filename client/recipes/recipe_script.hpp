@@ -16,6 +16,7 @@ namespace inlay::detail {
 //   once(receipt, action)  `action()`, a string or false; a repeated call gets the first result
 //   wait(wake, ms)         the reply that makes `Link::await` block, or false once its time is up
 //   signal(wake)           ends the waits on that key
+//   announce(wake)         the same, even if the key was deleted under them
 //
 // Any thread may use it.
 class RecipeScript {

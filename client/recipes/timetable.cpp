@@ -23,7 +23,7 @@ end
 local function place(id, time)
   local _, earliest = first()
   redis.call('ZADD', due, whole(time), id)
-  if not earliest or time < earliest then signal(wake) end
+  if not earliest or time < earliest then announce(wake) end
 end
 
 local function remove(id)

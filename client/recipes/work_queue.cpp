@@ -57,7 +57,7 @@ end
 constexpr std::string_view kPush = R"(
 return once(receipt, function()
   local id = redis.call('XADD', stream, '*', 'payload', args[2])
-  signal(wake)
+  announce(wake)
   return id
 end)
 )";

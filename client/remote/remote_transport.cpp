@@ -85,8 +85,9 @@ class RemoteTransport final : public Transport {
       drop(commands.subspan(replies.size()));
       throw;
     }
-    if (is_keyword(commands.back()[0], "quit")) drop();
-    if (output_.capacity() > kKeptBufferSize && output_.empty()) output_ = {};
+    // A server that answers before it has read the whole command is about to hang up.
+    if (!output_.empty() || is_keyword(commands.back()[0], "quit")) drop();
+    if (output_.capacity() > kKeptBufferSize) output_ = {};
     if (input_.capacity() > kKeptBufferSize && input_.empty()) input_ = {};
     return replies;
   }
@@ -123,12 +124,11 @@ class RemoteTransport final : public Transport {
 
   // One whole reply or push, if it has arrived.
   std::optional<Reply> parse() {
+    builder_.clear();
     const auto size = reader_.read(input_.view(), builder_);
     if (!size) return std::nullopt;
     input_.consume(*size);
-    Reply reply = std::move(builder_.replies().front());
-    builder_.clear();
-    return reply;
+    return std::move(builder_.replies().front());
   }
 
   Reply await_reply(RealDeadline deadline) {
@@ -195,7 +195,6 @@ class RemoteTransport final : public Transport {
     input_ = {};
     output_ = {};
     reader_ = {};
-    builder_.clear();
     lost_state_ = conversation_.note_loss(unanswered);
   }
 

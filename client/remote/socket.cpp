@@ -130,8 +130,8 @@ bool Socket::is_open() const { return state_->stream.is_open(); }
 
 void Socket::close() noexcept {
   std::error_code ignored;
-  static_cast<void>(state_->stream.shutdown(Stream::shutdown_both, ignored));
-  static_cast<void>(state_->stream.close(ignored));
+  ignored = state_->stream.shutdown(Stream::shutdown_both, ignored);
+  ignored = state_->stream.close(ignored);
   // Runs the handlers of the cancelled waits, so that none is taken for the next connection's.
   state_->context.restart();
   state_->context.poll();

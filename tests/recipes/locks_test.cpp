@@ -122,16 +122,16 @@ TEST_P(LockTest, RenewsOnItsClientsDatabaseAndReportsALoss) {
   other().call("SELECT", 3);
   std::promise<void> lost;
   Lock lock(client(), "ledger",
-            {.lease = 900ms, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
-  other().call("CLIENT", "TRACKING", "ON", "REDIRECT", other().call("CLIENT", "ID").integer());
+            {.lease = 1500ms, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
   other().call("HELLO", 3);
+  other().call("CLIENT", "TRACKING", "ON");
   lock.lock();
   other().call("EXISTS", kLedger);
-  wait_through(300ms, [&] { EXPECT_TRUE(other().receive(kLong)); });
+  wait_through(500ms, [&] { EXPECT_TRUE(other().receive(kLong)); });
   EXPECT_TRUE(lock.held());
 
   other().call("DEL", kLedger);
-  wait_through(300ms,
+  wait_through(500ms,
                [&] { EXPECT_EQ(lost.get_future().wait_for(kLong), std::future_status::ready); });
   EXPECT_FALSE(lock.unlock());
 }

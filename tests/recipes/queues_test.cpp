@@ -96,6 +96,17 @@ TEST_P(DelayQueueTest, WakesForAnEarlierJob) {
   wait_for([&] { producer.schedule("sooner", 0s); }, take);
 }
 
+TEST_P(DelayQueueTest, WakesAConsumerThatWaitedThroughAFlush) {
+  DelayQueue producer(client(), "orders");
+  DelayQueue consumer(other(), "orders");
+  wait_for(
+      [&] {
+        client().call("FLUSHALL");
+        producer.schedule("job", 0s);
+      },
+      [&] { EXPECT_EQ(shown(consumer.take(kLong)), "job #1"); });
+}
+
 TEST_P(DelayQueueTest, CancelsOneJob) {
   DelayQueue queue(client(), "orders");
   const std::string id = queue.schedule("same", 0s);
@@ -181,9 +192,10 @@ TEST_P(DelayQueueTest, KeepsItsStoredFormat) {
   EXPECT_NEAR(other().call("ZSCORE", prefix + "due", id).real(),
               static_cast<double>((start + 1h).count()), 20'000);
   EXPECT_EQ(other().call("ZRANGE", prefix + "dead", 0, -1).to_string(), "[\"0000000000000001\"]");
+  queue.schedule("goes ahead of the others", 0s);
   EXPECT_THAT(keys(), testing::ElementsAre(prefix + "attempts", prefix + "dead", prefix + "due",
                                            prefix + "last-id", prefix + "payloads",
-                                           testing::StartsWith(prefix + "receipt:")));
+                                           testing::StartsWith(prefix + "receipt:"), prefix + "wake"));
 }
 
 using WorkQueueTest = QueueTest;
@@ -285,7 +297,7 @@ TEST_P(WorkQueueTest, KeepsItsStoredFormat) {
   EXPECT_EQ(other().call("XPENDING", kStream, "default").to_string(),
             R"([1, "1-1", "1-1", [["inlay", "1"]]])");
   EXPECT_THAT(keys(),
-              testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"), kStream));
+              testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"), kStream, "inlay:work:{orders}:wake"));
 }
 
 using QueueFaultTest = QueueTest;
