@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "lua/libraries.hpp"
-#include "lua/sha1.hpp"
 #include "lua/vm.hpp"
+#include "protocol/sha1.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -114,7 +114,7 @@ int sha1hex(lua_State* state) {
   if (lua_gettop(state) != 1) fail_with_reply(state, "ERR wrong number of arguments");
   const std::string_view bytes = to_view(state, 1);
   Vm::of(state).charge(state, bytes.size());
-  push(state, Sha1::of(bytes).view());
+  push(state, detail::Sha1::of(bytes).view());
   return 1;
 }
 

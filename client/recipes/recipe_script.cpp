@@ -1,6 +1,6 @@
 #include "client/recipes/recipe_script.hpp"
 
-#include "lua/sha1.hpp"
+#include "protocol/sha1.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -68,7 +68,7 @@ RecipeScript::RecipeScript(Effect effect, std::initializer_list<std::string_view
     : source_(effect == Effect::drains ? "#!lua flags=allow-oom" : "") {
   source_ += kPreamble;
   for (const std::string_view part : parts) source_ += part;
-  digest_ = lua::Sha1::of(source_).view();
+  digest_ = Sha1::of(source_).view();
 }
 
 }  // namespace inlay::detail

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/recipes/lease.hpp"
-#include "storage/files/quiet_thread.hpp"
+#include "system/quiet_thread.hpp"
 
 namespace inlay::detail {
 namespace {

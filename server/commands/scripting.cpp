@@ -29,7 +29,7 @@ void eval(Call& call) {
 
 void evalsha(Call& call) {
   show_to_monitors(call);
-  if (call.arg(1).size() != sizeof(lua::Sha1::digits)) fail(kErrNoScript);
+  if (call.arg(1).size() != sizeof(Sha1::digits)) fail(kErrNoScript);
   const std::size_t key_count = to_key_count(call, kErrNotInteger);
   ScriptCache* cache = call.engine().scripting().existing_scripts();
   const Script* script = cache != nullptr ? cache->use(call.arg(1)) : nullptr;

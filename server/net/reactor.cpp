@@ -11,7 +11,7 @@
 #include <thread>
 #include <utility>
 
-#include "storage/files/quiet_thread.hpp"
+#include "system/quiet_thread.hpp"
 
 namespace inlay::detail {
 namespace {

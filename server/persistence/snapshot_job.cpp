@@ -3,8 +3,8 @@
 #include <new>
 #include <utility>
 
-#include "storage/files/quiet_thread.hpp"
 #include "storage/files/staged_file.hpp"
+#include "system/quiet_thread.hpp"
 
 namespace inlay::detail {
 namespace {

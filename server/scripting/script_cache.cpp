@@ -52,7 +52,7 @@ const Script* ScriptCache::peek(std::string_view sha1) const {
 }
 
 ScriptCache::Index::const_iterator ScriptCache::find(std::string_view sha1) const {
-  lua::Sha1 lowered{};
+  Sha1 lowered{};
   if (sha1.size() != lowered.digits.size()) return by_sha1_.end();
   std::ranges::transform(sha1, lowered.digits.begin(), ascii_lower);
   return by_sha1_.find(lowered.view());
@@ -60,7 +60,7 @@ ScriptCache::Index::const_iterator ScriptCache::find(std::string_view sha1) cons
 
 ScriptCache::Position ScriptCache::compile(std::string_view source, bool pinned) {
   const ScriptText text = parse_script(source);
-  const lua::Sha1 sha1 = lua::Sha1::of(source);
+  const Sha1 sha1 = Sha1::of(source);
   if (by_sha1_.contains(sha1.view())) {
     throw lua::ScriptError("ERR Another script has the same SHA-1");
   }

@@ -9,13 +9,13 @@
 #include <unordered_map>
 
 #include "lua/interpreter.hpp"
-#include "lua/sha1.hpp"
+#include "protocol/sha1.hpp"
 
 namespace inlay::detail {
 
 struct Script {
   std::string source;
-  lua::Sha1 sha1;
+  Sha1 sha1;
   std::optional<lua::ScriptFlags> flags;
   lua::Function function;
   bool pinned = false;

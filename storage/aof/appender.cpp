@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "storage/files/quiet_thread.hpp"
+#include "system/quiet_thread.hpp"
 
 namespace inlay::detail {
 

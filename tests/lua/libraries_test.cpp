@@ -1,5 +1,5 @@
 
-#include "lua/sha1.hpp"
+#include "protocol/sha1.hpp"
 #include "tests/lua/interpreter_fixture.hpp"
 
 namespace inlay::lua {
@@ -8,11 +8,11 @@ namespace {
 using LibraryTest = InterpreterTest;
 
 TEST(Sha1Test, MatchesThePublishedVectors) {
-  EXPECT_EQ(Sha1::of("").view(), "da39a3ee5e6b4b0d3255bfef95601890afd80709");
-  EXPECT_EQ(Sha1::of("abc").view(), "a9993e364706816aba3e25717850c26c9cd0d89d");
-  EXPECT_EQ(Sha1::of("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq").view(),
+  EXPECT_EQ(detail::Sha1::of("").view(), "da39a3ee5e6b4b0d3255bfef95601890afd80709");
+  EXPECT_EQ(detail::Sha1::of("abc").view(), "a9993e364706816aba3e25717850c26c9cd0d89d");
+  EXPECT_EQ(detail::Sha1::of("abcdbcdecdefdefgefghfghighijhijkijkljklmklmnlmnomnopnopq").view(),
             "84983e441c3bd26ebaae4aa1f95129e5e54670f1");
-  EXPECT_EQ(Sha1::of(std::string(1'000'000, 'a')).view(),
+  EXPECT_EQ(detail::Sha1::of(std::string(1'000'000, 'a')).view(),
             "34aa973cd4c4daa4f61eeb2bdbad27316534016f");
 }
 

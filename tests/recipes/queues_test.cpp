@@ -193,9 +193,10 @@ TEST_P(DelayQueueTest, KeepsItsStoredFormat) {
               static_cast<double>((start + 1h).count()), 20'000);
   EXPECT_EQ(other().call("ZRANGE", prefix + "dead", 0, -1).to_string(), "[\"0000000000000001\"]");
   queue.schedule("goes ahead of the others", 0s);
-  EXPECT_THAT(keys(), testing::ElementsAre(prefix + "attempts", prefix + "dead", prefix + "due",
-                                           prefix + "last-id", prefix + "payloads",
-                                           testing::StartsWith(prefix + "receipt:"), prefix + "wake"));
+  EXPECT_THAT(keys(),
+              testing::ElementsAre(prefix + "attempts", prefix + "dead", prefix + "due",
+                                   prefix + "last-id", prefix + "payloads",
+                                   testing::StartsWith(prefix + "receipt:"), prefix + "wake"));
 }
 
 using WorkQueueTest = QueueTest;
@@ -296,8 +297,8 @@ TEST_P(WorkQueueTest, KeepsItsStoredFormat) {
             "[[\"" + id + R"(", ["payload", "new"]]])");
   EXPECT_EQ(other().call("XPENDING", kStream, "default").to_string(),
             R"([1, "1-1", "1-1", [["inlay", "1"]]])");
-  EXPECT_THAT(keys(),
-              testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"), kStream, "inlay:work:{orders}:wake"));
+  EXPECT_THAT(keys(), testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"),
+                                           kStream, "inlay:work:{orders}:wake"));
 }
 
 using QueueFaultTest = QueueTest;

@@ -1,11 +1,11 @@
-#include "lua/sha1.hpp"
+#include "protocol/sha1.hpp"
 
 #include <algorithm>
 #include <bit>
 #include <cstddef>
 #include <cstdint>
 
-namespace inlay::lua {
+namespace inlay::detail {
 namespace {
 
 constexpr std::size_t kBlockSize = 64;
@@ -58,4 +58,4 @@ Sha1 Sha1::of(std::string_view bytes) {
   return digest;
 }
 
-}  // namespace inlay::lua
+}  // namespace inlay::detail

@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-namespace inlay::lua {
+namespace inlay::detail {
 
 // A SHA-1 digest in lower-case hexadecimal: the name of a script. Not for security.
 struct Sha1 {
@@ -13,4 +13,4 @@ struct Sha1 {
   std::string_view view() const { return {digits.data(), digits.size()}; }
 };
 
-}  // namespace inlay::lua
+}  // namespace inlay::detail

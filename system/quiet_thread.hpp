@@ -1,13 +1,15 @@
-#include "storage/files/quiet_thread.hpp"
+#pragma once
 
 #include <pthread.h>
 
 #include <csignal>
+#include <functional>
+#include <thread>
 #include <utility>
 
 namespace inlay::detail {
-namespace {
 
+// Blocks every signal on the calling thread, for a scope.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
@@ -23,9 +25,9 @@ class SignalsBlocked {
   sigset_t previous_{};
 };
 
-}  // namespace
-
-std::thread start_quiet_thread(std::function<void()> work) {
+// Starts a thread with every signal blocked, so that the host's handlers never run on it. The
+// caller joins it. `work` must not throw.
+inline std::thread start_quiet_thread(std::function<void()> work) {
   // A thread inherits its mask, so there is no moment at which a signal could reach it.
   const SignalsBlocked blocked;
   return std::thread(std::move(work));
