@@ -355,7 +355,7 @@ TEST_P(RedlockTest, RefusesWithThreeDownAndLeavesNoKey) {
 
 TEST_P(RedlockTest, NeedsMoreThanHalfAndLeavesARivalsKeysAlone) {
   for (const std::size_t i : {0, 1}) clients_[i].call("SET", kRedLedger, "rival");
-  EXPECT_FALSE(Redlock(std::span(clients_).first(4), "ledger", kOptions).try_lock());
+  EXPECT_FALSE(Redlock({clients_.data(), 4}, "ledger", kOptions).try_lock());
   Redlock lock(clients_, "ledger", kOptions);
   ASSERT_TRUE(lock.try_lock());
   clients_[2].call("DEL", kRedLedger);
@@ -370,7 +370,7 @@ INLAY_ON_OWN_BACKENDS(RedlockFaultTest);
 TEST_P(RedlockFaultTest, NamesTheCauseOfBadParameters) {
   const auto cause = [&](std::size_t servers, const RedlockOptions& options) {
     return thrown<UsageError>(
-        [&] { const Redlock lock(std::span(clients_).first(servers), "ledger", options); });
+        [&] { const Redlock lock({clients_.data(), servers}, "ledger", options); });
   };
   EXPECT_THAT(cause(0, {}), HasSubstr("at least one server"));
   EXPECT_THAT(cause(5, {.lease = 0s}), HasSubstr("lease must be positive"));
