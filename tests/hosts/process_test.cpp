@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <clocale>
@@ -26,9 +27,10 @@ namespace inlay::test {
 namespace {
 
 using namespace std::chrono_literals;
-using ::testing::Contains;
+using ::testing::Each;
 using ::testing::HasSubstr;
 using ::testing::Not;
+using ::testing::Value;
 
 // Turkish has a decimal comma, and its lower case of 'I' is not 'i'.
 class TurkishHostTest : public ::testing::Test {
@@ -166,24 +168,24 @@ TEST(IdleHostTest, AServerWithNothingDueDoesNotWake) {
   const auto switches = [] {
     return values_in("/proc/self/task", "/status", "voluntary_ctxt_switches:");
   };
-  const auto is_an_alarm_near = [] {
-    for (const std::string& left : values_in("/proc/self/fdinfo", "", "it_value: (")) {
-      if (left != "0, 0)" && std::stoi(left) < 60) return true;
-    }
-    return false;
+  const auto all_sleep = [] {
+    return Value(values_in("/proc/self/task", "/status", "State:"), Each(HasSubstr("sleeping")));
+  };
+  const auto are_alarms_far = [] {
+    const std::vector<std::string> alarms = values_in("/proc/self/fdinfo", "", "it_value: (");
+    return !alarms.empty() && std::ranges::all_of(alarms, [](const std::string& left) {
+      return std::stoi(left) >= 60;
+    });
   };
   // What the last commands set going, such as an fsync, takes a while to end. A server that polled
   // would never have a spell in which no thread woke and no alarm was near.
   bool is_quiet = false;
   for (int spell = 0; spell < 100 && !is_quiet; ++spell) {
     const std::vector<std::string> before = switches();
-    ASSERT_FALSE(before.empty());
     ASSERT_EQ(listener.receive(150ms), std::nullopt);
-    is_quiet = switches() == before && !is_an_alarm_near();
+    is_quiet = switches() == before && all_sleep() && are_alarms_far();
   }
   EXPECT_TRUE(is_quiet);
-  EXPECT_THAT(values_in("/proc/self/task", "/status", "State:"),
-              Not(Contains(HasSubstr("running"))));
 }
 
 }  // namespace
