@@ -234,6 +234,14 @@ TEST_F(PauseTest, KeysLookExpiredButStayUntilItEnds) {
   check("DBSIZE", "0");
 }
 
+TEST_F(PauseTest, AHashFieldIsNotReadPastItsDeadline) {
+  given("HSET key brief 1 lasting 2");
+  given("HPEXPIRE key 10 FIELDS 1 brief");
+  given("CLIENT PAUSE 100 WRITE");
+  advance(50ms);
+  check("HKEYS key", R"(["lasting"])");
+}
+
 class TrackingTest : public ConnectionTest {
  protected:
   Peer tracker(const std::string& options = "") {

@@ -86,6 +86,7 @@ class FieldChange {
     if (deletes()) {
       hash_->erase(name);
     } else {
+      if (deadline_) hash_.reserve_timer();
       hash_->set_deadline(name, deadline_);
     }
     words_.push_back(name);
@@ -210,6 +211,7 @@ void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access
 
 void set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access) {
   Hash& fields = hash.ensure();
+  if (access.deadline) hash.reserve_timer();
   std::size_t done = 0;
   change_then_declare(
       [&] {
