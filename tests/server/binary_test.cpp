@@ -117,6 +117,28 @@ TEST_F(BinaryTest, ASignalStopsABusyScript) {
   EXPECT_EQ(server.stop(SIGTERM), 0);
 }
 
+TEST_F(BinaryTest, ASignalKeepsHalfAScriptOutOfTheSnapshotAndTheLog) {
+  for (const char* appendonly : {"yes", "no"}) {
+    const ScratchFolder data;
+    const std::vector<std::string> flags = {
+        "--dir",  data.path(), "--appendonly",           appendonly,
+        "--save", "3600 1",    "--busy-reply-threshold", "1"};
+    {
+      ServerProcess server(flags);
+      SocketClient author(server.port());
+      author.ask("SET whole v");
+      author.ask("SAVE");
+      author.send({"EVAL", "redis.call('SET', 'half', 'v') while true do end", "0"});
+      SocketClient(server.port()).ask_until("GET whole", "BUSY");
+      EXPECT_EQ(server.stop(SIGTERM), 0);
+    }
+    const ServerProcess server(flags);
+    SocketClient client(server.port());
+    EXPECT_EQ(client.ask("GET whole"), "v");
+    EXPECT_EQ(client.ask("EXISTS half"), "0");
+  }
+}
+
 TEST_F(BinaryTest, ShutdownEndsTheProcessAfterTheEarlierReplies) {
   ServerProcess server;
   SocketClient client(server.port());
@@ -199,6 +221,25 @@ TEST_F(BinaryTest, AWriteThatMissesTheLogIsNotAcknowledged) {
   EXPECT_EQ(plain(client.read()), "1");
   EXPECT_TRUE(client.read().starts_with("-MISCONF"));
   EXPECT_EQ(plain(client.read()), "1");
+}
+
+TEST_F(BinaryTest, TheLogShowsNoPasswordAndNoForgedLine) {
+  ServerProcess server({"--loglevel", "debug", "--requirepass", "hunter1"});
+  SocketClient client(server.port());
+  client.ask("AUTH hunter2");
+  client.ask("AUTH hunter1");
+  client.ask("CONFIG SET requirepass hunter3");
+  client.ask("ACL SETUSER ann on >hunter4");
+  client.call({"EVAL", "redis.log(redis.LOG_WARNING, ARGV[1])", "0", "real\r\nforged"});
+  EXPECT_TRUE(contains(server.await_line("real"), "real\\x0d\\x0aforged"));
+  EXPECT_EQ(server.stop(SIGTERM), 0);
+  EXPECT_FALSE(contains(server.output(), "hunter")) << server.output();
+}
+
+TEST_F(BinaryTest, TakesTheStockFileOfRedis) {
+  const auto file = reference_program("INLAY_REDIS_BIN", "../etc/redis.conf");
+  if (!file || !fs::exists(*file)) GTEST_SKIP() << "INLAY_REDIS_BIN has no ../etc/redis.conf";
+  EXPECT_TRUE(contains(output_of({"--print-config", *file}, 0), "::1"));
 }
 
 TEST_F(BinaryTest, KnowsEveryDirectiveOfRedis) {

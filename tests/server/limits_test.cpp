@@ -78,6 +78,25 @@ TEST_F(LimitsTest, BulkLength) {
             protocol_error("invalid bulk length"));
 }
 
+TEST_F(LimitsTest, NoCommandGrowsAStringPastTheBulkLength) {
+  start({"--proto-max-bulk-len", "1mb"});
+  EXPECT_EQ(admin->ask("SETRANGE key 1048575 v"), "1048576");
+  EXPECT_EQ(admin->ask("SETBIT key 8388607 1"), "0");
+  for (const char* command : {"APPEND key v", "SETRANGE key 1048576 v", "SETBIT key 8388608 1",
+                              "BITFIELD key SET u8 8388608 1"}) {
+    EXPECT_TRUE(admin->ask(command).starts_with("ERR")) << command;
+  }
+  EXPECT_EQ(admin->ask("STRLEN key"), "1048576");
+}
+
+TEST_F(LimitsTest, LuaMemory) {
+  start({"--lua-memory-limit", "16mb"});
+  const std::string script =
+      "local t = {} for i = 1, ARGV[1] * 16 do t[i] = i .. ('x'):rep(65536) end return 1";
+  EXPECT_EQ(admin->call({"EVAL", script, "0", "12"}), ":1\r\n");
+  EXPECT_NE(admin->call({"EVAL", script, "0", "16"}).find("not enough memory"), std::string::npos);
+}
+
 TEST_F(LimitsTest, ArgumentCount) {
   start({"--proto-max-args", "100"});
   EXPECT_EQ(connect().call(std::vector<std::string>(100, "DEL")), ":0\r\n");
