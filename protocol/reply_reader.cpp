@@ -80,7 +80,7 @@ std::optional<Element> read_element(std::string_view input, std::size_t start,
       const auto size = static_cast<std::size_t>(element.number);
       if (size + 2 > input.size() - element.end) return std::nullopt;
       element.text = input.substr(element.end, size);
-      if (input.substr(element.end + size, 2) != "\r\n") reject(input.substr(element.end + size));
+      if (const auto ending = input.substr(element.end + size, 2); ending != "\r\n") reject(ending);
       if (element.type == '=' && size <= kFormatSize) reject(line);
       element.end += size + 2;
       break;

@@ -287,6 +287,16 @@ TEST(ReplyReaderTest, RefusesWhatIsNotResp) {
   }
 }
 
+TEST(ReplyReaderTest, NamesAnOverlongBulkTheSameHoweverMuchHasArrived) {
+  for (const auto input : {"$1\r\nabc", "$1\r\nabcdef\r\n"}) {
+    try {
+      ADD_FAILURE() << reread(input);
+    } catch (const ProtocolError& error) {
+      EXPECT_STREQ(error.what(), R"(Protocol error: unexpected "bc" in a reply)");
+    }
+  }
+}
+
 TEST(ReplyReaderTest, BoundsNesting) {
   std::string input = ":1\r\n";
   for (std::size_t i = 0; i < ReplyReader::kMaxDepth; ++i) input.insert(0, "*1\r\n");
