@@ -27,7 +27,9 @@ function(inlay_component name)
     asio_detail_posix_thread_function=inlay_asio_thread_function)
   target_link_libraries(inlay_${name} PRIVATE ${ARGN})
   if(INLAY_LTO)
-    target_compile_options(inlay_${name} PRIVATE -flto -fno-semantic-interposition)
+    # Copying small structs as vectors, just after writing their fields, stalls the processor.
+    target_compile_options(inlay_${name} PRIVATE
+      -flto -fno-semantic-interposition -fno-tree-slp-vectorize)
   elseif(NOT PROJECT_IS_TOP_LEVEL OR CMAKE_CXX_FLAGS MATCHES -flto)
     # Whatever the flags around it, hiding Lua needs machine code.
     target_compile_options(inlay_${name} PRIVATE -fno-lto)

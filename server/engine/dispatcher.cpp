@@ -27,6 +27,8 @@ constexpr Micros kCoarseSlowThreshold = Millis(10);
 // A command's first calls are all timed; after that, one in this many.
 constexpr std::uint64_t kTimingInterval = 128;
 
+constexpr RealTime kNotTimed{};
+
 bool is_exec(const RegisteredCommand& command) { return command.name == "exec"; }
 
 }  // namespace
@@ -218,7 +220,7 @@ bool Dispatcher::run(Session& session, const RegisteredCommand& command, Args ar
   const bool is_retry = session.is_waiting();
   const std::uint64_t calls = stats.commands[command.id].calls;
   const Micros slow = engine_.config().slowlog_log_slower_than;
-  std::optional<RealTime> started;
+  RealTime started = kNotTimed;
   if (calls < kTimingInterval || calls % kTimingInterval == 0 || session.transaction.running ||
       (slow >= Micros(0) && slow < kCoarseSlowThreshold)) [[unlikely]] {
     started = std::chrono::steady_clock::now();
@@ -264,15 +266,15 @@ bool Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
   return true;
 }
 
-void Dispatcher::observe(const Call& call, std::optional<RealTime> started, bool is_retry) {
+void Dispatcher::observe(const Call& call, RealTime started, bool is_retry) {
   Session& session = call.session();
   const RegisteredCommand& command = call.command();
   CommandStats& stats = engine_.stats().commands[command.id];
   const bool is_top = session.origin == Origin::client && !session.transaction.running;
 
   Micros took = is_top ? engine_.clock().catch_up() : Micros(0);
-  if (started) [[unlikely]] {
-    const auto exact = std::chrono::steady_clock::now() - *started;
+  if (started != kNotTimed) [[unlikely]] {
+    const auto exact = std::chrono::steady_clock::now() - started;
     stats.add_timing(exact, engine_.config().latency_tracking);
     took = std::chrono::duration_cast<Micros>(exact);
   }

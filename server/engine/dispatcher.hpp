@@ -82,7 +82,7 @@ class Dispatcher {
               ReplyWriter& reply);
   bool run(Session& session, const RegisteredCommand& command, Args args, ReplyWriter& reply);
   bool run_handler(Call& call, void (*handler)(Call&));
-  void observe(const Call& call, std::optional<RealTime> started, bool is_retry);
+  void observe(const Call& call, RealTime started, bool is_retry);
   void finish_command(Session& session) noexcept;
   ReplyWriter& begin_reply(Session& session);
   ReplyWriter& begin_push(Session& session);

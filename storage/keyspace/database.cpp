@@ -9,7 +9,7 @@ namespace {
 
 constexpr UnixTime kNeverDue = UnixTime::max();
 
-Deadline earlier(Deadline a, Deadline b) { return a && b ? std::min(a, b) : a ? a : b; }
+Deadline earlier(Deadline a, Deadline b) { return a && b ? std::min(*a, *b) : a ? a : b; }
 
 // When an entry with this value and deadline next needs attention.
 Deadline due_time(const Entry& entry, Deadline deadline) {
@@ -71,7 +71,7 @@ void Database::retime(const Entry* old, Entry& entry, Deadline deadline, Deadlin
     return;
   }
   if (deadline) ++deadline_count_;
-  Entry::store(entry.timer(), deadline.value_or(Entry::kNoDeadline));
+  Entry::store(entry.timer(), deadline);
   had_timer ? timers_.update(*old, entry, *due) : timers_.add(entry, *due);
   keyspace_.note_timer(*due);
 }

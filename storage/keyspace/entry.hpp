@@ -8,6 +8,7 @@
 #include <string_view>
 
 #include "storage/keyspace/collection.hpp"
+#include "storage/keyspace/deadline.hpp"
 #include "storage/keyspace/prefetch.hpp"
 #include "storage/keyspace/time.hpp"
 
@@ -15,8 +16,6 @@ namespace inlay::detail {
 
 // Counts snapshots. While one runs, an entry with another epoch than the keyspace's is unsaved.
 enum class Epoch : std::uint8_t {};
-
-using Deadline = std::optional<UnixTime>;
 
 // What a value needs from a snapshot's format. A database counts its keys by this.
 enum class Feature : std::uint8_t { none, stream, element_deadlines };
@@ -64,11 +63,7 @@ class Entry {
   }
 
   bool has_timer() const { return has_timer_; }
-  Deadline deadline() const {
-    if (!has_timer_) return std::nullopt;
-    const auto time = load<UnixTime>(timer());
-    return time == kNoDeadline ? Deadline() : time;
-  }
+  Deadline deadline() const { return has_timer_ ? load<Deadline>(timer()) : Deadline(); }
 
   Epoch epoch() const { return epoch_; }
   void set_epoch(Epoch epoch) { epoch_ = epoch; }
@@ -104,7 +99,6 @@ class Entry {
   static constexpr std::uint8_t kLongKey = 255;
   static constexpr std::size_t kMaxShortString = 255;
   static constexpr std::size_t kTimerSize = sizeof(UnixTime) + sizeof(std::uint32_t);
-  static constexpr UnixTime kNoDeadline = UnixTime::min();
 
   Entry() = default;
 

@@ -35,7 +35,6 @@ constexpr std::size_t kMaxWarmSlabs = 8;
 // Huge pages spare a large heap its TLB misses, but one that is partly used is wasted. So at first
 // a segment gets one only when it is full, and from the start only once that waste is a small
 // share.
-constexpr std::size_t kSegmentsOnSmallPages = 2;
 constexpr std::size_t kSegmentsCollapsedLater = 32;
 constexpr std::size_t kMinHugeMapping = 4 * kHugePage;
 constexpr int kCollapse =
@@ -229,6 +228,17 @@ void Heap::trim() noexcept {
   warm_slabs_.clear();
 }
 
+// Every slab of the segment is in use, or no new one would be needed.
+void Heap::collapse_if_full(char* segment) noexcept {
+  std::size_t touched = 0;
+  for (char* slab = segment; slab < segment + kSegmentSize; slab += kSlabSize) {
+    touched += static_cast<std::size_t>(reinterpret_cast<Slab*>(slab)->untouched - slab);
+  }
+  if (touched < kSegmentSize - kSlabSize) return;
+  madvise(segment, kSegmentSize, MADV_HUGEPAGE);
+  madvise(segment, kSegmentSize, kCollapse);
+}
+
 void Heap::map_segment() {
   // Freeing must not allocate, so the lists have room for every slab.
   const std::size_t segment_count = std::bit_ceil(segments_.size() + 1);
@@ -243,10 +253,8 @@ void Heap::map_segment() {
   if (lead < kSegmentSize) munmap(segment + kSegmentSize, kSegmentSize - lead);
   madvise(segment, kSegmentSize,
           segments_.size() < kSegmentsCollapsedLater ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-  if (segments_.size() > kSegmentsOnSmallPages && segments_.size() <= kSegmentsCollapsedLater) {
-    madvise(segments_.back(), kSegmentSize, MADV_HUGEPAGE);
-    madvise(segments_.back(), kSegmentSize, kCollapse);
-  }
+  if (!segments_.empty() && segments_.size() <= kSegmentsCollapsedLater)
+    collapse_if_full(static_cast<char*>(segments_.back()));
 
   segments_.push_back(segment);
   for (std::size_t i = kSlabsPerSegment; i-- > 0;) cold_slabs_.push_back(segment + i * kSlabSize);

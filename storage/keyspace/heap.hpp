@@ -53,6 +53,7 @@ class Heap {
   Slab* new_slab(std::size_t size_class);
   void retire(Slab* slab) noexcept;
   void map_segment();
+  static void collapse_if_full(char* segment) noexcept;
 
   std::array<Slab*, kClassCount> open_slabs_{};  // Per class, a list of the slabs with room.
   std::vector<void*> segments_;
