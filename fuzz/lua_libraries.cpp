@@ -67,7 +67,10 @@ constexpr std::string_view kMessagePack = R"(
   pcall(cmsgpack.unpack_one, ARGV[1], #ARGV[2])
   pcall(cmsgpack.unpack_limit, ARGV[1], 2, #ARGV[3])
   local ok, value = pcall(cmsgpack.unpack, ARGV[1])
-  if ok then cmsgpack.unpack(cmsgpack.pack(value)) end)";
+  if not ok then return end
+  -- As in Redis, a table 16 levels down is packed as nil, even where it is a key.
+  ok, value = pcall(cmsgpack.unpack, cmsgpack.pack(value))
+  assert(ok or value:find('table index is nil'), value))";
 
 Corpus message_pack_corpus() {
   return {encoded_samples("cmsgpack.pack"),
