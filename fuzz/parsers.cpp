@@ -249,10 +249,11 @@ Corpus manifest_corpus() {
 void run_config(std::string_view input) {
   Config config;
   try {
-    // `include` and the printing of `dir` look at the real disk.
     for (const std::string_view line : config_lines(input)) {
       const Texts words = config_words(line);
-      if (!words.empty() && is_keyword(words[0], "include")) return;
+      // This leaves out `include`, which reads real files, and all but the shortest typos, for
+      // which the search for a similar name would take most of the run.
+      if (!words.empty() && words[0].size() > 1 && find_directive(words[0]) == nullptr) return;
     }
     ConfigLoader(config).load_text(input, "input");
   } catch (const ConfigError&) {
@@ -260,6 +261,7 @@ void run_config(std::string_view input) {
   }
   for (const DirectiveGroup& group : effective_directives()) {
     for (const Directive& directive : group.directives) {
+      // Printing `dir` looks at the real disk.
       if (directive.is_shown() && directive.name != "dir") directive.get(config);
     }
   }
