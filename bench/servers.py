@@ -87,23 +87,25 @@ class Server:
         return int(status.split(f"{field}:")[1].split()[0]) * 1024
 
 
-def polls() -> Iterator[None]:
+def polls(pause_seconds: float = 0.002) -> Iterator[None]:
     deadline = time.monotonic() + TIMEOUT_SECONDS
     while time.monotonic() < deadline:
         yield
-        time.sleep(0.002)
+        time.sleep(pause_seconds)
     raise TimeoutError("the server took too long")
 
 
 @contextmanager
-def running(binary: Path, folder: str, *more: str, core: int | None = None) -> Iterator[Server]:
+def running(
+    binary: Path, folder: str, *more: str, core: int | None = None, poll_seconds: float = 0.002
+) -> Iterator[Server]:
     """Starts a server, and waits until it has loaded its data."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     flags = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", folder, *more]
     with subprocess.Popen([*pinned(core), binary, *flags], stdout=subprocess.DEVNULL) as process:
         try:
-            for _ in polls():
+            for _ in polls(poll_seconds):
                 if process.poll() is not None:
                     raise RuntimeError(f"{binary} did not start")
                 try:
