@@ -8,6 +8,7 @@
 #include "lua/libraries.hpp"
 #include "lua/script_reply.hpp"
 #include "lua/vm.hpp"
+#include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -98,7 +99,7 @@ struct Failure {
       return;
     }
     for (int field = kMessage; field <= kFromCommand; ++field) lua_rawgeti(state, kError, field);
-    message = until_nul(to_view(state, kError + kMessage));
+    message = detail::up_to_nul(to_view(state, kError + kMessage));
     if (!lua_isnil(state, kError + kSource)) {
       place = fmt::format("{}:{}", to_view(state, kError + kSource),
                           lua_tointeger(state, kError + kLine));

@@ -4,6 +4,7 @@
 
 #include "lua/characters.hpp"
 #include "lua/vm.hpp"
+#include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -32,7 +33,7 @@ bool class_has(char name, char c) {
 }  // namespace
 
 Matcher::Matcher(lua_State* state, std::string_view subject, std::string_view pattern)
-    : state_(state), vm_(Vm::of(state)), subject_(subject), pattern_(until_nul(pattern)) {}
+    : state_(state), vm_(Vm::of(state)), subject_(subject), pattern_(detail::up_to_nul(pattern)) {}
 
 std::optional<std::size_t> Matcher::match_at(std::size_t start) {
   start_ = position_ = start;

@@ -5,6 +5,7 @@
 #include "lua/libraries.hpp"
 #include "lua/vm.hpp"
 #include "protocol/sha1.hpp"
+#include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -94,7 +95,7 @@ int status_reply(lua_State* state) {
 // The first of several words is the error's code.
 int error_reply(lua_State* state) {
   if (!takes_one_string(state)) return 1;
-  std::string_view message = until_nul(to_view(state, 1));
+  std::string_view message = detail::up_to_nul(to_view(state, 1));
   if (message.starts_with('-')) message.remove_prefix(1);
   const std::size_t space = message.find(' ');
   if (space == std::string_view::npos) {

@@ -5,6 +5,7 @@
 
 #include "lua/characters.hpp"
 #include "lua/vm.hpp"
+#include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -67,10 +68,10 @@ class ScriptReply {
   bool write_tagged_value() {
     if (const auto error = find_text(Slot::err)) {
       push_field(state_, Slot::already_counted);
-      write_error(until_nul(*error), lua_toboolean(state_, -1) != 0);
+      write_error(detail::up_to_nul(*error), lua_toboolean(state_, -1) != 0);
       lua_pop(state_, 1);
     } else if (const auto status = find_text(Slot::ok)) {
-      reply_.status(until_nul(*status));
+      reply_.status(detail::up_to_nul(*status));
     } else if (find(Slot::real, LUA_TNUMBER)) {
       reply_.real(lua_tonumber(state_, -1));
       lua_pop(state_, 1);
@@ -91,7 +92,7 @@ class ScriptReply {
     lua_pop(state_, 1);
     if (!format || !text) return false;
     std::array padded{' ', ' ', ' '};
-    until_nul(*format).copy(padded.data(), padded.size());
+    detail::up_to_nul(*format).copy(padded.data(), padded.size());
     reply_.verbatim(*text, {padded.data(), padded.size()});
     return true;
   }

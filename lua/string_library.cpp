@@ -6,6 +6,7 @@
 #include "lua/libraries.hpp"
 #include "lua/pattern.hpp"
 #include "lua/vm.hpp"
+#include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -68,8 +69,9 @@ int find_or_match(lua_State* state) {
   const std::string_view subject = check_view(state, 1);
   std::string_view pattern = check_view(state, 2);
   const std::size_t from = start_offset(state, subject);
-  if (kReportsSpan && (lua_toboolean(state, 4) != 0 ||
-                       until_nul(pattern).find_first_of("^$*+?.([%-") == std::string_view::npos)) {
+  if (kReportsSpan &&
+      (lua_toboolean(state, 4) != 0 ||
+       detail::up_to_nul(pattern).find_first_of("^$*+?.([%-") == std::string_view::npos)) {
     return find_plain(state, subject, from, pattern);
   }
   const bool anchored = take_anchor(pattern);

@@ -8,6 +8,7 @@
 #include "lua/characters.hpp"
 #include "lua/libraries.hpp"
 #include "lua/vm.hpp"
+#include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -29,7 +30,7 @@ class Format {
   enum class UnknownLetters : bool { refuse, skip };
 
   explicit Format(lua_State* state, UnknownLetters unknown = UnknownLetters::refuse)
-      : state_(state), rest_(until_nul(check_view(state, 1))), unknown_(unknown) {
+      : state_(state), rest_(detail::up_to_nul(check_view(state, 1))), unknown_(unknown) {
     Vm::of(state).charge(state, rest_.size());
   }
 
@@ -167,7 +168,7 @@ void push_field(lua_State* state, Kind kind, std::string_view bytes, std::endian
       return lua_pushnumber(state, static_cast<double>(read_unsigned(bytes, order)));
     case Kind::real: return lua_pushnumber(state, read_real(bytes, order));
     case Kind::chars: return push(state, bytes);
-    case Kind::c_string: return push(state, until_nul(bytes));
+    case Kind::c_string: return push(state, detail::up_to_nul(bytes));
     case Kind::gap: return;
   }
 }

@@ -211,8 +211,6 @@ inline std::string_view check_view(lua_State* state, int index) {
   const char* bytes = luaL_checklstring(state, index, &size);
   return {bytes, size};
 }
-// Redis reads some of a script's strings as C strings.
-inline std::string_view until_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 // Defined for all doubles, with the result that Redis has on x86-64.
 inline std::int64_t truncate(double value) {

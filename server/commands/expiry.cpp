@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string>
 
+#include "protocol/up_to_nul.hpp"
 #include "server/commands/deadline_option.hpp"
 #include "server/commands/families.hpp"
 
@@ -32,7 +33,7 @@ ExpireCondition parse_condition(Args words) {
       condition.lt = true;
     } else {
       const std::string_view word = options.next();
-      fail("ERR Unsupported option " + std::string(word.substr(0, word.find('\0'))));
+      fail("ERR Unsupported option " + std::string(up_to_nul(word)));
     }
   }
   if (condition.nx && (condition.xx || condition.gt || condition.lt)) {

@@ -334,6 +334,10 @@ std::vector<KeyUse> radius_keys(Args words) {
   return keys;
 }
 
+constexpr std::string_view kSeveralStores =
+    "Given several STORE or STOREDIST options, COMMAND GETKEYS and ACLs see the last, which is the "
+    "one written. Redis sees the first of each.";
+
 constexpr KeySpec kReads = key_at(1, kRO | kAccess);
 
 // clang-format off
@@ -369,7 +373,8 @@ constexpr Command kCommands[] = {
      .find_keys = radius_keys<6>, .since = "3.2.0",
      .syntax = "key longitude latitude radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] "
                "[ASC | DESC] [STORE key | STOREDIST key]",
-     .summary = "Returns or stores the places within a distance of a point."},
+     .summary = "Returns or stores the places within a distance of a point.",
+     .differs = kSeveralStores},
     {.name = "georadius_ro", .run = search<Syntax::around_point>, .arity = -6, .flags = kReadOnly,
      .keys = {kReads}, .since = "3.2.10",
      .syntax = "key longitude latitude radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] "
@@ -381,7 +386,8 @@ constexpr Command kCommands[] = {
      .find_keys = radius_keys<5>, .since = "3.2.0",
      .syntax = "key member radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC | DESC] "
                "[STORE key | STOREDIST key]",
-     .summary = "Returns or stores the places within a distance of one of them."},
+     .summary = "Returns or stores the places within a distance of one of them.",
+     .differs = kSeveralStores},
     {.name = "georadiusbymember_ro", .run = search<Syntax::around_member>, .arity = -5, .flags = kReadOnly,
      .keys = {kReads}, .since = "3.2.10",
      .syntax = "key member radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC | DESC]",

@@ -4,7 +4,9 @@
 
 #include "server/commands/families.hpp"
 #include "server/engine/call.hpp"
+#include "server/engine/engine.hpp"
 #include "server/engine/eviction.hpp"
+#include "server/engine/stats.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -38,7 +40,10 @@ void freq(Call& call, const Entry& entry) {
 
 template <void (*describe)(Call&, const Entry&)>
 void about_key(Call& call) {
-  const Entry* entry = call.inspect(call.arg(2));
+  // It counts as a hit or a miss, but raises no `keymiss` event.
+  const Entry* entry = call.peek(call.arg(2));
+  auto& stats = call.engine().stats();
+  ++(entry != nullptr ? stats.keyspace_hits : stats.keyspace_misses);
   entry != nullptr ? describe(call, *entry) : call.reply().null();
 }
 

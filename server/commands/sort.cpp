@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/up_to_nul.hpp"
 #include "server/access/access_control.hpp"
 #include "server/commands/families.hpp"
 #include "server/engine/call.hpp"
@@ -21,9 +22,6 @@ namespace inlay::detail {
 namespace {
 
 using Value = std::optional<std::string_view>;
-
-// Redis reads patterns, and compares for a reply, as C does.
-std::string_view up_to_nul(std::string_view text) { return text.substr(0, text.find('\0')); }
 
 // "#" is the element itself; "name_*" is a string, and "user_*->name" a hash's field, with the
 // element in place of the star.

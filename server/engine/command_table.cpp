@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <stdexcept>
 
+#include "protocol/up_to_nul.hpp"
 #include "server/commands/families.hpp"
 
 namespace inlay::detail {
@@ -58,8 +59,7 @@ const RegisteredCommand* find_subcommand(const RegisteredCommand& parent, std::s
 
 // As C would print it into an error: up to a zero byte, and no longer than `limit`.
 std::string_view excerpt(std::string_view word, std::size_t limit) {
-  word = word.substr(0, limit);
-  return word.substr(0, word.find('\0'));
+  return up_to_nul(word.substr(0, limit));
 }
 
 }  // namespace

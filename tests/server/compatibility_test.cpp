@@ -48,10 +48,10 @@ class CompatibilityTest : public ::testing::TestWithParam<int> {
 
   std::string in_script(std::string_view command) {
     std::vector<std::string> words = words_of(command);
-    words.insert(words.begin(), {"EVAL",
-                                 "redis.setresp(" + std::to_string(GetParam()) +
-                                     ") return redis.call(unpack(ARGV))",
-                                 "0"});
+    words.insert(
+        words.begin(),
+        {"EVAL",
+         "redis.setresp(" + std::to_string(GetParam()) + ") return redis.call(unpack(ARGV))", "0"});
     return client.call(words);
   }
 
@@ -152,8 +152,8 @@ TEST_P(CompatibilityTest, AWatchedKeyThatExpiresGivesExecANullArray) {
 }
 
 TEST_P(CompatibilityTest, CollectionsKeepTheirDeadlineWhenChanged) {
-  for (const std::string_view change :
-       {"HINCRBY k f 1", "LPUSH k x", "ZINCRBY k 1 m", "XADD k * f v", "BITFIELD k INCRBY u8 0 1"}) {
+  for (const std::string_view change : {"HINCRBY k f 1", "LPUSH k x", "ZINCRBY k 1 m",
+                                        "XADD k * f v", "BITFIELD k INCRBY u8 0 1"}) {
     call(change);
     call("PEXPIRE k 100");
     controls.advance(40ms);

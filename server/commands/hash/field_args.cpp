@@ -1,4 +1,5 @@
 #include "server/commands/hash/field_args.hpp"
+#include "protocol/up_to_nul.hpp"
 
 #include <fmt/core.h>
 
@@ -35,7 +36,7 @@ Args take_fields(ArgReader& reader, std::size_t width, std::string_view bad_coun
 }
 
 [[noreturn]] void fail_unknown(std::string_view word) {
-  fail(fmt::format("ERR unknown argument: {}", word.substr(0, word.find('\0'))));
+  fail(fmt::format("ERR unknown argument: {}", up_to_nul(word)));
 }
 
 void expect_fields(Args fields) {

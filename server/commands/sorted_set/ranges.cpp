@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "protocol/up_to_nul.hpp"
 #include "server/commands/sorted_set/sorted_set_commands.hpp"
 
 namespace inlay::detail {
@@ -44,7 +45,7 @@ class ScoreBound {
 class LexBound {
  public:
   LexBound(std::string_view word, End end) : ties_(ties_at(end, word.starts_with('('))) {
-    const std::string_view sign = word.substr(0, word.find('\0'));
+    const std::string_view sign = up_to_nul(word);
     if (word.starts_with('(') || word.starts_with('[')) {
       member_ = word.substr(1);
     } else if (sign != "-" && sign != "+") {

@@ -1,4 +1,5 @@
 #include "server/commands/stream/syntax.hpp"
+#include "protocol/up_to_nul.hpp"
 
 #include <fmt/format.h>
 

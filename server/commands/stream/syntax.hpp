@@ -18,9 +18,6 @@ namespace inlay::detail {
 
 constexpr std::size_t kEveryEntry = std::numeric_limits<std::size_t>::max();
 
-// Redis reads IDs, and quotes names in errors, as C strings.
-inline std::string_view up_to_nul(std::string_view word) { return word.substr(0, word.find('\0')); }
-
 // "<ms>-<seq>", or "<ms>" alone.
 std::optional<StreamId> parse_stream_id(std::string_view word, std::uint64_t default_seq = 0);
 StreamId to_stream_id(std::string_view word);

@@ -222,6 +222,8 @@ void msetex(Call& call) {
 
 void delex(Call& call) {
   if (call.arg_count() != 2 && call.arg_count() != 4) call.fail_arity();
+  // A condition reads the key.
+  if (call.arg_count() == 4) call.inspect(call.key());
   KeyWrite key = call.write_any(call.key());
   if (!key) return call.reply().integer(0);
   if (ArgReader words(call.args_from(2)); words) {
