@@ -55,7 +55,7 @@ void Dispatcher::retry(Session& session, Args args) noexcept {
   dispatch(session, args, Attempt::retry);
 }
 
-ReplyWriter& Dispatcher::begin_reply(Session& session) {
+[[gnu::always_inline]] inline ReplyWriter& Dispatcher::begin_reply(Session& session) {
   ReplyWriter* reply = &session.connection->replies();
   if (session.reply_mode != ReplyMode::on) [[unlikely]] {
     reply->set_protocol(session.protocol);
@@ -91,7 +91,7 @@ void Dispatcher::dispatch(Session& session, Args args, Attempt attempt) noexcept
   if (alone && attempt != Attempt::retry) engine_.blocking().serve();
 }
 
-void Dispatcher::finish_command(Session& session) noexcept {
+[[gnu::always_inline]] inline void Dispatcher::finish_command(Session& session) noexcept {
   engine_.persistence().end_unit();
   engine_.tracking().command_finished(&session);
   if (holds_pushes_) [[unlikely]] {
@@ -99,9 +99,14 @@ void Dispatcher::finish_command(Session& session) noexcept {
   }
 }
 
-void Dispatcher::admit_and_run(Session& session, Args args, ReplyWriter& reply, Attempt attempt) {
-  const RegisteredCommand* command = commands_.find(args);
-  session.last_command = command;
+[[gnu::always_inline]] inline void Dispatcher::admit_and_run(Session& session, Args args,
+                                                             ReplyWriter& reply, Attempt attempt) {
+  // A client mostly repeats its last command.
+  const RegisteredCommand* command = session.last_command;
+  if (command == nullptr || command->parent != nullptr || !command->subcommands.empty() ||
+      !is_keyword(args[0], command->name)) {
+    command = session.last_command = commands_.find(args);
+  }
   if (command == nullptr) [[unlikely]] {
     return refuse(session, nullptr, commands_.unknown_error(args), reply);
   }
@@ -145,8 +150,8 @@ CommandFlags Dispatcher::flags_of(const Session& session, const RegisteredComman
 }
 
 // The checks, in the order in which Redis makes them.
-std::optional<std::string> Dispatcher::refusal(Session& session, const RegisteredCommand& command,
-                                               Args args) {
+[[gnu::always_inline]] inline std::optional<std::string> Dispatcher::refusal(
+    Session& session, const RegisteredCommand& command, Args args) {
   const bool queueing = session.transaction.open;
   if (!command.accepts(args.size())) return wrong_arity_error(command.name);
   if (!session.authenticated && !command.flags.any(kNoAuth)) return std::string(kErrNoAuth);
@@ -214,8 +219,9 @@ bool Dispatcher::run_nested(Session& session, const RegisteredCommand& command, 
   return run(session, command, args, reply);
 }
 
-bool Dispatcher::run(Session& session, const RegisteredCommand& command, Args args,
-                     ReplyWriter& reply) {
+[[gnu::always_inline]] inline bool Dispatcher::run(Session& session,
+                                                   const RegisteredCommand& command, Args args,
+                                                   ReplyWriter& reply) {
   Stats& stats = engine_.stats();
   const bool is_retry = session.is_waiting();
   const std::uint64_t calls = stats.commands[command.id].calls;
@@ -266,7 +272,8 @@ bool Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
   return true;
 }
 
-void Dispatcher::observe(const Call& call, RealTime started, bool is_retry) {
+[[gnu::always_inline]] inline void Dispatcher::observe(const Call& call, RealTime started,
+                                                       bool is_retry) {
   Session& session = call.session();
   const RegisteredCommand& command = call.command();
   CommandStats& stats = engine_.stats().commands[command.id];

@@ -9,7 +9,10 @@
 namespace inlay::detail {
 
 KeyWrite::KeyWrite(Engine& engine, DbIndex db, std::string_view key)
-    : KeyWrite(engine, db, engine.keys().find(db, key)) {
+    : engine_(engine),
+      database_(engine.keyspace()[db]),
+      slot_(engine.keys().find(db, key)),
+      db_(db) {
   if (slot_.entry != nullptr) engine_.keys().touch(*slot_.entry);
 }
 

@@ -198,6 +198,7 @@ void TestRig::reset() {
   if (config.port == 0) config.port = previous.port;
   engine_.apply_config(previous);
   engine_.access().reset();
+  engine_.host().wake();  // For the loop to follow the settings.
   if (is_in_outage()) end_outage(DataFate::kept);
 
   erase_all_data(engine_);

@@ -125,6 +125,11 @@ std::optional<std::string> read_copy(const Call& call) {
 void get(Call& call) { call.reply().bulk_or_null(call.read_string(call.key())); }
 
 void set(Call& call) {
+  if (call.arg_count() == 3) {
+    KeyWrite key = call.write_any(call.key());
+    store(call, key, call.arg(2), std::nullopt);
+    return call.reply().ok();
+  }
   const SetOptions options = parse_options(call.args_from(3), Grammar::set);
   const Deadline deadline = options.deadline(call);
   const std::optional<std::string> old = options.get ? read_copy(call) : std::nullopt;
