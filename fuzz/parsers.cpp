@@ -171,7 +171,7 @@ void run_restore(std::string_view input) {
   if (!body) return;
   SampleKeyspace data;
   try {
-    std::visit([&](auto value) { data.put("key", std::move(value)); },
+    std::visit([&](auto&& value) { data.put("key", std::forward<decltype(value)>(value)); },
                restore_value(*body, data.heap, PackLimits()));
   } catch (const RdbError&) {
     try {

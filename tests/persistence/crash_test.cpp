@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "protocol/number.hpp"
@@ -251,7 +252,7 @@ TEST_P(CrashTest, AFailureOfAnyOperationBreaksNoPromiseAndHeals) {
         History(GetParam(), seed, {}, std::numeric_limits<std::uint64_t>::max()).operation_count();
     Random sample(seed);
     for (std::size_t first = 2; first < operations; first += is_full_ ? 1 : 1 + sample.below(60)) {
-      const Outage outage{first, first % 2 == seed % 2U ? 1 : 2 + sample.below(20)};
+      const Outage outage{first, std::cmp_equal(first % 2, seed % 2) ? 1 : 2 + sample.below(20)};
       SCOPED_TRACE("seed " + std::to_string(seed) + ", " + std::to_string(outage.count) +
                    " failures from operation " + std::to_string(first));
       crashes_ += History(GetParam(), seed, outage, is_full_ ? 25 : 100).check_restarts();
