@@ -45,7 +45,7 @@ std::shared_ptr<Engine> start(Options options) try {
   throw StartError(error.what());
 }
 
-const std::shared_ptr<Engine>& checked(const std::shared_ptr<Engine>& engine) {
+std::shared_ptr<Engine> checked(std::shared_ptr<Engine> engine) {
   if (!engine) throw UsageError("this server has been moved from");
   return engine;
 }

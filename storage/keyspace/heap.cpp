@@ -16,6 +16,7 @@ namespace {
 #if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 constexpr bool kPooled = false;
 #elif defined(__has_feature)
+// NOLINTNEXTLINE(misc-redundant-expression): both are numbers by now
 constexpr bool kPooled = !__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer);
 #else
 constexpr bool kPooled = true;

@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-PAGES = ("docs/embedding.md", "docs/installing.md", "docs/testing.md")
+PAGES = ("README.md", "docs/embedding.md", "docs/installing.md", "docs/testing.md")
 SOURCES = {
     "c": ("*.c",),
     "cmake": ("CMakeLists.txt",),
