@@ -155,9 +155,10 @@ std::size_t pop_length(lua_State* state) {
   if (lua_gettop(state) == 2 || lua_isnumber(state, -1) == 0) {
     fail(state, "format 'c0' needs a previous size");
   }
-  const std::int64_t length = truncate(lua_tonumber(state, -1));
+  const double length = lua_tonumber(state, -1);
   lua_pop(state, 1);
-  return static_cast<std::size_t>(length);
+  // In Redis on x86-64, a length past 64 bits comes out as zero.
+  return length >= 0x1p64 ? 0 : static_cast<std::size_t>(truncate(length));
 }
 
 void push_field(lua_State* state, Kind kind, std::string_view bytes, std::endian order) {

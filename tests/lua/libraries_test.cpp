@@ -175,6 +175,7 @@ TEST_F(LibraryTest, StructPacksAndUnpacksRecords) {
       {"struct.size('bd'), struct.size('!bd'), struct.size('!4bd')", "9,16,12"},
       {"struct.unpack('i', 'a')", "bad argument #2 to 'unpack' (data string too short)"},
       {R"(struct.unpack('bc0', '\255a'))", "bad argument #2 to 'unpack' (data string too short)"},
+      {"struct.unpack('dc0', struct.pack('d', 1e30))", ",9"},
       {"struct.pack('i99999999999', 1)", "integral size overflow"},
   });
 }

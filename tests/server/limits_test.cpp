@@ -294,6 +294,7 @@ TEST_F(LimitsTest, MaxmemoryClientsDropsTheLargestClient) {
 
 TEST_F(LimitsTest, AcceptingGoesOnAfterDescriptorsRanOut) {
   start();
+  if (is_sanitized()) GTEST_SKIP() << "UBSan needs a descriptor of its own to check a virtual call";
   server->limit(RLIMIT_NOFILE, 20);
   std::deque<SocketClient> clients;
   for (int i = 0; i < 30; ++i) clients.emplace_back(server->port()).send({"PING"});
