@@ -11,21 +11,25 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(inlay_test_support STATIC ${support})
 inlay_configure(inlay_test_support)
 inlay_use_precompiled(inlay_test_support inlay_test_headers)
-target_link_libraries(inlay_test_support PUBLIC inlay GTest::gmock)
+target_link_libraries(inlay_test_support PUBLIC GTest::gmock)
 target_compile_definitions(inlay_test_support PUBLIC
   INLAY_SERVER_PATH="../inlay-server" INLAY_FIXTURES_PATH="fixtures")
 
-# Each folder of *_test.cpp files is one executable, <folder>_tests.
+# Each folder of *_test.cpp files is one executable, <folder>_tests. Its objects are a target of
+# their own, which need not wait for the library's long link.
 file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 list(TRANSFORM folders REPLACE "/.*" "")
 list(REMOVE_DUPLICATES folders)
 list(REMOVE_ITEM folders support)
 foreach(folder IN LISTS folders)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_executable(${folder}_tests ${sources})
-  inlay_configure(${folder}_tests)
-  inlay_use_precompiled(${folder}_tests inlay_test_headers)
-  target_link_libraries(${folder}_tests PRIVATE inlay_test_support GTest::gmock_main)
+  add_library(${folder}_objects OBJECT ${sources})
+  inlay_configure(${folder}_objects)
+  inlay_use_precompiled(${folder}_objects inlay_test_headers)
+  target_link_libraries(${folder}_objects PRIVATE inlay_test_support)
+  add_executable(${folder}_tests)
+  target_link_libraries(${folder}_tests PRIVATE
+    ${folder}_objects inlay_test_support inlay GTest::gmock_main)
   add_dependencies(${folder}_tests inlay-server)
   add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
 endforeach()

@@ -21,28 +21,28 @@ using SteadyClock = std::chrono::steady_clock;
 using SteadyTimer =
     asio::basic_waitable_timer<SteadyClock, asio::wait_traits<SteadyClock>, Executor>;
 
-struct Slot {
+struct HandlerMemory {
   alignas(std::max_align_t) std::array<std::byte, 256> bytes;
 };
 
 // Hands out the same memory each time, for a handler of which only one is ever queued. Asio
 // releases a handler's memory before it runs it.
 template <class T>
-struct SlotAllocator {
+struct ReusingAllocator {
   using value_type = T;
 
-  explicit SlotAllocator(Slot* memory) : slot(memory) {}
+  explicit ReusingAllocator(HandlerMemory* memory) : block(memory) {}
   template <class Other>
-  SlotAllocator(const SlotAllocator<Other>& other) : slot(other.slot) {}
+  ReusingAllocator(const ReusingAllocator<Other>& other) : block(other.block) {}
 
   T* allocate(std::size_t) const {
-    static_assert(sizeof(T) <= sizeof(Slot));
-    return reinterpret_cast<T*>(slot);
+    static_assert(sizeof(T) <= sizeof(HandlerMemory));
+    return reinterpret_cast<T*>(block);
   }
   void deallocate(T*, std::size_t) const {}
-  bool operator==(const SlotAllocator&) const = default;
+  bool operator==(const ReusingAllocator&) const = default;
 
-  Slot* slot;
+  HandlerMemory* block;
 };
 
 }  // namespace
@@ -50,7 +50,7 @@ struct SlotAllocator {
 struct Reactor::State {
   std::function<void()> on_signal;
   std::atomic<bool> signalled = false;
-  Slot signal_slot;
+  HandlerMemory signal_memory;
   asio::io_context context{1};
   asio::executor_work_guard<Executor> keep_running{context.get_executor()};
   std::thread thread;
@@ -67,8 +67,8 @@ Reactor::~Reactor() { stop(); }
 
 void Reactor::signal() noexcept {
   struct Handler {
-    using allocator_type = SlotAllocator<void>;
-    allocator_type get_allocator() const { return allocator_type(&state->signal_slot); }
+    using allocator_type = ReusingAllocator<void>;
+    allocator_type get_allocator() const { return allocator_type(&state->signal_memory); }
     void operator()() const {
       // An exchange, so that all that the merged signallers did before is seen.
       state->signalled.exchange(false);
