@@ -50,7 +50,8 @@ class Subject {
   void time_ticks(Cause&& cause) {
     const Engine::Turn turn(*engine);
     time(cause);
-    while (engine->keyspace()[DbIndex{}].size() > 0 || engine->keyspace().may_have_garbage()) {
+    while (engine->keyspace()[DbIndex{}].size() > 0 || engine->keyspace().may_have_garbage() ||
+           engine->heap().has_surplus()) {
       time([&] { engine->tick(); });
     }
   }

@@ -29,7 +29,7 @@ detail::Transport& Client::transport() const {
   return *transport_;
 }
 
-Reply Client::call(std::span<const std::string_view> words) {
+[[gnu::flatten]] Reply Client::call(std::span<const std::string_view> words) {
   return transport().call(checked(words));
 }
 

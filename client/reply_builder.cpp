@@ -1,16 +1,12 @@
 #include "client/reply_builder.hpp"
 
 #include <algorithm>
+#include <string>
+#include <utility>
 
 #include "protocol/resp_writer.hpp"
 
 namespace inlay::detail {
-
-void ReplyBuilder::clear() noexcept {
-  replies_.clear();
-  open_.clear();
-  bytes_ = replies_before_ = bytes_before_ = 0;
-}
 
 void ReplyBuilder::begin_reply() noexcept {
   replies_before_ = replies_.size();
@@ -20,24 +16,34 @@ void ReplyBuilder::begin_reply() noexcept {
 void ReplyBuilder::discard_reply() noexcept {
   open_.clear();
   replies_.resize(std::min(replies_.size(), replies_before_));
+  if (std::exchange(has_placed_, false)) *place_ = Reply();
   bytes_ = bytes_before_;
 }
 
-Reply& ReplyBuilder::add(Reply::Type type, std::string_view text) {
-  bytes_ += sizeof(Reply) + text.size();
-  if (bytes_ - bytes_before_ > reply_limit_) throw ReplyTooLarge();
+// The nil value that the next write fills.
+[[gnu::noinline]] Reply& ReplyBuilder::next_value() {
+  if (open_.empty()) return place_ != nullptr ? *place_ = Reply() : replies_.emplace_back();
   // An aggregate is dropped from `open_` as its last element starts, so the top one takes this.
-  Reply& reply = (open_.empty() ? replies_ : open_.back().reply->elements_).emplace_back();
-  if (!open_.empty() && --open_.back().missing == 0) open_.pop_back();
+  Reply& element = open_.back().reply->elements_.emplace_back();
+  if (--open_.back().missing == 0) open_.pop_back();
+  return element;
+}
+
+Reply& ReplyBuilder::add(Reply::Type type, std::size_t text_size) {
+  bytes_ += sizeof(Reply) + text_size;
+  if (bytes_ - bytes_before_ > reply_limit_) throw ReplyTooLarge();
+  Reply& reply = place_ != nullptr && !std::exchange(has_placed_, true) ? *place_ : next_value();
   reply.type_ = type;
-  if (!text.empty()) reply.text_.append(text);
   return reply;
 }
 
-void ReplyBuilder::add_line(Reply::Type type, std::string_view text) {
-  for (char& c : add(type, text).text_) {
-    if (c == '\r' || c == '\n') c = ' ';
-  }
+[[gnu::flatten]] void ReplyBuilder::add_text(Reply::Type type, std::string_view text) {
+  add(type, text.size()).text_ = std::string(text);
+}
+
+[[gnu::flatten]] void ReplyBuilder::add_line(Reply::Type type, std::string_view text) {
+  std::string& line = add(type, text.size()).text_;
+  for (const char c : text) line.push_back(c == '\r' || c == '\n' ? ' ' : c);
 }
 
 void ReplyBuilder::aggregate(Aggregate kind, std::size_t size) {

@@ -19,12 +19,23 @@ class ReplyBuilder final : public ReplyWriter {
   std::vector<Reply>& replies() { return replies_; }
   // The memory of what was written since `clear`.
   std::size_t bytes() const { return bytes_; }
-  void clear() noexcept;
+  void clear() noexcept {
+    replies_.clear();
+    open_.clear();
+    place_ = nullptr;
+    has_placed_ = false;
+    bytes_ = replies_before_ = bytes_before_ = 0;
+  }
+
+  // Until `clear`, each reply is built in `place`, which is nil now, over the one before. That
+  // spares a caller who wants one reply the moves in and out of `replies`.
+  void build_in(Reply& place) { place_ = &place; }
+  bool has_placed() const { return has_placed_; }
 
   void status(std::string_view text) override { add_line(Reply::Type::status, text); }
   void error(std::string_view text) override { add_line(Reply::Type::error, text); }
   void integer(std::int64_t value) override { add(Reply::Type::integer).integer_ = value; }
-  void bulk(std::string_view bytes) override { add(Reply::Type::string, bytes); }
+  void bulk(std::string_view bytes) override { add_text(Reply::Type::string, bytes); }
   void null() override { add(Reply::Type::nil); }
   void null_array() override { add(Reply::Type::nil); }
 
@@ -39,14 +50,20 @@ class ReplyBuilder final : public ReplyWriter {
 
   void aggregate(Aggregate kind, std::size_t size) override;
   void resp3_boolean(bool value) override { add(Reply::Type::boolean).integer_ = value ? 1 : 0; }
-  void resp3_double(std::string_view text) override { add(Reply::Type::real, text); }
-  void resp3_big_number(std::string_view digits) override { add(Reply::Type::big_number, digits); }
+  void resp3_double(std::string_view text) override { add_text(Reply::Type::real, text); }
+  void resp3_big_number(std::string_view digits) override {
+    add_text(Reply::Type::big_number, digits);
+  }
   void resp3_verbatim(std::string_view text, std::string_view /*format*/) override { bulk(text); }
 
-  Reply& add(Reply::Type type, std::string_view text = {});
+  Reply& next_value();
+  Reply& add(Reply::Type type, std::size_t text_size = 0);
+  void add_text(Reply::Type type, std::string_view text);
   void add_line(Reply::Type type, std::string_view text);
 
   std::vector<Reply> replies_;
+  Reply* place_ = nullptr;
+  bool has_placed_ = false;
   std::vector<OpenAggregate> open_;
   std::size_t bytes_ = 0;
   std::size_t replies_before_ = 0;

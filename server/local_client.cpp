@@ -6,7 +6,6 @@
 #include <iterator>
 #include <memory>
 #include <mutex>
-#include <type_traits>
 #include <utility>
 
 #include "client/reply_builder.hpp"
@@ -53,16 +52,10 @@ class LocalTransport final : public Transport, private Connection {
     engine_->detach(session_);
   }
 
-  Reply call(Args words) override {
-    {
-      const Engine::Turn turn(*engine_);
-      execute(words);
-      // Ahead of a sync the gate is passed on once, so that other threads' writes share it.
-      if (!session_.is_waiting() && !engine_->persistence().commit_will_sync()) [[likely]] {
-        return committed_reply();
-      }
-    }
-    return once_answered([this] { return committed_reply(); });
+  [[gnu::flatten]] Reply call(Args words) override {
+    Reply reply;
+    if (!call_at_once(words, reply)) once_answered([&] { commit_reply(reply); });
+    return reply;
   }
 
   // No reply is seen before the last, so one commit serves them all.
@@ -71,14 +64,14 @@ class LocalTransport final : public Transport, private Connection {
     std::vector<std::size_t> writes;
     replies.reserve(commands.size());
     const auto collect = [&] {
-      if (has_written()) writes.push_back(replies.size());
-      replies.push_back(take_reply());
+      end_reply();
+      if (has_written()) writes.push_back(replies.size() - 1);
     };
     for (const Args words : commands) {
       {
         const Engine::Turn turn(*engine_);
         if (session_.closing && !replies.empty()) throw_closed<OutcomeUnknown>();
-        execute(words);
+        execute(words, replies.emplace_back());
         if (!session_.is_waiting()) {
           collect();
           continue;
@@ -88,7 +81,7 @@ class LocalTransport final : public Transport, private Connection {
     }
     const Engine::Turn turn(*engine_);
     if (!engine_->commit()) {
-      for (const std::size_t index : writes) replies[index] = refusal();
+      for (const std::size_t index : writes) refuse(replies[index]);
     }
     return replies;
   }
@@ -200,18 +193,30 @@ class LocalTransport final : public Transport, private Connection {
     return !received_.empty();
   }
 
-  void execute(Args words) {
+  // False if the reply is yet to come.
+  bool call_at_once(Args words, Reply& reply) {
+    const Engine::Turn turn(*engine_);
+    execute(words, reply);
+    // Ahead of a sync the gate is passed on once, so that other threads' writes share it.
+    if (session_.is_waiting() || engine_->persistence().commit_will_sync()) return false;
+    commit_reply(reply);
+    return true;
+  }
+
+  // `reply` is written to until `end_reply` or `close`, by other threads too if the command waits.
+  void execute(Args words, Reply& reply) {
     if (session_.closing) [[unlikely]] {
       throw_closed();
     }
     dirty_before_ = engine_->dirty();
     replies_.set_reply_limit(static_cast<std::size_t>(engine_->config().max_reply_size));
+    replies_.build_in(reply);
     engine_->execute(session_, words);
   }
 
   // Runs `then` under the gate, once the command is no longer waiting.
   template <class Then>
-  std::invoke_result_t<Then> once_answered(Then then) {
+  [[gnu::noinline]] void once_answered(Then then) {
     for (bool in_time = true;; in_time = await_wake(deadline_)) {
       const Engine::Turn turn(*engine_);
       if (!session_.is_waiting()) return then();
@@ -225,27 +230,25 @@ class LocalTransport final : public Transport, private Connection {
   // For a command that has waited, the changes of others count too.
   bool has_written() const { return engine_->dirty() != dirty_before_; }
 
-  Reply committed_reply() {
-    if (!engine_->commit() && has_written()) [[unlikely]] {
-      return refusal();
+  void commit_reply(Reply& reply) {
+    const bool is_lost = !engine_->commit() && has_written();
+    end_reply();
+    if (is_lost) [[unlikely]] {
+      refuse(reply);
     }
-    return take_reply();
   }
 
-  Reply refusal() {
-    replies_.clear();
-    replies_.error(engine_->persistence().write_refusal());
-    return take_reply();
-  }
-
-  Reply take_reply() {
-    std::vector<Reply>& replies = replies_.replies();
-    if (session_.closing && (replies.empty() || session_.drop_output)) [[unlikely]] {
+  void end_reply() {
+    if (session_.closing && (!replies_.has_placed() || session_.drop_output)) [[unlikely]] {
       throw_closed<OutcomeUnknown>();
     }
-    Reply reply = replies.empty() ? Reply() : std::move(replies.back());
     replies_.clear();
-    return reply;
+  }
+
+  [[gnu::noinline]] void refuse(Reply& reply) {
+    ReplyBuilder refusal;
+    refusal.build_in(reply = Reply());
+    refusal.error(engine_->persistence().write_refusal());
   }
 
   // A closed client holds nothing on the server, though the program may keep the object.
@@ -255,10 +258,11 @@ class LocalTransport final : public Transport, private Connection {
                   session_.tracking != nullptr;
     session_.closing = true;
     engine_->detach(session_);
+    replies_.clear();
   }
 
   template <class Failure = ConnectionError>
-  [[noreturn]] void throw_closed() {
+  [[noreturn, gnu::noinline]] void throw_closed() {
     close();
     throw Failure(engine_->is_stopped() ? "the server has stopped"
                                         : "the server closed the connection");

@@ -145,6 +145,7 @@ void memory_malloc_stats(Call& call) {
 
 void memory_purge(Call& call) {
   call.heap().trim();
+  call.heap().give_back(SIZE_MAX);
   call.reply().ok();
 }
 

@@ -71,7 +71,7 @@ class Blocking {
  private:
   void set_deadline(Session& session, std::optional<Millis> retry_in);
   void end_wait(Session& session) noexcept;
-  void mark_ready(DbIndex db, std::string_view key);
+  [[gnu::noinline]] void mark_ready(DbIndex db, std::string_view key);
   void serve_ready() noexcept;
   void serve_key(const KeyName& name);
 

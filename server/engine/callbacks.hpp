@@ -18,7 +18,7 @@ class Callbacks {
   }
 
  private:
-  void run_pending() noexcept;
+  [[gnu::noinline]] void run_pending() noexcept;
 
   std::atomic<bool> pending_ = false;
   std::mutex mutex_;

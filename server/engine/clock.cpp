@@ -1,32 +1,33 @@
 #include "server/engine/clock.hpp"
 
-#include <ctime>
+#include <utility>
 
 namespace inlay::detail {
 namespace {
 
-PreciseTime system_time(clockid_t source) {
-  timespec time{};
-  clock_gettime(source, &time);
+PreciseTime to_precise(const timespec& time) {
   return PreciseTime(Micros(time.tv_sec * 1'000'000 + time.tv_nsec / 1000));
+}
+
+PreciseTime system_time() {
+  timespec time{};
+  clock_gettime(CLOCK_REALTIME, &time);
+  return to_precise(time);
 }
 
 }  // namespace
 
 void Clock::read() {
-  precise_ = frozen_ ? *frozen_ : system_time(CLOCK_REALTIME) + offset_;
+  precise_ = frozen_ ? *frozen_ : system_time() + offset_;
   now_ = std::chrono::floor<Millis>(precise_);
   stale_ = false;
 }
 
-Micros Clock::catch_up() {
-  const PreciseTime tick = system_time(CLOCK_REALTIME_COARSE);
-  const Micros passed = tick - system_tick_;
-  if (passed != Micros(0)) [[unlikely]] {
-    system_tick_ = tick;
-    moved();
-  }
-  return passed;
+Micros Clock::follow_tick(const timespec& tick) {
+  raw_tick_ = tick;
+  const PreciseTime before = std::exchange(system_tick_, to_precise(tick));
+  moved();
+  return system_tick_ - before;
 }
 
 void Clock::moved() {
@@ -50,7 +51,7 @@ void Clock::set(PreciseTime time) {
   if (frozen_) {
     frozen_ = time;
   } else {
-    offset_ = time - system_time(CLOCK_REALTIME);
+    offset_ = time - system_time();
   }
   moved();
 }

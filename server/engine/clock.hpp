@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <ctime>
 #include <optional>
 
 #include "storage/keyspace/time.hpp"
@@ -37,7 +38,12 @@ class Clock {
   }
   // Lets time move on only if the system's tick has passed, as between the commands of a batch.
   // Returns the real time since the last tick that it saw.
-  Micros catch_up();
+  [[gnu::always_inline]] Micros catch_up() {
+    timespec tick;
+    clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+    const bool is_same = tick.tv_nsec == raw_tick_.tv_nsec && tick.tv_sec == raw_tick_.tv_sec;
+    return is_same ? Micros(0) : follow_tick(tick);
+  }
 
   bool is_frozen() const { return frozen_.has_value(); }
   void freeze();
@@ -51,7 +57,8 @@ class Clock {
   void reset();
 
  private:
-  void read();
+  [[gnu::noinline]] void read();
+  [[gnu::noinline]] Micros follow_tick(const timespec& tick);
   void moved();
 
   bool stale_ = true;
@@ -59,6 +66,7 @@ class Clock {
   UnixTime rough_;
   PreciseTime precise_;
   PreciseTime system_tick_;
+  timespec raw_tick_{};
   std::optional<PreciseTime> frozen_;
   Micros offset_{0};
 };

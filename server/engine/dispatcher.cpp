@@ -29,6 +29,15 @@ constexpr std::uint64_t kTimingInterval = 128;
 
 constexpr RealTime kNotTimed{};
 
+// As `is_keyword`, for a name that is in lower case.
+[[gnu::always_inline]] inline bool spells(std::string_view word, std::string_view name) {
+  if (word.size() != name.size()) return false;
+  for (std::size_t i = 0; i < word.size(); ++i) {
+    if (ascii_lower(word[i]) != name[i]) return false;
+  }
+  return true;
+}
+
 bool is_exec(const RegisteredCommand& command) { return command.name == "exec"; }
 
 }  // namespace
@@ -104,7 +113,7 @@ void Dispatcher::dispatch(Session& session, Args args, Attempt attempt) noexcept
   // A client mostly repeats its last command.
   const RegisteredCommand* command = session.last_command;
   if (command == nullptr || command->parent != nullptr || !command->subcommands.empty() ||
-      !is_keyword(args[0], command->name)) {
+      !spells(args[0], command->name)) {
     command = session.last_command = commands_.find(args);
   }
   if (command == nullptr) [[unlikely]] {

@@ -75,7 +75,7 @@ class Dispatcher {
 
   enum class Attempt : std::uint8_t { first, postponed, retry };
 
-  void dispatch(Session& session, Args args, Attempt attempt) noexcept;
+  [[gnu::noinline]] void dispatch(Session& session, Args args, Attempt attempt) noexcept;
   void admit_and_run(Session& session, Args args, ReplyWriter& reply, Attempt attempt);
   std::optional<std::string> refusal(Session& session, const RegisteredCommand& command, Args args);
   void refuse(Session& session, const RegisteredCommand* command, std::string_view error,

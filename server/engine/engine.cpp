@@ -29,6 +29,7 @@ namespace {
 // Each keeps a slice of background work well under a millisecond.
 constexpr std::size_t kExpiriesPerTick = 500;
 constexpr std::size_t kReclaimsPerTick = 2000;
+constexpr std::size_t kBytesGivenBackPerTick = std::size_t{2} << 20;
 
 Services with_defaults(Services services) {
   if (!services.files) services.files = real_file_system();
@@ -126,8 +127,7 @@ void Engine::release() noexcept {
   persistence().close();
   const Turn turn(*this);
   keyspace_.for_each([](DbIndex, Database& database) { database.dismantle(SIZE_MAX); });
-  while (keyspace_.reclaim(SIZE_MAX)) {
-  }
+  keyspace_.reclaim_all();
 }
 
 void Engine::stop() noexcept {
@@ -201,8 +201,8 @@ void Engine::enter() noexcept {
 }
 
 void Engine::leave() noexcept {
-  if (alarm_moved_ || keyspace_.earliest_timer() < timer_asked_for_ || keyspace_.may_have_garbage())
-      [[unlikely]] {
+  if (alarm_moved_ || keyspace_.earliest_timer() < timer_asked_for_ ||
+      keyspace_.may_have_garbage() || heap_.has_surplus()) [[unlikely]] {
     set_alarm();
   }
   gate_.unlock();
@@ -237,7 +237,7 @@ void Engine::set_alarm() noexcept {
     const UnixTime due = std::max(timer_asked_for_, clock_.now() - Millis(1));
     wake_at(PreciseTime(std::min(due, clock_.now() + std::chrono::days(1)) + Millis(1)));
   }
-  if (keyspace_.pending_reclaims() > 0) wake_soon();
+  if (keyspace_.pending_reclaims() > 0 || heap_.has_surplus()) wake_soon();
   if (std::exchange(alarm_moved_, false)) host_->set_alarm(next_alarm_);
 }
 
@@ -268,6 +268,7 @@ void Engine::run_due() {
   blocking().serve();
   blocking().tick();
   keyspace_.reclaim(kReclaimsPerTick);
+  heap_.give_back(kBytesGivenBackPerTick);
   persistence().tick();
 }
 

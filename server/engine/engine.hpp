@@ -147,7 +147,7 @@ class Engine {
 
   void enter() noexcept;
   void leave() noexcept;
-  void set_alarm() noexcept;
+  [[gnu::noinline]] void set_alarm() noexcept;
   void run_due();
   void release() noexcept;
 

@@ -22,7 +22,7 @@ class CommandError : public std::exception {
 
 // `text` starts with its code: "ERR ...". A handler fails before it changes anything or starts its
 // reply.
-[[noreturn]] void fail(std::string_view text);
+[[noreturn, gnu::noinline]] void fail(std::string_view text);
 
 std::string wrong_arity_error(std::string_view command_name);
 

@@ -73,7 +73,7 @@ class Eviction {
         static_cast<std::uint64_t>(to_unix_ms(engine_.clock().roughly())) / kTick.count());
   }
   Millis time_since(std::uint32_t tick) const;
-  std::uint32_t usage_after_use(const Entry& entry);
+  [[gnu::noinline]] std::uint32_t usage_after_use(const Entry& entry);
 
   bool evict_before_command();
   bool evict_slice();

@@ -29,8 +29,8 @@ class Gate {
     State expected = State::free;
     return state_.compare_exchange_strong(expected, State::held, std::memory_order_acquire);
   }
-  void lock_contended() noexcept;
-  void hand_over() noexcept;
+  [[gnu::noinline]] void lock_contended() noexcept;
+  [[gnu::noinline]] void hand_over() noexcept;
 
   std::atomic<State> state_ = State::free;
   std::mutex queue_mutex_;

@@ -100,7 +100,7 @@ class KeyWrite {
  private:
   void installed(std::optional<ValueType> previous, bool overwrite);
 
-  void finish() noexcept;
+  [[gnu::noinline]] void finish() noexcept;
 
   Engine& engine_;
   Database& database_;

@@ -46,12 +46,14 @@ void Keys::expire_if_due(DbIndex db, Slot& slot) {
   }
 }
 
-// Returns how many keys and fields went.
+// Returns the work done, in which a plain key or a field counts as one.
 std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit) {
   if (const Deadline deadline = slot.entry->deadline(); deadline && *deadline < before) {
+    constexpr std::size_t kElementsPerKey = 4;
+    const std::size_t work = 1 + Keyspace::elements_freed_with(*slot.entry) / kElementsPerKey;
     ++engine_.stats().expired_keys;
     drop(db, slot, EventClass::expired, "expired");
-    return 1;
+    return work;
   }
   if (slot.entry->is_string()) return 0;
   if (const Deadline next = slot.entry->collection().next_deadline(); !next || *next >= before) {
@@ -138,16 +140,14 @@ void Keys::publish_event(DbIndex db, std::string_view event, std::string_view ke
 }
 
 void Keys::flush(std::optional<DbIndex> only, bool wait) {
-  keyspace_.for_each([&](DbIndex db, const Database& database) {
+  keyspace_.for_each([&](DbIndex db, const Database&) {
     if (only && db != *only) return;
     engine_.watches().database_replaced(db, nullptr);
     engine_.blocking().database_changed(db);
-    engine_.add_dirty(database.size());
-    keyspace_.flush(db);
   });
+  engine_.add_dirty(keyspace_.flush(only));
   engine_.tracking().flushed();
-  while (wait && keyspace_.reclaim(SIZE_MAX)) {
-  }
+  if (wait) keyspace_.reclaim_all();
 }
 
 void Keys::swap(DbIndex a, DbIndex b) {

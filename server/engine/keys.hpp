@@ -49,9 +49,10 @@ class Keys {
 
  private:
   void signal(DbIndex db, std::string_view key, bool by_client) noexcept;
-  void expire_if_due(DbIndex db, Slot& slot);
+  [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot);
   std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
-  void publish_event(DbIndex db, std::string_view event, std::string_view key) noexcept;
+  [[gnu::noinline]] void publish_event(DbIndex db, std::string_view event,
+                                       std::string_view key) noexcept;
 
   Engine& engine_;
   Keyspace& keyspace_;

@@ -73,7 +73,7 @@ class Tracking {
   };
 
   void remember(SessionId reader, std::string_view key);
-  void invalidate(std::string_view key, bool by_client) noexcept;
+  [[gnu::noinline]] void invalidate(std::string_view key, bool by_client) noexcept;
   void release(Readers::iterator key, std::optional<SessionId> author) noexcept;
   void catch_up(Session* client) noexcept;
   void send_changes(Broadcast& broadcast) noexcept;

@@ -27,7 +27,7 @@ class Watches {
   std::size_t key_count() const { return watchers_.size(); }
 
  private:
-  void break_watches(DbIndex db, std::string_view key);
+  [[gnu::noinline]] void break_watches(DbIndex db, std::string_view key);
 
   Engine& engine_;
   KeyMap<std::set<Session*>> watchers_;

@@ -78,8 +78,8 @@ void AppendLog::record(DbIndex db, Args effect) noexcept {
   }
 }
 
-void AppendLog::end_unit() noexcept {
-  if (!appender_ || spoiled_ || !appender_->buffer().unit_is_open()) return;
+void AppendLog::end_open_unit() noexcept {
+  if (spoiled_ || !appender_->buffer().unit_is_open()) return;
   try {
     appender_->buffer().end_unit();
     has_news_ = true;

@@ -39,8 +39,10 @@ class AppendLog {
   bool needs_base() const { return state_ == State::needs_base; }
   bool is_recording() const { return appender_ != nullptr; }
 
-  void record(DbIndex db, Args effect) noexcept;
-  void end_unit() noexcept;
+  [[gnu::noinline]] void record(DbIndex db, Args effect) noexcept;
+  void end_unit() noexcept {
+    if (appender_) end_open_unit();
+  }
   // Whether `write` has anything to do.
   bool has_news() const { return has_news_ || !failure_.empty(); }
   // Hands the whole units to the system, and syncs by the policy, unless `skip_sync`. A failure
@@ -75,6 +77,7 @@ class AppendLog {
 
   void open_folder();
   void append_to(std::unique_ptr<File> file, std::uint64_t size);
+  void end_open_unit() noexcept;
   bool write_buffer() noexcept;
   void spoil(const std::exception& error) noexcept;
   void note_failure(const std::exception& error) noexcept;

@@ -102,7 +102,7 @@ class Persistence {
            !engine_.config().save.empty();
   }
 
-  bool commit_and_review() noexcept;
+  [[gnu::noinline]] bool commit_and_review() noexcept;
   void write_log() noexcept;
   void review() noexcept;
   void review_soon() { review_at_dirty_ = 0; }

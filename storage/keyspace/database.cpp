@@ -246,9 +246,17 @@ void Database::reseed() {
   });
 }
 
-bool Database::dismantle(std::size_t keys) noexcept {
+bool Database::dismantle(std::size_t elements) noexcept {
   timers_.clear();
-  return table_.drain([&](Entry* entry) { destroy(entry); }, keys);
+  std::size_t done = 0;
+  const auto dispose = [&](Entry* entry) {
+    done += 1 + Keyspace::elements_freed_with(*entry);
+    destroy(entry);
+  };
+  for (; done < elements; ++done) {
+    if (table_.drain(dispose, 1)) return true;
+  }
+  return false;
 }
 
 }  // namespace inlay::detail

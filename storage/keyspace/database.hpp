@@ -70,17 +70,20 @@ class Database {
   void reserve(std::size_t count) { table_.reserve(count); }
   // Rebuilds every table on the heap's current seed.
   void reseed();
-  // Frees about `keys` keys of a database that is no longer wanted. True when none is left.
-  bool dismantle(std::size_t keys) noexcept;
+  // Frees about `elements` keys and elements of a database that is no longer wanted. True when none
+  // is left.
+  bool dismantle(std::size_t elements) noexcept;
 
  private:
   void save_before_change(Entry& entry) noexcept;
   void save_before_removal(Entry& entry) noexcept;
-  Entry* link_blank(Slot& slot, std::size_t value_size, bool timer);
-  void supersede(Slot& slot, Entry* entry, Deadline deadline, Deadline due) noexcept;
-  void retime(const Entry* old, Entry& entry, Deadline deadline, Deadline due) noexcept;
-  void put_long_string(Slot& slot, Entry::LongString* text, Deadline deadline);
-  Entry::LongString* make_long_string(std::size_t capacity);
+  [[gnu::noinline]] Entry* link_blank(Slot& slot, std::size_t value_size, bool timer);
+  [[gnu::noinline]] void supersede(Slot& slot, Entry* entry, Deadline deadline,
+                                   Deadline due) noexcept;
+  [[gnu::noinline]] void retime(const Entry* old, Entry& entry, Deadline deadline,
+                                Deadline due) noexcept;
+  [[gnu::noinline]] void put_long_string(Slot& slot, Entry::LongString* text, Deadline deadline);
+  [[gnu::noinline]] Entry::LongString* make_long_string(std::size_t capacity);
   void count_feature(Entry& entry) noexcept;
   void uncount_feature(const Entry& entry) noexcept;
   void destroy(Entry* entry) noexcept;

@@ -32,14 +32,11 @@ constexpr std::size_t kSlabHeader = 64;
 constexpr std::size_t kHugePage = 2048 * kKiB;
 constexpr std::size_t kSegmentSize = kHugePage;
 constexpr std::size_t kSlabsPerSegment = kSegmentSize / kSlabSize;
-constexpr std::size_t kMaxWarmSlabs = 8;
-// Huge pages spare a large heap its TLB misses, but one that is partly used is wasted. So at first
-// a segment gets one only when it is full, and from the start only once that waste is a small
-// share.
-constexpr std::size_t kSegmentsCollapsedLater = 32;
+// A huge page spares a large heap its TLB misses, but faulting one in can take a virtual machine
+// milliseconds. So what grows bit by bit starts on small pages, and the kernel joins those of a
+// full segment in its own time. Only a block of this size, which is about to be filled, asks at
+// once.
 constexpr std::size_t kMinHugeMapping = 4 * kHugePage;
-constexpr int kCollapse =
-    25;  // MADV_COLLAPSE. Before Linux 6.1 the kernel does it in its own time.
 
 // Classes rise by 8 bytes up to 128, then in eight steps for each doubling.
 constexpr std::size_t class_of(std::size_t size) {
@@ -55,18 +52,21 @@ constexpr std::size_t size_of(std::size_t size_class) {
 
 static_assert(size_of(class_of(129)) == 144 && size_of(class_of(kMaxSmall)) == kMaxSmall);
 
+// `step` is a power of two.
+constexpr std::size_t round_up(std::size_t size, std::size_t step) {
+  return (size + step - 1) & ~(step - 1);
+}
+
 bool is_small(std::size_t size) { return kPooled && size <= kMaxSmall; }
 bool is_mapped(std::size_t size) { return kPooled && size > kMinMapped; }
 
-void* map(std::size_t size) {
-  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) throw std::bad_alloc();
+void* advise(void* block, std::size_t size, int advice) {
+  if (size >= kMinHugeMapping) madvise(block, size, advice);
   return block;
 }
 
-void* advise(void* block, std::size_t size) {
-  if (size >= kMinHugeMapping) madvise(block, size, MADV_HUGEPAGE);
-  return block;
+char* start_of(void* inside, std::size_t alignment) {
+  return static_cast<char*>(inside) - reinterpret_cast<std::uintptr_t>(inside) % alignment;
 }
 
 }  // namespace
@@ -94,16 +94,24 @@ struct Heap::Slab {
   }
 };
 
+// It lies at the start of the mapping, which is given back from its end.
+struct Heap::FreedMapping {
+  FreedMapping* next;
+  std::size_t size;
+};
+
 Heap::~Heap() {
+  while (freed_mappings_ != nullptr) give_back(freed_mappings_->size);
   for (void* segment : segments_) munmap(segment, kSegmentSize);
 }
 
 std::size_t Heap::good_size(std::size_t size) {
   static_assert(class_of(kMaxSmall) + 1 == kClassCount);
   if (size <= kMaxSmall) return size_of(class_of(size));
-  const std::size_t step = size > kMinMapped ? kMappingStep : 16;
-  return (size + step - 1) & ~(step - 1);
+  return round_up(size, size > kMinMapped ? kMappingStep : 16);
 }
+
+bool Heap::is_pooled() { return kPooled; }
 
 void Heap::count_allocation() {
   if (allocations_before_failure_-- == 0) [[unlikely]] {
@@ -122,7 +130,7 @@ void* Heap::allocate(std::size_t size) {
     return allocate_small(class_of(size));
   }
   size = good_size(size);
-  void* block = is_mapped(size) ? advise(map(size), size) : std::malloc(size);
+  void* block = is_mapped(size) ? advise(map(size), size, MADV_HUGEPAGE) : std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   if (reinterpret_cast<std::uintptr_t>(block) > PackedWord::kMax) [[unlikely]] {
     // Only from a malloc that tags its pointers.
@@ -139,11 +147,12 @@ void* Heap::reallocate(void* block, std::size_t old_size, std::size_t new_size) 
   if (old_size == new_size) return block;
   if (is_mapped(old_size) && is_mapped(new_size)) {
     count_allocation();
+    if (new_size > old_size) give_back(new_size - old_size);
     void* moved = mremap(block, old_size, new_size, MREMAP_MAYMOVE);
     if (moved == MAP_FAILED) throw std::bad_alloc();
     used_ -= old_size;
     add_used(new_size);
-    return advise(moved, new_size);
+    return advise(moved, new_size, new_size / 2 >= old_size ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   }
   void* moved = allocate(new_size);
   std::memcpy(moved, block, std::min(old_size, new_size));
@@ -158,7 +167,7 @@ void Heap::free(void* block, std::size_t size) noexcept {
   size = good_size(size);
   used_ -= size;
   if (is_mapped(size)) {
-    munmap(block, size);
+    freed_mappings_ = new (block) FreedMapping{freed_mappings_, size};
   } else {
     std::free(block);
   }
@@ -182,8 +191,7 @@ void* Heap::allocate_small(std::size_t size_class) {
 }
 
 void Heap::free_small(void* block) noexcept {
-  auto* slab = reinterpret_cast<Slab*>(static_cast<char*>(block) -
-                                       reinterpret_cast<std::uintptr_t>(block) % kSlabSize);
+  auto* slab = reinterpret_cast<Slab*>(start_of(block, kSlabSize));
   used_ -= slab->block_size;
   *static_cast<void**>(block) = slab->freed;
   slab->freed = block;
@@ -209,9 +217,29 @@ Heap::Slab* Heap::new_slab(std::size_t size_class) {
 
 void Heap::retire(Slab* slab) noexcept {
   slab->unlink(open_slabs_[slab->size_class]);
-  if (warm_slabs_.size() < kMaxWarmSlabs) return warm_slabs_.push_back(slab);
-  madvise(slab, kSlabSize, MADV_DONTNEED);
-  cold_slabs_.push_back(slab);
+  warm_slabs_.push_back(slab);
+}
+
+void Heap::give_back(std::size_t bytes) noexcept {
+  std::size_t done = 0;
+  while (done < bytes && freed_mappings_ != nullptr) {
+    FreedMapping* mapping = freed_mappings_;
+    const std::size_t part = mapping->size > bytes - done
+                                 ? std::min(mapping->size, round_up(bytes - done, kHugePage))
+                                 : mapping->size;
+    const std::size_t rest = mapping->size -= part;
+    if (rest == 0) freed_mappings_ = mapping->next;
+    munmap(reinterpret_cast<char*>(mapping) + rest, part);
+    done += part;
+  }
+  for (; done < bytes && warm_slabs_.size() > slabs_kept_; done += kSlabSize) {
+    // Or the kernel would fill the gap again, to make a huge page.
+    madvise(start_of(warm_slabs_.back(), kSegmentSize), kSegmentSize, MADV_NOHUGEPAGE);
+    madvise(warm_slabs_.back(), kSlabSize, MADV_DONTNEED);
+    cold_slabs_.push_back(warm_slabs_.back());
+    warm_slabs_.pop_back();
+  }
+  if (!has_surplus()) slabs_kept_ = kSlabsKept;
 }
 
 void Heap::trim() noexcept {
@@ -222,22 +250,24 @@ void Heap::trim() noexcept {
       slab = next;
     }
   }
-  for (void* slab : warm_slabs_) {
-    madvise(slab, kSlabSize, MADV_DONTNEED);
-    cold_slabs_.push_back(slab);
-  }
-  warm_slabs_.clear();
+  if (!warm_slabs_.empty()) slabs_kept_ = 0;
+}
+
+// Surplus goes first, so that it cannot pile up while a script keeps the owner from giving it back.
+void* Heap::map(std::size_t size) {
+  give_back(size);
+  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (block == MAP_FAILED) throw std::bad_alloc();
+  return block;
 }
 
 // Every slab of the segment is in use, or no new one would be needed.
-void Heap::collapse_if_full(char* segment) noexcept {
+void Heap::offer_if_full(char* segment) noexcept {
   std::size_t touched = 0;
   for (char* slab = segment; slab < segment + kSegmentSize; slab += kSlabSize) {
     touched += static_cast<std::size_t>(reinterpret_cast<Slab*>(slab)->untouched - slab);
   }
-  if (touched < kSegmentSize - kSlabSize) return;
-  madvise(segment, kSegmentSize, MADV_HUGEPAGE);
-  madvise(segment, kSegmentSize, kCollapse);
+  if (touched >= kSegmentSize - kSlabSize) madvise(segment, kSegmentSize, MADV_HUGEPAGE);
 }
 
 void Heap::map_segment() {
@@ -245,17 +275,15 @@ void Heap::map_segment() {
   const std::size_t segment_count = std::bit_ceil(segments_.size() + 1);
   segments_.reserve(segment_count);
   cold_slabs_.reserve(segment_count * kSlabsPerSegment);
-  warm_slabs_.reserve(kMaxWarmSlabs);
+  warm_slabs_.reserve(segment_count * kSlabsPerSegment);
 
   char* area = static_cast<char*>(map(2 * kSegmentSize));
   const std::size_t lead = kSegmentSize - reinterpret_cast<std::uintptr_t>(area) % kSegmentSize;
   char* segment = area + lead;
   munmap(area, lead);
   if (lead < kSegmentSize) munmap(segment + kSegmentSize, kSegmentSize - lead);
-  madvise(segment, kSegmentSize,
-          segments_.size() < kSegmentsCollapsedLater ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
-  if (!segments_.empty() && segments_.size() <= kSegmentsCollapsedLater)
-    collapse_if_full(static_cast<char*>(segments_.back()));
+  madvise(segment, kSegmentSize, MADV_NOHUGEPAGE);
+  if (!segments_.empty()) offer_if_full(static_cast<char*>(segments_.back()));
 
   segments_.push_back(segment);
   for (std::size_t i = kSlabsPerSegment; i-- > 0;) cold_slabs_.push_back(segment + i * kSlabSize);

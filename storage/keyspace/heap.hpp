@@ -9,7 +9,7 @@
 namespace inlay::detail {
 
 // One server's memory for keys and values: it counts what is in use, packs small blocks by size
-// class with no header, and gives empty pages back to the system. Blocks are 8-byte aligned, and
+// class with no header, and can give empty pages back to the system. Blocks are 8-byte aligned, and
 // are freed with the size that they were asked for (or its `good_size`). Failure throws
 // std::bad_alloc and changes nothing. Under sanitizers every block comes from malloc.
 // Used under the gate.
@@ -28,10 +28,19 @@ class Heap {
   // The room that a request for `size` bytes really takes, all of which may be used.
   static std::size_t good_size(std::size_t size);
 
+  // False under sanitizers.
+  static bool is_pooled();
+
   std::size_t used() const { return used_; }
   std::size_t peak() const { return peak_; }
 
-  // Gives back the empty pages that are kept for reuse.
+  // Freeing returns no pages to the system, since one call could then take milliseconds. They are
+  // surplus, and the owner returns them with `give_back`, about `bytes` at a time.
+  bool has_surplus() const {
+    return freed_mappings_ != nullptr || warm_slabs_.size() > slabs_kept_;
+  }
+  void give_back(std::size_t bytes) noexcept;
+  // Makes surplus of the few empty pages that are kept for reuse, too.
   void trim() noexcept;
 
   // The seed for the hash tables that are made on this heap.
@@ -44,7 +53,9 @@ class Heap {
 
  private:
   struct Slab;
+  struct FreedMapping;
   static constexpr std::size_t kClassCount = 72;
+  static constexpr std::size_t kSlabsKept = 8;
 
   void count_allocation();
   void add_used(std::size_t size);
@@ -52,13 +63,16 @@ class Heap {
   void free_small(void* block) noexcept;
   Slab* new_slab(std::size_t size_class);
   void retire(Slab* slab) noexcept;
+  void* map(std::size_t size);
   void map_segment();
-  static void collapse_if_full(char* segment) noexcept;
+  static void offer_if_full(char* segment) noexcept;
 
   std::array<Slab*, kClassCount> open_slabs_{};  // Per class, a list of the slabs with room.
   std::vector<void*> segments_;
-  std::vector<void*> warm_slabs_;  // Empty, with their pages still resident.
-  std::vector<void*> cold_slabs_;  // Empty, with no pages.
+  std::vector<void*> warm_slabs_;        // Empty, with their pages still resident.
+  std::vector<void*> cold_slabs_;        // Empty, with no pages.
+  std::size_t slabs_kept_ = kSlabsKept;  // So many warm ones are not surplus.
+  FreedMapping* freed_mappings_ = nullptr;
   std::size_t used_ = 0;
   std::size_t peak_ = 0;
   std::size_t allocations_before_failure_ = std::numeric_limits<std::size_t>::max();

@@ -1,6 +1,7 @@
 #include "storage/keyspace/keyspace.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace inlay::detail {
 namespace {
@@ -24,12 +25,19 @@ void Keyspace::swap(DbIndex a, DbIndex b) {
   databases_[static_cast<std::size_t>(a)].swap(databases_[static_cast<std::size_t>(b)]);
 }
 
-void Keyspace::flush(DbIndex index) {
-  auto& database = databases_[static_cast<std::size_t>(index)];
-  if (database->size() == 0) return;
-  auto empty = std::make_shared<Database>(*this);
-  dead_databases_.push_back(database);
-  database = std::move(empty);
+std::size_t Keyspace::flush(std::optional<DbIndex> only) {
+  std::vector<std::pair<std::size_t, std::shared_ptr<Database>>> successors;
+  std::size_t keys = 0;
+  for_each([&](DbIndex index, const Database& database) {
+    if ((only && index != *only) || database.size() == 0) return;
+    successors.emplace_back(static_cast<std::size_t>(index), std::make_shared<Database>(*this));
+    keys += database.size();
+  });
+  dead_databases_.reserve(dead_databases_.size() + successors.size());
+  for (auto& [index, empty] : successors) {
+    dead_databases_.push_back(std::exchange(databases_[index], std::move(empty)));
+  }
+  return keys;
 }
 
 void Keyspace::discard(Owned<> collection) noexcept {
@@ -39,6 +47,11 @@ void Keyspace::discard(Owned<> collection) noexcept {
   } catch (const std::bad_alloc&) {
     // With no memory to spare, freeing it here is worth the pause.
   }
+}
+
+std::size_t Keyspace::elements_freed_with(const Entry& entry) {
+  const std::size_t size = entry.is_string() ? 0 : entry.collection().size();
+  return size <= kFreeAtOnce ? size : 0;
 }
 
 bool Keyspace::reclaim(std::size_t elements) noexcept {
@@ -51,6 +64,12 @@ bool Keyspace::reclaim(std::size_t elements) noexcept {
   }
   if (!may_have_garbage()) heap_.trim();
   return true;
+}
+
+void Keyspace::reclaim_all() noexcept {
+  while (reclaim(SIZE_MAX)) {
+  }
+  heap_.give_back(SIZE_MAX);
 }
 
 std::size_t Keyspace::pending_reclaims() const {

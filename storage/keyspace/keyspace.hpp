@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "storage/keyspace/database.hpp"
@@ -47,13 +48,18 @@ class Keyspace {
   }
 
   void swap(DbIndex a, DbIndex b);
-  // Puts an empty database in its place; `reclaim` frees the old one.
-  void flush(DbIndex index);
+  // Puts an empty database in the place of one, or of each; `reclaim` frees the old. It returns the
+  // number of their keys, or throws and changes nothing.
+  std::size_t flush(std::optional<DbIndex> only);
 
   // Frees a value, now or by `reclaim`.
   void discard(Owned<> collection) noexcept;
+  // How many elements erasing this entry frees at once.
+  static std::size_t elements_freed_with(const Entry& entry);
   // Frees about `elements` keys or elements. False when there is nothing more to do for now.
   bool reclaim(std::size_t elements) noexcept;
+  // Frees all that it can, and gives the heap's surplus back.
+  void reclaim_all() noexcept;
   // How many values and databases wait to be freed, those that a snapshot holds aside.
   std::size_t pending_reclaims() const;
   bool may_have_garbage() const { return !dead_values_.empty() || !dead_databases_.empty(); }

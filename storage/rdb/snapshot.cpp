@@ -172,11 +172,11 @@ class Snapshot::Walk final : public SnapshotHook {
   std::uint64_t saved() const { return saved_; }
   std::uint64_t total() const { return total_; }
 
-  void before_change(const Database& database, Entry& entry) noexcept override {
+  [[gnu::noinline]] void before_change(const Database& database, Entry& entry) noexcept override {
     guarded([&] { save_now(*source_of_.at(&database), entry); });
   }
 
-  void before_removal(const Database& database, Entry& entry) noexcept override {
+  [[gnu::noinline]] void before_removal(const Database& database, Entry& entry) noexcept override {
     if (!is_large(entry)) return before_change(database, entry);
     guarded([&] { inherit(*source_of_.at(&database), entry); });
   }

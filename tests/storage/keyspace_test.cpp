@@ -1,6 +1,8 @@
 #include "storage/keyspace/keyspace.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -9,6 +11,8 @@
 #include <set>
 #include <string>
 #include <vector>
+
+#include "tests/storage/sample_keyspace.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -157,6 +161,47 @@ TEST(HeapTest, BlocksOfEverySizeKeepTheirBytesAndAreCounted) {
   EXPECT_EQ(heap.used(), 0U);
 }
 
+TEST(HeapTest, FreedPagesGoBackToTheSystemOnlyWhenAskedAndInSlices) {
+  constexpr std::size_t kMiB = 1 << 20;
+  constexpr std::size_t kTotal = 16 * kMiB;
+  for (const std::size_t size : {std::size_t{8192}, kMiB, kTotal}) {
+    Heap heap;
+    std::vector<char*> blocks(kTotal / size);
+    for (char*& block : blocks)
+      std::memset(block = static_cast<char*>(heap.allocate(size)), 1, size);
+    const auto resident_bytes = [&] {
+      const auto page = static_cast<std::size_t>(getpagesize());
+      std::size_t bytes = 0;
+      for (char* block : blocks) {
+        for (char* at = block; at < block + size; at += page) {
+          unsigned char state = 0;
+          mincore(at - reinterpret_cast<std::uintptr_t>(at) % page, 1, &state);
+          bytes += (state & 1) * page;
+        }
+      }
+      return bytes;
+    };
+    for (char* block : blocks) heap.free(block, size);
+    if (!Heap::is_pooled()) GTEST_SKIP() << "under a sanitizer, malloc has the pages";
+    heap.trim();
+    EXPECT_EQ(resident_bytes(), kTotal) << size;
+    heap.give_back(2 * kMiB);
+    EXPECT_NEAR(resident_bytes(), kTotal - 2 * kMiB, kMiB / 2) << size;
+    while (heap.has_surplus()) heap.give_back(2 * kMiB);
+    EXPECT_EQ(resident_bytes(), 0U) << size;
+  }
+}
+
+TEST(HeapTest, ANewMappingFirstGivesBackAsMuchSurplus) {
+  constexpr std::size_t kSize = 4 << 20;
+  Heap heap;
+  heap.free(heap.allocate(kSize), kSize);
+  EXPECT_EQ(heap.has_surplus(), Heap::is_pooled());
+  void* block = heap.allocate(kSize);
+  EXPECT_FALSE(heap.has_surplus());
+  heap.free(block, kSize);
+}
+
 TEST(DatabaseTest, MatchesAMapThroughChangesAndFailedAllocations) {
   struct Value {
     std::string text;
@@ -243,6 +288,15 @@ TEST(KeyspaceTest, AFlushedDatabaseIsFreedInSlicesOnceNobodyHoldsIt) {
   while (keyspace.reclaim(100)) ++slices;
   EXPECT_GE(slices, 10);
   EXPECT_EQ(heap.used(), 0U);
+}
+
+TEST(KeyspaceTest, TheElementsOfAKeyCountTowardsItsSlice) {
+  SampleKeyspace sample;
+  for (int i = 0; i < 100; ++i) sample.put(std::to_string(i), sample.make(ValueType::set, 500));
+  sample.keyspace.flush(DbIndex{});
+  int slices = 0;
+  while (sample.keyspace.reclaim(500)) ++slices;
+  EXPECT_GE(slices, 10);
 }
 
 }  // namespace

@@ -147,12 +147,10 @@ TEST_F(SnapshotTest, DeletedHugeValuesAreKeptUntilSavedAndThenFreed) {
   slice();
   const std::size_t used = heap.used();
   for (const auto& [name, value] : keys) erase(name.substr(2));
-  while (keyspace.reclaim(SIZE_MAX)) {
-  }
+  keyspace.reclaim_all();
   EXPECT_GT(heap.used(), used / 2);
   expect_the_starting_moment();
-  while (keyspace.reclaim(SIZE_MAX)) {
-  }
+  keyspace.reclaim_all();
   EXPECT_LT(heap.used(), 1000U);
 }
 
@@ -164,8 +162,7 @@ TEST_F(SnapshotTest, SwappingAndFlushingChangeNothingInIt) {
   keyspace.swap(DbIndex{0}, DbIndex{1});
   put("k1", "changed", {}, 0);
   keyspace.flush(DbIndex{1});
-  while (keyspace.reclaim(SIZE_MAX)) {
-  }
+  keyspace.reclaim_all();
   put("k2", "new", {}, 1);
   expect_the_starting_moment();
 }
@@ -193,8 +190,7 @@ TEST_F(SnapshotTest, CancellingFreesTheValuesThatItKept) {
   erase("a");
   erase("b");
   snapshot.reset();
-  while (keyspace.reclaim(SIZE_MAX)) {
-  }
+  keyspace.reclaim_all();
   EXPECT_LT(heap.used(), 1000U);
 }
 

@@ -122,14 +122,17 @@ std::optional<std::string> read_copy(const Call& call) {
   return text ? std::optional<std::string>(*text) : std::nullopt;
 }
 
-void get(Call& call) { call.reply().bulk_or_null(call.read_string(call.key())); }
+// The two commonest commands are each compiled as one function, all but their rare paths.
+[[gnu::flatten]] void get(Call& call) { call.reply().bulk_or_null(call.read_string(call.key())); }
 
-void set(Call& call) {
-  if (call.arg_count() == 3) {
-    KeyWrite key = call.write_any(call.key());
-    store(call, key, call.arg(2), std::nullopt);
-    return call.reply().ok();
-  }
+[[gnu::flatten]] void set_plainly(Call& call) {
+  KeyWrite key = call.write_any(call.key());
+  put(call, key, call.arg(2), std::nullopt);
+  key.changed(EventClass::string, "set");
+  call.reply().ok();
+}
+
+[[gnu::noinline]] void set_with_options(Call& call) {
   const SetOptions options = parse_options(call.args_from(3), Grammar::set);
   const Deadline deadline = options.deadline(call);
   const std::optional<std::string> old = options.get ? read_copy(call) : std::nullopt;
@@ -139,6 +142,8 @@ void set(Call& call) {
   if (allowed) store(call, key, call.arg(2), deadline, options.keep_ttl);
   allowed && !options.get ? call.reply().ok() : call.reply().bulk_or_null(old);
 }
+
+void set(Call& call) { call.arg_count() == 3 ? set_plainly(call) : set_with_options(call); }
 
 void setnx(Call& call) {
   KeyWrite key = call.write_any(call.key());
