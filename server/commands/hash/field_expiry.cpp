@@ -1,6 +1,8 @@
 #include "server/commands/hash/field_expiry.hpp"
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <unordered_set>
 #include <vector>
@@ -24,14 +26,39 @@ std::optional<HashField> find_field(const Write<Hash>& hash, std::string_view na
   return hash ? hash.view().find(name) : std::nullopt;
 }
 
-void log_with_fields(Call& call, std::vector<std::string_view> effect, Args words,
-                     std::size_t width = 1) {
-  if (!call.is_logging()) return;
-  const NumberText count(std::uint64_t{words.size() / width});
-  effect.insert(effect.end(), {"FIELDS", count});
-  effect.insert(effect.end(), words.begin(), words.end());
-  call.log_as(effect);
-}
+// The fields that a command has changed, with their values or without, on their way to the log. All
+// its memory is taken before the first change, so that no change can go unlogged.
+class ChangedFields {
+ public:
+  explicit ChangedFields(std::size_t most_words) {
+    words_.reserve(kHeadRoom + most_words);
+    words_.resize(kHeadRoom);
+  }
+
+  void add(std::string_view word) { words_.push_back(word); }
+  std::size_t size() const { return words_.size() - kHeadRoom; }
+
+  void log_after(Call& call, std::initializer_list<std::string_view> head) {
+    log_from(call, put_before(kHeadRoom, head));
+  }
+  // With FIELDS and their count after `head`. A field is `width` words.
+  void log_counted(Call& call, std::initializer_list<std::string_view> head,
+                   std::size_t width = 1) {
+    const NumberText count(std::uint64_t{size() / width});
+    log_from(call, put_before(put_before(kHeadRoom, {"FIELDS", count}), head));
+  }
+
+ private:
+  static constexpr std::size_t kHeadRoom = 6;
+
+  std::size_t put_before(std::size_t end, std::initializer_list<std::string_view> words) {
+    std::ranges::copy(words, &words_[end - words.size()]);
+    return end - words.size();
+  }
+  void log_from(Call& call, std::size_t first) const { call.log_as(Args(words_).subspan(first)); }
+
+  std::vector<std::string_view> words_;
+};
 
 // One change made to several fields of a hash. It remembers those that it was made to, and logs
 // them with an absolute deadline and no condition, so that a replay does the same.
@@ -53,15 +80,16 @@ class FieldChange {
   // Calls `decide` with each field, or with none where it is missing, and changes it on true.
   template <class Decide>
   void apply(Args names, Decide&& decide) {
-    words_.reserve(kPrefix + names.size());
-    words_ = {"HDEL", call_.key()};
+    ChangedFields changed(names.size());
     change_then_declare(
         [&] {
           for (const std::string_view name : names) {
-            if (decide(find_field(hash_, name))) apply_to(name);
+            if (!decide(find_field(hash_, name))) continue;
+            apply_to(name);
+            changed.add(name);
           }
         },
-        [&] { declare(); });
+        [&] { declare(changed); });
   }
 
   // Replies with the fields' values, and only then changes them, so a reply that fails loses none.
@@ -80,7 +108,6 @@ class FieldChange {
 
  private:
   enum class Fate : std::uint8_t { deleted, expiring, persistent };
-  static constexpr std::size_t kPrefix = 2;
 
   void apply_to(std::string_view name) {
     if (deletes()) {
@@ -89,22 +116,20 @@ class FieldChange {
       if (deadline_) hash_.reserve_timer();
       hash_->set_deadline(name, deadline_);
     }
-    words_.push_back(name);
   }
 
-  void declare() {
-    const Args names = Args(words_).subspan(kPrefix);
-    if (names.empty()) return;
+  void declare(ChangedFields& names) {
+    if (names.size() == 0) return;
     if (fate_ == Fate::deleted) {
       hash_.changed("hdel", names.size());
-      call_.log_as(words_);
+      names.log_after(call_, {"HDEL", call_.key()});
     } else if (fate_ == Fate::expiring) {
       hash_.changed("hexpire", names.size());
       const NumberText deadline(to_unix_ms(*deadline_));
-      log_with_fields(call_, {"HPEXPIREAT", call_.key(), deadline}, names);
+      names.log_counted(call_, {"HPEXPIREAT", call_.key(), deadline});
     } else {
       hash_.changed("hpersist", names.size());
-      log_with_fields(call_, {"HPERSIST", call_.key()}, names);
+      names.log_counted(call_, {"HPERSIST", call_.key()});
     }
   }
 
@@ -112,7 +137,6 @@ class FieldChange {
   Write<Hash>& hash_;
   Deadline deadline_;
   Fate fate_ = Fate::persistent;
-  std::vector<std::string_view> words_;  // An HDEL of the fields that have been changed.
 };
 
 template <TimeForm Form>
@@ -195,37 +219,40 @@ void set_expired_fields(Call& call, Write<Hash>& hash, Args words) {
   call.log_as(effect);
 }
 
-void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access, Args words) {
-  if (words.empty()) return;
+void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access,
+                        ChangedFields& words) {
+  if (words.size() == 0) return;
   hash.changed("hset", words.size() / 2);
   if (access.deadline) {
     hash.notify(EventClass::hash, "hexpire");
     const NumberText deadline(to_unix_ms(*access.deadline));
-    log_with_fields(call, {"HSETEX", call.key(), "PXAT", deadline}, words, 2);
+    words.log_counted(call, {"HSETEX", call.key(), "PXAT", deadline}, 2);
   } else if (access.ttl_flag) {
-    log_with_fields(call, {"HSETEX", call.key(), "KEEPTTL"}, words, 2);
+    words.log_counted(call, {"HSETEX", call.key(), "KEEPTTL"}, 2);
   } else {
-    log_with_fields(call, {"HSETEX", call.key()}, words, 2);
+    words.log_counted(call, {"HSETEX", call.key()}, 2);
   }
 }
 
 void set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access) {
+  ChangedFields changed(access.words.size());
   Hash& fields = hash.ensure();
   if (access.deadline) hash.reserve_timer();
-  std::size_t done = 0;
   change_then_declare(
       [&] {
-        for (; done < access.words.size(); done += 2) {
-          HashField field{access.words[done], access.words[done + 1], access.deadline};
+        for (std::size_t i = 0; i < access.words.size(); i += 2) {
+          HashField field{access.words[i], access.words[i + 1], access.deadline};
           if (const auto old = access.ttl_flag ? fields.find(field.name) : std::nullopt) {
             field.deadline = old->deadline;
           }
           fields.put(field, call.limits());
+          changed.add(access.words[i]);
+          changed.add(access.words[i + 1]);
           // Redis shows a field first among equals once its deadline has been set again.
           if (access.deadline) fields.set_deadline(field.name, access.deadline);
         }
       },
-      [&] { declare_set_fields(call, hash, access, access.words.first(done)); });
+      [&] { declare_set_fields(call, hash, access, changed); });
 }
 
 void hsetex(Call& call) {
