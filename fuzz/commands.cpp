@@ -8,7 +8,6 @@
 #include <memory>
 #include <utility>
 
-#include "fuzz/command_sampler.hpp"
 #include "fuzz/target.hpp"
 #include "protocol/reply_reader.hpp"
 #include "protocol/resp_writer.hpp"
@@ -19,12 +18,14 @@
 #include "server/engine/pause.hpp"
 #include "server/scripting/scripting.hpp"
 #include "server/testing/keyspace_dump.hpp"
+#include "tests/support/command_sampler.hpp"
 #include "tests/support/memory_file_system.hpp"
 
 namespace inlay::fuzz {
 namespace {
 
 using namespace detail;
+using test::CommandSampler;
 using Disk = std::shared_ptr<test::MemoryFileSystem>;
 
 constexpr UnixTime kStart = from_unix_ms(1'700'000'000'000);

@@ -19,6 +19,7 @@
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/payload.hpp"
 #include "storage/rdb/writer.hpp"
+#include "tests/storage/rdb_samples.hpp"
 #include "tests/storage/sample_keyspace.hpp"
 #include "tests/support/memory_file_system.hpp"
 
@@ -161,6 +162,9 @@ Corpus rdb_corpus() {
       add(one);
     });
   }
+  for (const LayoutSample& sample : layout_samples()) {
+    corpus.seeds.push_back(std::string(sample.header) + sample.record() + "\xff");
+  }
   return corpus;
 }
 
@@ -190,6 +194,9 @@ Corpus restore_corpus() {
   for (const std::size_t size : {1, 3, 20}) data.put_every_type(size);
   data.db().table().for_each(
       [&](const Entry* entry) { corpus.seeds.push_back(without_checksum(dump_value(*entry))); });
+  for (const LayoutSample& sample : layout_samples()) {
+    corpus.seeds.push_back(sample.value + bytes(sample.header == "VALKEY080" ? "5000" : "0e00"));
+  }
   return corpus;
 }
 

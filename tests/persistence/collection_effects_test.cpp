@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "server/engine/engine.hpp"
-#include "tests/persistence/disk_server.hpp"
+#include "tests/support/disk_server.hpp"
 #include "tests/support/socket_client.hpp"
 
 namespace inlay::test {

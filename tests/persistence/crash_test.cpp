@@ -16,7 +16,7 @@
 #include "server/persistence/backup_folder.hpp"
 #include "storage/keyspace/random.hpp"
 #include "storage/rdb/loader.hpp"
-#include "tests/persistence/disk_server.hpp"
+#include "tests/support/disk_server.hpp"
 
 namespace inlay::test {
 namespace {

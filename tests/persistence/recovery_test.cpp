@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "tests/persistence/disk_server.hpp"
+#include "tests/support/disk_server.hpp"
 #include "tests/support/socket_client.hpp"
 
 namespace inlay::test {

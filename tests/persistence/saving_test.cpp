@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "inlay/error.hpp"
-#include "tests/persistence/disk_server.hpp"
 #include "tests/support/command_test.hpp"
+#include "tests/support/disk_server.hpp"
 
 namespace inlay::test {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <initializer_list>
 
-#include "tests/persistence/disk_server.hpp"
+#include "tests/support/disk_server.hpp"
 #include "tests/support/socket_client.hpp"
 
 namespace inlay::test {

@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <deque>
+#include <filesystem>
 #include <fstream>
 #include <optional>
 #include <string>
@@ -56,6 +58,20 @@ class LimitsTest : public ::testing::Test {
   }
   std::size_t resident_bytes() const { return figure("smaps_rollup", "Rss:") * 1024; }
   bool is_sanitized() const { return figure("status", "VmSize:") > std::size_t{1} << 30; }
+
+  // Whether all of the server's threads are ever seen asleep. One that spins is always runnable.
+  bool comes_to_rest() const {
+    const auto is_asleep = [](const std::filesystem::path& task) {
+      std::string line;
+      std::getline(std::ifstream(task / "stat"), line);
+      return line.find(") S ") != std::string::npos;
+    };
+    const std::string tasks = "/proc/" + std::to_string(server->pid()) + "/task";
+    for (int look = 0; look < 100'000; ++look) {
+      if (std::all_of(std::filesystem::directory_iterator(tasks), {}, is_asleep)) return true;
+    }
+    return false;
+  }
 
   std::optional<ServerProcess> server;
   std::optional<SocketClient> admin;
@@ -292,7 +308,7 @@ TEST_F(LimitsTest, MaxmemoryClientsDropsTheLargestClient) {
   EXPECT_EQ(modest.read(), ":0\r\n");
 }
 
-TEST_F(LimitsTest, AcceptingGoesOnAfterDescriptorsRanOut) {
+TEST_F(LimitsTest, WithoutDescriptorsAcceptingRestsAndThenGoesOn) {
   start();
   if (is_sanitized()) GTEST_SKIP() << "UBSan needs a descriptor of its own to check a virtual call";
   server->limit(RLIMIT_NOFILE, 20);
@@ -300,6 +316,7 @@ TEST_F(LimitsTest, AcceptingGoesOnAfterDescriptorsRanOut) {
   for (int i = 0; i < 30; ++i) clients.emplace_back(server->port()).send({"PING"});
   server->await_line("Too many open files");
   EXPECT_EQ(admin->ask("PING"), "PONG");
+  EXPECT_TRUE(comes_to_rest());
   for (; !clients.empty(); clients.pop_front()) ASSERT_EQ(clients.front().read(), "+PONG\r\n");
 }
 

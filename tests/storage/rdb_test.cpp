@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <charconv>
 #include <new>
 #include <string>
 #include <vector>
@@ -10,61 +9,11 @@
 #include "storage/rdb/payload.hpp"
 #include "storage/rdb/reader.hpp"
 #include "storage/rdb/writer.hpp"
+#include "tests/storage/rdb_samples.hpp"
 #include "tests/storage/sample_keyspace.hpp"
 
 namespace inlay::detail {
 namespace {
-
-// Bytes from pairs of hex digits and 'quoted text'.
-std::string bytes(std::string_view spelling) {
-  std::string result;
-  for (std::size_t i = 0; i < spelling.size(); ++i) {
-    if (spelling[i] == '\'') {
-      const std::size_t end = spelling.find('\'', i + 1);
-      result += spelling.substr(i + 1, end - i - 1);
-      i = end;
-    } else if (spelling[i] != ' ') {
-      std::uint8_t byte = 0;
-      std::from_chars(&spelling[i], &spelling[i] + 2, byte, 16);
-      result += static_cast<char>(byte);
-      ++i;
-    }
-  }
-  return result;
-}
-
-std::string sized(std::string_view content) {
-  std::string result;
-  append_rdb_length(result, content.size());
-  return result.append(content);
-}
-
-// As an RDB string, from elements that are split at spaces.
-std::string listpack(std::string_view elements) {
-  ListpackWriter pack;
-  while (!elements.empty()) {
-    const std::string_view word = elements.substr(0, elements.find(' '));
-    const auto integer = parse_integer(word);
-    integer ? pack.add(*integer) : pack.add(word);
-    elements.remove_prefix(std::min(elements.size(), word.size() + 1));
-  }
-  return sized(pack.finish());
-}
-
-// As an RDB string, from each element's encoding and content.
-std::string ziplist(std::initializer_list<std::string_view> elements) {
-  std::string body;
-  std::size_t last = 0;
-  for (const std::string_view element : elements) {
-    body += static_cast<char>(last) + bytes(element);
-    last = 1 + bytes(element).size();
-  }
-  std::string header;
-  append_little_endian(header, 11 + body.size(), 4);
-  append_little_endian(header, 10 + body.size() - last, 4);
-  append_little_endian(header, elements.size(), 2);
-  return sized(header + body + "\xff");
-}
 
 std::string file_of(std::string_view records, std::string_view header = "REDIS0014") {
   std::string file = std::string(header).append(records).append("\xff");
@@ -87,10 +36,8 @@ std::string outcome(std::string_view file) {
   return result;
 }
 
-std::string value(std::string_view layout, const std::string& rest = "",
-                  std::string_view header = "REDIS0014") {
-  const std::string start = bytes(layout);
-  return outcome(file_of(start.front() + bytes("01 'k'") + start.substr(1) + rest, header));
+std::string value(std::string_view layout, const std::string& rest = "") {
+  return outcome(file_of(LayoutSample{bytes(layout) + rest}.record()));
 }
 
 TEST(Crc64Test, MatchesThePublishedCheckValue) {
@@ -130,69 +77,11 @@ TEST(ListpackTest, AnOlderRedisPadsTheSizeOfAnElementOf16383Bytes) {
       "list " + item);
 }
 
-TEST(RdbLayoutTest, Strings) {
-  EXPECT_EQ(value("00 c0 ff"), "-1");
-  EXPECT_EQ(value("00 c1 0080"), "-32768");
-  EXPECT_EQ(value("00 c2 ffffff7f"), "2147483647");
-  EXPECT_EQ(value("00 81 0000000000000002 'ab'"), "ab");
-  EXPECT_EQ(value("00 c3 05 08 01 'ab' 8001"), "abababab");
-}
-
-TEST(RdbLayoutTest, Lists) {
-  const std::string old = ziplist({"01 'a'", "4002 'bc'", "80 00000001 'd'", "f1", "fd", "fe 80",
-                                   "c0 0001", "f0 ffffff", "d0 00000001", "e0 0000000001000000"});
-  EXPECT_EQ(value("0a", old), "list a bc d 0 12 -128 256 -1 16777216 4294967296");
-  EXPECT_EQ(value("0e 02", ziplist({"f2"}) + ziplist({"f3"})), "list 1 2");
-  EXPECT_EQ(value("12 02 01 05 'plain' 02", listpack("a -7")), "list plain a -7");
-}
-
-TEST(RdbLayoutTest, Sets) {
-  EXPECT_EQ(value("0b 0c 02000000 02000000 ffff 0500"), "set -1 5");
-  EXPECT_EQ(value("14", listpack("b 1 a")), "set 1 a b");
-}
-
-TEST(RdbLayoutTest, SortedSets) {
-  EXPECT_EQ(value("03 03 01 'a' 03 '1.5' 01 'b' fe 01 'c' ff"), "zset c=-inf a=1.5 b=inf");
-  EXPECT_EQ(value("0c", ziplist({"01 'a'", "f3", "f2", "03 '2.5'"})), "zset a=2 1=2.5");
-  EXPECT_EQ(value("11", listpack("a -inf 7 8")), "zset a=-inf 7=8");
-}
-
-TEST(RdbLayoutTest, Hashes) {
-  EXPECT_EQ(value("0d", ziplist({"01 'a'", "f3"})), "hash a=2");
-  EXPECT_EQ(value("10", listpack("1 2 a b")), "hash 1=2 a=b");
-  EXPECT_EQ(value("18 6400000000000000 02 03 01 'a' c001 00 01 'b' c002"), "hash a=1@102 b=2");
-  EXPECT_EQ(value("19 6400000000000000", listpack("a 1 100 b 2 0")), "hash a=1@100 b=2");
-  EXPECT_EQ(
-      value("16 02 01 'a' c001 6400000000000000 01 'b' c002 ffffffffffffffff", "", "VALKEY080"),
-      "hash a=1@100 b=2");
-}
-
-// The ID 5-1, and a block with that entry, a deleted one, and one with other fields.
-constexpr std::string_view kFirstId = " 0000000000000005 0000000000000001 ";
-std::string block(std::string_view elements = "2 1 1 f 0 2 0 0 a 4 3 1 0 b 4 0 2 -1 1 g c 6") {
-  return bytes("01 10") + bytes(kFirstId) + listpack(elements);
-}
-// Each # stands for the first ID, and each % for a time.
-std::string with_ids(std::string_view spelling) {
-  std::string result;
-  for (const char c : spelling) {
-    result += c == '#' ? kFirstId : c == '%' ? "0900000000000000" : std::string_view(&c, 1);
+TEST(RdbLayoutTest, EveryLayoutThatRedisOrValkeyWritesIsRead) {
+  for (const LayoutSample& sample : layout_samples()) {
+    EXPECT_EQ(outcome(file_of(sample.record(), sample.header)), sample.contents)
+        << "type " << int{sample.value.front()};
   }
-  return bytes(result);
-}
-
-TEST(RdbLayoutTest, Streams) {
-  EXPECT_EQ(value("0f", block() + with_ids("02 0700 01 01 'g' 0700 01 # % 03 01 01 'c' % 01 #")),
-            "stream 5-1 f a 7-0 g c last=7-0 deleted=0-0 added=2 group=g at=7-0 read=2 c@9@9 "
-            "5-1>c@9x3");
-  const std::string history =
-      block() + bytes("02 0700 0501 0601 03 01 01 'g' 0501 01 00 01 01 'c'");
-  const std::string expected =
-      "stream 5-1 f a 7-0 g c last=7-0 deleted=6-1 added=3 group=g at=5-1 read=1 c@9";
-  EXPECT_EQ(value("13", history + with_ids("% 00")), expected + "@9");
-  EXPECT_EQ(value("15", history + with_ids("% ffffffffffffffff 00")), expected);
-  EXPECT_EQ(value("1a", history + with_ids("% % 00 4064 4064 00 00 00")), expected + "@9");
-  EXPECT_EQ(value("1b", history + with_ids("% % 00 00 4064 4064 00 00 00")), expected + "@9");
 }
 
 TEST(RdbLayoutTest, HintsArePassedOver) {
@@ -238,14 +127,14 @@ TEST(RdbRefusalTest, ImpossibleValuesAreDamage) {
 }
 
 TEST(RdbRefusalTest, InconsistentStreamsAreDamage) {
-  EXPECT_EQ(value("0f", block("2 0 1 f 0 2 0 0 a 4 2 0 0 b 4")),
+  EXPECT_EQ(value("0f", stream_block("2 0 1 f 0 2 0 0 a 4 2 0 0 b 4")),
             "damaged: stream entries out of order");
-  EXPECT_EQ(value("0f", block("2 0 1 f 0 2 0 0 a 4")), "damaged: a malformed stream block");
-  EXPECT_EQ(value("0f", block() + bytes("03 0700 00")),
+  EXPECT_EQ(value("0f", stream_block("2 0 1 f 0 2 0 0 a 4")), "damaged: a malformed stream block");
+  EXPECT_EQ(value("0f", stream_block() + bytes("03 0700 00")),
             "damaged: a stream whose length is not that of its entries");
-  EXPECT_EQ(value("0f", block() + bytes("02 0600 00")),
+  EXPECT_EQ(value("0f", stream_block() + bytes("02 0600 00")),
             "damaged: a stream with an impossible history");
-  const std::string group = block() + bytes("02 0700 01 01 'g' 0700");
+  const std::string group = stream_block() + bytes("02 0700 01 01 'g' 0700");
   EXPECT_EQ(value("0f", group + with_ids("01 # % 01 00")),
             "damaged: a pending entry without a consumer");
   EXPECT_EQ(value("0f", group + with_ids("02 # % 01 # % 01")),
@@ -267,7 +156,7 @@ TEST(RdbRefusalTest, SharedFieldNamesAreNotCopiedForEachEntry) {
   std::string elements = "201 0 1 " + std::string(10'000, 'n') + " 0 0 0 0 1 other v 6";
   for (int i = 1; i <= 200; ++i) elements += " 2 0 " + std::to_string(i) + " v 4";
   SampleKeyspace sample;
-  sample.load(file_of(bytes("0f 01 'k'") + block(elements) + bytes("40c9 0600 00")));
+  sample.load(file_of(bytes("0f 01 'k'") + stream_block(elements) + bytes("40c9 0600 00")));
   EXPECT_LT(sample.heap.peak(), 100'000U);
 }
 

@@ -7,7 +7,7 @@
 #include "server/engine/command.hpp"
 #include "storage/keyspace/random.hpp"
 
-namespace inlay::fuzz {
+namespace inlay::test {
 
 // Writes random commands, as lines for redis-cli, from the syntax in the command table. The same
 // seed gives the same lines. Used by one thread at a time.
@@ -31,4 +31,4 @@ class CommandSampler {
   detail::Random random_;
 };
 
-}  // namespace inlay::fuzz
+}  // namespace inlay::test

@@ -1,4 +1,4 @@
-#include "tests/persistence/disk_server.hpp"
+#include "tests/support/disk_server.hpp"
 
 #include <algorithm>
 #include <exception>

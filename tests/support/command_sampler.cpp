@@ -1,11 +1,10 @@
-#include "fuzz/command_sampler.hpp"
+#include "tests/support/command_sampler.hpp"
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
-#include "fuzz/target.hpp"
-
-namespace inlay::fuzz {
+namespace inlay::test {
 namespace {
 
 using detail::Group;
@@ -83,7 +82,7 @@ std::string CommandSampler::edge() { return one_of(kEdges); }
 
 // Takes the syntax up to its closing bracket, and fills in one of the alternatives.
 std::string CommandSampler::choice(std::string_view& syntax) {
-  Texts alternatives(1);
+  std::vector<std::string> alternatives(1);
   while (!syntax.empty()) {
     const std::size_t end = std::max<std::size_t>(syntax.find_first_of(" []<>|"), 1);
     const std::string_view token = syntax.substr(0, syntax[0] == ' ' ? 1 : end);
@@ -113,9 +112,9 @@ std::string CommandSampler::value(std::string_view placeholder) {
 
 std::string CommandSampler::one_of(std::string_view words) {
   for (std::size_t skip = below(std::ranges::count(words, '|') + 1); skip > 0; --skip) {
-    take_until(words, '|');
+    words.remove_prefix(words.find('|') + 1);
   }
-  return std::string(take_until(words, '|'));
+  return std::string(words.substr(0, words.find('|')));
 }
 
-}  // namespace inlay::fuzz
+}  // namespace inlay::test
