@@ -20,6 +20,7 @@ typedef struct inlay_client inlay_client;
 typedef struct inlay_reply inlay_reply;
 
 typedef enum inlay_error_code {
+  INLAY_ERROR_NONE = 0,       /* What a zeroed inlay_error holds. No failure gives it. */
   INLAY_ERROR_START = 1,      /* A bad directive, a taken port, or files that cannot be loaded. */
   INLAY_ERROR_CONNECTION = 2, /* The connection is closed, or the server has stopped. */
   INLAY_ERROR_USAGE = 3,      /* A null pointer, or a command with no words. */

@@ -186,7 +186,7 @@ TEST(HeapTest, FreedPagesGoBackToTheSystemOnlyWhenAskedAndInSlices) {
     heap.trim();
     EXPECT_EQ(resident_bytes(), kTotal) << size;
     heap.give_back(2 * kMiB);
-    EXPECT_NEAR(resident_bytes(), kTotal - 2 * kMiB, kMiB / 2) << size;
+    EXPECT_NEAR(resident_bytes(), kTotal - 2 * kMiB, kMiB / 2.0) << size;
     while (heap.has_surplus()) heap.give_back(2 * kMiB);
     EXPECT_EQ(resident_bytes(), 0U) << size;
   }
