@@ -165,17 +165,24 @@ struct Kernels {
                          _mm256_shuffle_epi8(table, _mm256_srli_epi16(bits, 4) & half));
 }
 
+// Memory is the limit, and one core reads it faster from several places at once.
 [[gnu::target("avx2,popcnt")]] std::uint64_t count_bytes_avx2(std::string_view bytes) {
+  constexpr std::size_t kParts = 4;
+  const std::size_t part_bytes = bytes.size() / (kParts * kStripeBytes) * kStripeBytes;
   __m256i totals = _mm256_setzero_si256();
-  std::size_t offset = 0;
-  for (; offset + kStripeBytes <= bytes.size(); offset += kStripeBytes) {
-    prefetch(bytes, offset);
-    const char* stripe = bytes.data() + offset;
-    const __m256i counts =
-        _mm256_add_epi8(count_each_byte(stripe), count_each_byte(stripe + sizeof(Vector)));
-    totals += _mm256_sad_epu8(counts, _mm256_setzero_si256());
+  for (std::size_t in_part = 0; in_part < part_bytes; in_part += kStripeBytes) {
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < kParts; ++part) {
+      const std::size_t offset = part * part_bytes + in_part;
+      prefetch(bytes, offset);
+      const char* stripe = bytes.data() + offset;
+      const __m256i counts =
+          _mm256_add_epi8(count_each_byte(stripe), count_each_byte(stripe + sizeof(Vector)));
+      totals += _mm256_sad_epu8(counts, _mm256_setzero_si256());
+    }
   }
-  return totals[0] + totals[1] + totals[2] + totals[3] + count_bytes(bytes.substr(offset));
+  return totals[0] + totals[1] + totals[2] + totals[3] +
+         count_bytes(bytes.substr(kParts * part_bytes));
 }
 
 [[gnu::target("avx2")]] std::size_t skip_bytes_avx2(std::string_view bytes, char filler) {

@@ -63,7 +63,7 @@ INSTANTIATE_TEST_SUITE_P(Kernels, BitKernelTest,
 
 TEST_P(BitKernelTest, CountsAnyRangeAsTheModelDoes) {
   for (int round = 0; round < 500; ++round) {
-    const std::string bytes = noise(below(round % 2 == 0 ? 4 : 400));
+    const std::string bytes = noise(below(round % 2 == 0 ? 4 : 2000));
     const BitRange range = range_in(bytes);
     std::uint64_t expected = 0;
     for (std::uint64_t bit = range.begin; bit < range.end; ++bit) expected += bit_of(bytes, bit);
