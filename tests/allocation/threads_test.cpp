@@ -94,6 +94,8 @@ TEST_P(ShortageTest, SavesRewritesAndBackupsFailAndAreTriedAgain) {
       DiskServer server(disk, kSettings);
       server.settle();
       server.given("RPUSH list a b");
+      // A sync that is still to come would meet the shortage first, and fail the whole AOF.
+      server.check("WAITAOF 1 0 0", "[1, 0]");
       {
         const Shortage shortage(allowed, GetParam(), Threads::the_others);
         server.given(command);
