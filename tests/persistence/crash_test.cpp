@@ -112,6 +112,8 @@ class History {
     for (int step = 0; step < 36; ++step) take_step(*server, step);
 
     repaired_ = true;
+    // A job that has just failed must end first, or its retry would be timed from after the minute.
+    server->settle();
     server->advance(1min);
     note_state(*server);
     server->check("SET healed yes", "OK");
