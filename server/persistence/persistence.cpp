@@ -268,7 +268,9 @@ bool Persistence::commit_and_review() noexcept {
 }
 
 void Persistence::write_log() noexcept {
-  if (log_.is_spoiled() || !log_write_.holds_back(engine_, kWriteRetryDelay)) {
+  // Only a log that refuses writes may wait for its retry, and a sync may have mended it since.
+  const bool needs_retry = !log_.failure().empty() && !log_.is_spoiled();
+  if (!needs_retry || !log_write_.holds_back(engine_, kWriteRetryDelay)) {
     log_.write(running_ && engine_.config().no_appendfsync_on_rewrite);
     if (log_.buffered() == 0) {
       log_write_.clear();

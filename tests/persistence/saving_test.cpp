@@ -479,6 +479,28 @@ TEST_F(AofTest, ARefusedWriteLooksWhetherTheDiskIsBack) {
   server.check("SET k 3", "OK");
 }
 
+TEST_F(AofTest, AMendedLogTakesWritesBeforeItsRetryWasDue) {
+  const std::vector<Names> menders = {
+      {"MULTI", "WAITAOF 1 0 0", "EXEC"},
+      {"BGREWRITEAOF"},
+      {"CONFIG SET appendonly no", "CONFIG SET appendonly yes", "WAITAOF 1 0 0"},
+  };
+  for (const Names& commands : menders) {
+    SCOPED_TRACE(commands.front());
+    disk_ = new_disk();
+    DiskServer server(disk_, kAlways);
+    fail_on(*disk_, Action::write);
+    server.check("SET in-doubt 1", kDiskFull);
+    // A refusal brings the retry forward. Let that one fail too, so that the next is a second away.
+    server.settle();
+
+    disk_->set_fault(nullptr);
+    for (const std::string& command : commands) server.given(command);
+    server.check("SET z 1", "OK");
+    EXPECT_EQ(survivors(kAlways), "0:in-doubt=1 0:z=1 ");
+  }
+}
+
 TEST_F(AofTest, AFailedSyncIsMendedByANewLog) {
   DiskServer server(disk_, kAlways);
   server.given("SET a 1");
