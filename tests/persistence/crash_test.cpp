@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -114,8 +115,7 @@ class History {
     repaired_ = true;
     // A job that has just failed must end first, or its retry would be timed from after the minute.
     server->settle();
-    server->advance(1min);
-    note_state(*server);
+    pass(*server, 1min);
     server->check("SET healed yes", "OK");
     note_write(*server);
     server.reset();
@@ -182,7 +182,12 @@ class History {
 
   void pass(DiskServer& server, std::chrono::milliseconds time) {
     // A lock may be in either database, and each expiry is a change of its own.
-    write(server, {"DEL lock"});
+    const std::string before = states_.back();
+    for (const std::string_view lock : {"0:lock=", "1:lock="}) {
+      const std::size_t at = before.find(lock);
+      if (at == std::string::npos) continue;
+      states_.push_back(before.substr(0, at) + before.substr(before.find(' ', at) + 1));
+    }
     server.advance(time);
     note_state(server);
     if (server.info("backup_last_time") != "-1") has_backup_ = true;
