@@ -1,8 +1,10 @@
 #include "server/engine/engine.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 #include <algorithm>
-#include <random>
+#include <cerrno>
+#include <system_error>
 #include <utility>
 
 #include "server/access/access_control.hpp"
@@ -48,8 +50,11 @@ std::string escape_controls(std::string_view text) {
 }  // namespace
 
 std::uint64_t fresh_seed() {
-  std::random_device device("getentropy");
-  return std::uint64_t{device()} << 32 | device();
+  std::uint64_t seed = 0;
+  if (::getentropy(&seed, sizeof(seed)) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot get a random seed");
+  }
+  return seed;
 }
 
 // While these are being constructed, none may use another.
@@ -88,64 +93,10 @@ Engine::Engine(Config config, Services services)
   }
   started_ = clock_.now();
   parts_.reset(new Parts{*this});  // NOLINT(modernize-make-unique): an aggregate
-  try {
-    const Turn turn(*this);
-    try {
-      host_->listen();
-      persistence().load();
-    } catch (...) {
-      stopped_ = true;
-      throw;
-    }
-  } catch (...) {
-    release();
-    throw;
-  }
+  start();
 }
 
 Engine::~Engine() { close(); }
-
-void Engine::close() noexcept {
-  if (std::exchange(closed_, true)) return;
-  while (true) {
-    const Turn turn(*this);
-    if (scripting().is_busy()) {
-      // The AOF is closed first, so that the half that the script has done never reaches it.
-      if (config_.appendonly) persistence().shut_down();
-      scripting().abort();
-      continue;
-    }
-    if (!stopped_) persistence().shut_down();
-    stop();
-    break;
-  }
-  release();
-}
-
-void Engine::release() noexcept {
-  host_->join();
-  persistence().close();
-  const Turn turn(*this);
-  keyspace_.for_each([](DbIndex, Database& database) { database.dismantle(SIZE_MAX); });
-  keyspace_.reclaim_all();
-}
-
-void Engine::stop() noexcept {
-  if (std::exchange(stopped_, true)) return;
-  scripting().abort();
-  host_->stop_listening();
-  for (const auto& entry : sessions_) {
-    Session& session = *entry.second;
-    blocking().forget(session);
-    session.closing = true;
-    session.connection->wake();
-  }
-  try {
-    if (services_.on_stopped) defer(services_.on_stopped);
-  } catch (const std::bad_alloc&) {
-    // The server has stopped all the same.
-  }
-}
 
 void Engine::attach(Session& session, Connection& connection) {
   session.connection = &connection;

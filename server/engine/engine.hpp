@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <map>
 #include <memory>
@@ -71,7 +72,8 @@ class Engine {
 
   // Without the gate: does what SHUTDOWN does, if that has not been done, though it cannot refuse.
   // Then joins every thread and frees the data. The rest stays for clients that outlive the server.
-  void close() noexcept;
+  // Returns the reason if the data could not be saved.
+  std::exception_ptr close() noexcept;
   // Stops serving, for good: sessions are closed and `on_stopped` is called. It saves nothing.
   void stop() noexcept;
   bool is_stopped() const { return stopped_; }
@@ -145,6 +147,7 @@ class Engine {
  private:
   struct Parts;
 
+  void start();
   void enter() noexcept;
   void leave() noexcept;
   [[gnu::noinline]] void set_alarm() noexcept;
