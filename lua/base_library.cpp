@@ -72,7 +72,6 @@ int unpack(lua_State* state) {
 int load_string(lua_State* state) {
   const std::string_view source = check_view(state, 1);
   const char* chunk_name = luaL_optstring(state, 2, source.data());
-  Vm::of(state).check_c_stack(state);
   if (load_text(state, source, chunk_name)) return 1;
   lua_pushnil(state);
   lua_insert(state, -2);
@@ -100,7 +99,6 @@ int collect_garbage(lua_State* state) {
 // Calls the function in slot 2 with what is above it. Slot 1 becomes the status.
 bool call_protected(lua_State* state, int handler) {
   Vm& vm = Vm::of(state);
-  vm.check_c_stack(state);
   const bool succeeded = lua_pcall(state, lua_gettop(state) - 2, LUA_MULTRET, handler) == 0;
   vm.raise_if_stopped(state);
   // The results may have filled the stack.
@@ -122,10 +120,10 @@ int pcall(lua_State* state) {
   return lua_gettop(state);
 }
 
-// A stop is raised from the hook, where further hooks are off: a script's handler could run
-// there for ever.
-int call_handler_unless_stopped(lua_State* state) {
-  if (Vm::of(state).stopped()) return 1;
+// A stop or a full stack is raised from the hook, where further hooks are off: a script's handler
+// could run there for ever.
+int call_handler_if_safe(lua_State* state) {
+  if (const Vm& vm = Vm::of(state); vm.stopped() || vm.c_stack_is_full()) return 1;
   lua_pushvalue(state, lua_upvalueindex(1));
   lua_insert(state, 1);
   lua_call(state, 1, 1);
@@ -135,7 +133,7 @@ int call_handler_unless_stopped(lua_State* state) {
 int xpcall(lua_State* state) {
   luaL_checkany(state, 2);
   lua_settop(state, 2);
-  if (lua_isfunction(state, 2)) lua_pushcclosure(state, call_handler_unless_stopped, 1);
+  if (lua_isfunction(state, 2)) lua_pushcclosure(state, call_handler_if_safe, 1);
   lua_insert(state, 1);
   call_protected(state, 1);
   return lua_gettop(state);

@@ -21,7 +21,6 @@ const char* obstacle(lua_State* state, lua_State* coroutine) {
 std::optional<int> transfer(lua_State* state, lua_State* coroutine, int count) {
   Vm& vm = Vm::of(state);
   vm.charge(state, kStepsPerResume);
-  vm.check_c_stack(state);
   if (const char* status = obstacle(state, coroutine)) {
     lua_pushfstring(state, "cannot resume %s coroutine", status);
     return std::nullopt;

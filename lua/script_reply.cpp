@@ -98,7 +98,7 @@ class ScriptReply {
   }
 
   bool open_aggregate() {
-    if (open_.size() >= vm_.limits().nesting || lua_checkstack(state_, LUA_MINSTACK) == 0) {
+    if (open_.size() >= vm_.reply_nesting() || lua_checkstack(state_, LUA_MINSTACK) == 0) {
       write_error("ERR reached lua stack limit", false);
       return false;
     }

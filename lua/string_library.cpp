@@ -152,7 +152,6 @@ int gsub(lua_State* state) {
   luaL_argcheck(state,
                 lua_isstring(state, 3) != 0 || lua_isfunction(state, 3) || lua_istable(state, 3), 3,
                 "string/function/table expected");
-  Vm::of(state).check_c_stack(state);
 
   const bool anchored = take_anchor(pattern);
   Matcher matcher(state, subject, pattern);

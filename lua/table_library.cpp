@@ -50,9 +50,7 @@ int remove(lua_State* state) {
 
 // Calls the function in slot 2 on the top two values, and keeps its result unless that is nil.
 bool visit(lua_State* state) {
-  Vm& vm = Vm::of(state);
-  vm.charge(state);
-  vm.check_c_stack(state);
+  Vm::of(state).charge(state);
   lua_pushvalue(state, 2);
   lua_insert(state, -3);
   lua_call(state, 2, 1);
@@ -100,9 +98,7 @@ int charged_order(lua_State* state) {
 // The upvalue is Lua's own sort, which decides the order of equal elements.
 int sort(lua_State* state) {
   const int length = check_length(state);
-  Vm& vm = Vm::of(state);
-  vm.check_c_stack(state);
-  vm.charge(state, static_cast<std::size_t>(length));
+  Vm::of(state).charge(state, static_cast<std::size_t>(length));
   lua_settop(state, 2);
   // An order written in Lua meets the hook by itself.
   if (lua_iscfunction(state, 2) != 0 || (lua_isnil(state, 2) && length > kShortSort)) {

@@ -4,15 +4,24 @@
 #include <array>
 #include <new>
 
+#include "system/stack.hpp"
+
 namespace inlay::lua {
 namespace {
 
 constexpr int kInstructionsPerHook = 1000;
 constexpr std::size_t kLargeBlock = 1 << 20;
-constexpr std::uintptr_t kCStackBudget = 96 * 1024;
+// Holds the 200 nested C calls that Lua allows, of the largest kind.
+constexpr std::size_t kLargeStack = detail::kFrameScale * 768 * 1024;
+// For what the innermost call does: a command, a library function, the host's callback.
+constexpr std::size_t kStackReserve = detail::kFrameScale * 64 * 1024;
+// An in-process caller copies, prints and destroys a `Reply` by recursion.
+constexpr std::size_t kStackPerReplyLevel = detail::kFrameScale * 1024;
 // Far below the sizes at which the counters of Lua's lexer overflow.
 constexpr std::size_t kMaxSourceSize = 64 << 20;
 constexpr std::size_t kSourcePiece = 1024;
+// Each byte may take the parser a level deeper.
+constexpr std::size_t kSourcePieceOnSmallStack = 32;
 constexpr std::size_t kScratchKept = 16 * 1024;
 
 constexpr std::array kSlotStrings{"err",
@@ -48,10 +57,6 @@ int fill_registry(lua_State* state) {
   return 0;
 }
 
-std::uintptr_t stack_position() {
-  return reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
-}
-
 // Lua 5.1 does not collect when an allocation fails, so garbage must be gone before the cap is met:
 // halfway there from what is live, but not so often that a nearly full state does nothing else.
 std::size_t soft_limit(std::size_t live, std::size_t cap) {
@@ -68,17 +73,22 @@ void release_if_large(Container& container) {
 struct Source {
   std::string_view rest;
   bool needs_disguise;
+  bool too_deep = false;
 };
 
-// The compiler is quadratic on some sources, so it gets them in pieces and can be stopped.
+// The compiler is recursive, and quadratic on some sources, so it gets them in pieces and can be
+// stopped.
 const char* read_source(lua_State* state, void* data, std::size_t* size) {
   Source& source = *static_cast<Source*>(data);
   if (std::exchange(source.needs_disguise, false)) {
     *size = 1;
     return " ";
   }
-  Vm::of(state).charge(state, kSourcePiece);
-  const std::string_view piece = source.rest.substr(0, kSourcePiece);
+  Vm& vm = Vm::of(state);
+  if (vm.c_stack_is_full()) source = {.too_deep = true};
+  const std::size_t most = vm.c_stack_is_small() ? kSourcePieceOnSmallStack : kSourcePiece;
+  vm.charge(state, most);
+  const std::string_view piece = source.rest.substr(0, most);
   source.rest.remove_prefix(piece.size());
   *size = piece.size();
   return piece.data();
@@ -96,8 +106,7 @@ Vm::Vm(Host& host, Dialect dialect)
     throw std::bad_alloc();
   }
   lua_atpanic(main_, on_panic);
-  // Coroutines inherit the hook.
-  lua_sethook(main_, on_hook, LUA_MASKCOUNT, kInstructionsPerHook);
+  set_hook(main_, kInstructionsPerHook);
 }
 
 Vm::~Vm() {
@@ -111,7 +120,7 @@ Vm::Entry::Entry(Vm& vm, Deadline deadline) : vm_(vm), previous_locale_(uselocal
   vm.uncapped_ = false;
   vm.stopped_ = false;
   vm.deadline_ = deadline;
-  vm.stack_base_ = stack_position();
+  vm.measure_c_stack();
   vm.run_ = {};
 }
 
@@ -127,6 +136,26 @@ Vm::Entry::~Entry() {
   release_if_large(scratch.text);
   scratch.reply.release_if_over(kScratchKept);
   uselocale(previous_locale_);
+}
+
+void Vm::measure_c_stack() {
+  const bool was_small = c_stack_is_small();
+  stack_floor_ = 0;
+  reply_nesting_ = limits_.nesting;
+  if (const std::size_t room = detail::free_stack(); room < kLargeStack) {
+    stack_floor_ = detail::stack_position() - room + std::min(kStackReserve, room / 2);
+    reply_nesting_ = std::min(reply_nesting_, room / kStackPerReplyLevel);
+  }
+  if (c_stack_is_small() != was_small) set_hook(main_, kInstructionsPerHook);
+}
+
+bool Vm::c_stack_is_full() const { return detail::stack_position() < stack_floor_; }
+
+// Metamethods nest with no C function of ours between them, so on a small stack the hook sees every
+// call.
+void Vm::set_hook(lua_State* state, int instructions) const {
+  lua_sethook(state, on_hook, LUA_MASKCOUNT | (c_stack_is_small() ? LUA_MASKCALL : 0),
+              instructions);
 }
 
 void* Vm::allocate(void* self, void* block, std::size_t old_size, std::size_t new_size) {
@@ -149,13 +178,18 @@ bool Vm::admit(std::size_t growth) {
   if (!fits || memory_used() + growth > soft_limit_) collection_due_ = needs_cleanup_ = true;
   // Only the collector frees a large block, and it does not run between scripts.
   if (growth >= kLargeBlock && growth >= survivors_) needs_cleanup_ = true;
-  lua_sethook(running_, on_hook, LUA_MASKCOUNT, 1);
+  set_hook(running_, 1);
   return fits;
 }
 
-void Vm::on_hook(lua_State* state, lua_Debug* /*event*/) {
+void Vm::on_hook(lua_State* state, lua_Debug* event) {
   Vm& vm = of(state);
-  lua_sethook(state, on_hook, LUA_MASKCOUNT, kInstructionsPerHook);
+  if (event->event == LUA_HOOKCALL) {
+    if (!vm.c_stack_is_full()) return;
+    push(state, Slot::stack_overflow);
+    raise(state);
+  }
+  vm.set_hook(state, kInstructionsPerHook);
   if (vm.collection_due_) vm.collect(state);
   vm.poll(state);
 }
@@ -202,17 +236,15 @@ void Vm::raise_if_stopped(lua_State* state) const {
                                                           : "compilation takes too long");
 }
 
-void Vm::check_c_stack(lua_State* state) const {
-  if (stack_base_ - stack_position() <= kCStackBudget) return;
-  push(state, Slot::stack_overflow);
-  raise(state);
-}
-
 int Vm::resume(lua_State* state, lua_State* coroutine, int count) {
   resumer_ = state;
   if (lua_checkstack(coroutine, count) == 0) fail(state, "too many arguments to resume");
   lua_xmove(state, coroutine, count);
   lua_setlevel(state, coroutine);
+  // A coroutine has the hook of the run that made it, which may have been on another thread.
+  if (lua_gethookmask(coroutine) != lua_gethookmask(state)) {
+    set_hook(coroutine, kInstructionsPerHook);
+  }
   running_ = coroutine;
   const int status = lua_resume(coroutine, count);
   running_ = state;
@@ -263,7 +295,10 @@ bool load_text(lua_State* state, std::string_view source, const char* chunk_name
   const int status = lua_load(state, read_source, &reader, chunk_name);
   lua_remove(state, -2);
   Vm::of(state).raise_if_stopped(state);
-  return status == 0;
+  if (!reader.too_deep) return status == 0;
+  lua_pop(state, 1);
+  push(state, Slot::stack_overflow);
+  return false;
 }
 
 }  // namespace inlay::lua

@@ -132,8 +132,12 @@ class Vm {
   bool stopped() const { return stopped_; }
   // For whatever catches errors: a stop is not one to be caught.
   void raise_if_stopped(lua_State* state) const;
-  // For C functions that call back into Lua, and so may nest.
-  void check_c_stack(lua_State* state) const;
+  // Whether calls have nested as far as the thread's stack allows.
+  bool c_stack_is_full() const;
+  // Whether the stack might end before Lua's own limit on nested C calls is met.
+  bool c_stack_is_small() const { return stack_floor_ != 0; }
+  // Of tables in a reply.
+  std::size_t reply_nesting() const { return reply_nesting_; }
 
   // Moves `count` values from `state` to the coroutine, and resumes it. Returns Lua's status.
   int resume(lua_State* state, lua_State* coroutine, int count);
@@ -151,6 +155,8 @@ class Vm {
   static void* allocate(void* self, void* block, std::size_t old_size, std::size_t new_size);
   static void on_hook(lua_State* state, lua_Debug* event);
   static int on_panic(lua_State* state);
+  void measure_c_stack();
+  void set_hook(lua_State* state, int instructions) const;
   bool admit(std::size_t growth);
   void poll(lua_State* state);
   void collect(lua_State* state);
@@ -173,7 +179,8 @@ class Vm {
   bool needs_cleanup_ = false;
   bool stopped_ = false;
   Deadline deadline_;
-  std::uintptr_t stack_base_ = 0;
+  std::uintptr_t stack_floor_ = 0;  // No call starts below it. Zero on a large stack.
+  std::size_t reply_nesting_ = 0;
   std::exception_ptr exception_;
 
   RunState run_;

@@ -5,12 +5,16 @@
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/format.hpp"
 #include "storage/rdb/writer.hpp"
+#include "system/stack.hpp"
 
 namespace inlay::detail {
 namespace {
 
 // The prefix and the second length that a compressed string has.
 constexpr std::size_t kCompressionOverhead = 4;
+
+// LZF keeps a table of 65,536 offsets or pointers on the stack: 256 or 512 KiB, by its build.
+constexpr std::size_t kCompressionStack = 640 * 1024;
 
 // LZF counts in 32 bits, here and in every reader; incompressible input grows a little.
 constexpr std::size_t kLongestCompressed = std::size_t{1} << 31;
@@ -21,19 +25,7 @@ constexpr std::size_t most_compressed_size(std::size_t size) { return size + siz
 std::string_view SnapshotEncoder::encode(const SnapshotChunk& chunk) {
   std::string_view bytes = chunk.bytes;
   if (!chunk.texts.empty()) {
-    out_.clear();
-    std::size_t copied = 0;
-    for (const SnapshotChunk::Text& text : chunk.texts) {
-      out_.append(bytes.substr(copied, text.offset - copied));
-      const std::string_view content = bytes.substr(text.offset, text.size);
-      if (text.size == text.whole_size) {
-        add_text(content);
-      } else {
-        add_piece(content, text.whole_size);
-      }
-      copied = text.offset + text.size;
-    }
-    out_.append(bytes.substr(copied));
+    run_with_stack(options_.compress ? kCompressionStack : 0, [&] { add_chunk(chunk); });
     bytes = out_;
   }
   if (options_.checksum) crc_ = crc64(crc_, bytes);
@@ -44,6 +36,23 @@ std::string_view SnapshotEncoder::finish() {
   out_.assign(1, static_cast<char>(RdbTag::end));
   append_little_endian(out_, options_.checksum ? crc64(crc_, out_) : kNoChecksum, 8);
   return out_;
+}
+
+void SnapshotEncoder::add_chunk(const SnapshotChunk& chunk) {
+  const std::string_view bytes = chunk.bytes;
+  out_.clear();
+  std::size_t copied = 0;
+  for (const SnapshotChunk::Text& text : chunk.texts) {
+    out_.append(bytes.substr(copied, text.offset - copied));
+    const std::string_view content = bytes.substr(text.offset, text.size);
+    if (text.size == text.whole_size) {
+      add_text(content);
+    } else {
+      add_piece(content, text.whole_size);
+    }
+    copied = text.offset + text.size;
+  }
+  out_.append(bytes.substr(copied));
 }
 
 void SnapshotEncoder::add_text(std::string_view text) {

@@ -10,8 +10,8 @@
 namespace inlay::detail {
 
 // Turns a snapshot's chunks, in their order, into the bytes of an RDB file: it compresses and
-// checksums. It needs no gate. One thread at a time may use it; LZF takes 256 KiB of that thread's
-// stack. A result is valid until the next call, and while its chunk lives.
+// checksums. It needs no gate. One thread at a time may use it, however small its stack.
+// A result is valid until the next call, and while its chunk lives.
 class SnapshotEncoder {
  public:
   // `rdbcompression` and `rdbchecksum`.
@@ -27,6 +27,7 @@ class SnapshotEncoder {
   std::string_view finish();
 
  private:
+  void add_chunk(const SnapshotChunk& chunk);
   void add_text(std::string_view text);
   void add_piece(std::string_view piece, std::size_t whole_size);
   void add_compressed(std::size_t whole_size);

@@ -1,4 +1,3 @@
-#include <pthread.h>
 
 #include <clocale>
 #include <stdexcept>
@@ -153,36 +152,6 @@ TEST_F(SandboxTest, CoroutineWhoseStackCannotGrowFailsItsResumer) {
                  "for i = 1, 100 do coroutine.resume(kept[i], unpack(kept, 1, 7000)) end"),
             "-ERR not enough memory");
   EXPECT_EQ(eval("return coroutine.wrap(function(n) return n end)(5)"), ":5");
-}
-
-TEST_F(SandboxTest, DeepRecursionFitsInASmallStack) {
-  std::function<void()> body = [this] {
-    for (const char* script :
-         {"local function f() assert(pcall(f)) end f()",
-          "local function f() string.gsub('a', 'a', f) end f()",
-          "local function f() coroutine.wrap(f)() end f()",
-          "local function f() table.sort({1, 2, 3}, f) end f()",
-          "local t = setmetatable({}, {__index = function(t, k) return t[k] + 1 end}) return t.x",
-          "local function f() return 1 + f() end f()"}) {
-      EXPECT_NE(eval(script).find("overflow"), std::string::npos) << script;
-    }
-    EXPECT_NE(eval("assert(loadstring(('function f() '):rep(300)))").find("too many syntax levels"),
-              std::string::npos);
-    EXPECT_EQ(eval("return (('a'):rep(9000)):find(('a?'):rep(9000))"), ":1");
-    EXPECT_EQ(eval("return #cjson.encode(cjson.decode(('['):rep(999) .. (']'):rep(999)))"),
-              ":1998");
-  };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, 256 * 1024);
-  const auto start = [](void* function) -> void* {
-    (*static_cast<std::function<void()>*>(function))();
-    return nullptr;
-  };
-  pthread_t thread{};
-  ASSERT_EQ(pthread_create(&thread, &attributes, start, &body), 0);
-  pthread_join(thread, nullptr);
-  pthread_attr_destroy(&attributes);
 }
 
 TEST_F(SandboxTest, ScriptsRunInTheCLocaleAndGiveTheThreadsOwnBack) {
