@@ -28,6 +28,15 @@ void install(lua_State* state, const char* name) {
   lua_setfield(state, -2, name);
 }
 
+// Pops the `redis` library. Valkey also calls it `server`, and the function libraries in its files
+// may use that name.
+void install_redis(lua_State* state) {
+  install(state, "redis");
+  if (Vm::of(state).dialect() != Dialect::functions) return;
+  lua_getfield(state, -1, "redis");
+  lua_setfield(state, -2, "server");
+}
+
 void push_globals(lua_State* state, std::string_view redis_version) {
   open_standard(state, luaopen_base);
   lua_pop(state, 1);
@@ -63,14 +72,14 @@ void push_globals(lua_State* state, std::string_view redis_version) {
   push_struct_library(state);
   install(state, "struct");
   push_redis_library(state, redis_version);
-  install(state, "redis");
+  install_redis(state);
 }
 
 void push_library_globals(lua_State* state, std::string_view redis_version) {
   lua_newtable(state);
   push_redis_loading_library(state, redis_version);
   refuse_missing_fields(state);
-  install(state, "redis");
+  install_redis(state);
 }
 
 // Lua's own libraries were opened into the state's first table of globals. It stays the

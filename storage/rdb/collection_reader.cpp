@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <limits>
@@ -22,7 +23,8 @@ namespace {
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
-// Redis keeps a field's deadline in 48 bits.
+// Redis keeps a field's deadline in 48 bits, and refuses a file with a later one. Valkey's later
+// ones are brought forward to this, in the year 10889, so that Redis can load what we save.
 constexpr std::uint64_t kLastFieldDeadline = (std::uint64_t{1} << 48) - 1;
 
 // What a node of a list holds.
@@ -75,8 +77,8 @@ class CollectionReader::Target {
     if (hash != nullptr && !hash->put(field, limits_)) in_.damaged("a duplicate field of a hash");
   }
 
-  Owned<> finish() {
-    if (!opened_) in_.damaged("an empty collection");
+  std::optional<Owned<>> finish() {
+    if (!opened_) return std::nullopt;
     return std::move(value_);
   }
 
@@ -88,7 +90,7 @@ class CollectionReader::Target {
   bool opened_ = false;
 };
 
-Owned<> CollectionReader::read(RdbTag layout, Heap* heap) {
+std::optional<Owned<>> CollectionReader::read(RdbTag layout, Heap* heap) {
   Target target(in_, heap, limits_);
   read_into(target, layout);
   return target.finish();
@@ -196,7 +198,7 @@ void CollectionReader::read_hash(Target& target, RdbTag layout) {
   for (std::uint64_t left = in_.count(); left > 0; --left) {
     HashField field;
     if (layout == RdbTag::hash_deadlines) {
-      if (const std::uint64_t n = in_.length()) field.deadline = field_deadline(earliest, n - 1);
+      if (const std::uint64_t n = in_.length()) field.deadline = field_deadline(earliest + n - 1);
     }
     field.name = name_ = in_.string();
     field.value = in_.string();
@@ -223,11 +225,9 @@ void CollectionReader::read_packed_hash(Target& target, RdbTag layout) {
   }
 }
 
-UnixTime CollectionReader::field_deadline(std::uint64_t base, std::uint64_t offset) const {
-  if (base > kLastFieldDeadline || offset > kLastFieldDeadline - base) {
-    in_.unsupported("a hash field's deadline outside the years 1970 to 10889");
-  }
-  return from_unix_ms(static_cast<std::int64_t>(base + offset));
+UnixTime CollectionReader::field_deadline(std::uint64_t ms) const {
+  if (static_cast<std::int64_t>(ms) < 0) in_.damaged("a hash field's deadline before 1970");
+  return from_unix_ms(static_cast<std::int64_t>(std::min(ms, kLastFieldDeadline)));
 }
 
 }  // namespace inlay::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -17,8 +18,9 @@ class CollectionReader {
   CollectionReader(RdbReader& in, RdbVersion version, const PackLimits& limits)
       : in_(in), version_(version), limits_(limits) {}
 
-  // With no heap the value is checked and passed over, and the result is null.
-  Owned<> read(RdbTag layout, Heap* heap);
+  // Gives nothing for a collection without elements, unless that is a stream. With no heap the
+  // value is checked and passed over, and the result holds null.
+  std::optional<Owned<>> read(RdbTag layout, Heap* heap);
 
   // `what` belongs to the module whose ID comes next.
   [[noreturn]] void refuse_module(std::string_view what);
@@ -33,7 +35,7 @@ class CollectionReader {
   void read_hash(Target& target, RdbTag layout);
   void read_packed_hash(Target& target, RdbTag layout);
   double read_text_score();
-  UnixTime field_deadline(std::uint64_t base, std::uint64_t offset = 0) const;
+  UnixTime field_deadline(std::uint64_t ms) const;
 
   RdbReader& in_;
   RdbVersion version_;

@@ -173,7 +173,10 @@ class Loader {
     if (layout == RdbTag::string) {
       string = in_.string();
     } else {
-      record.collection = collections_.read(layout, wanted ? &keyspace_->heap() : nullptr);
+      auto collection = collections_.read(layout, wanted ? &keyspace_->heap() : nullptr);
+      // An empty collection is no key. Redis and Valkey pass over it too.
+      if (!collection) return;
+      record.collection = std::move(*collection);
       if (wanted && loses_every_element(record)) expired = true;
     }
     ++(expired ? result_.keys_expired : result_.keys_loaded);

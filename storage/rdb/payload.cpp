@@ -11,7 +11,7 @@ namespace {
 constexpr std::size_t kVersionSize = 2;
 constexpr std::size_t kChecksumSize = 8;
 
-// Not compressed: this runs on a caller's thread, whose stack may be too small for LZF.
+// Not compressed: this runs under the gate, where a small stack would cost LZF a thread each time.
 std::string seal(RdbWriter& out, RdbVersion version) {
   std::string payload(SnapshotEncoder({.compress = false, .checksum = false}).encode(out.take()));
   append_little_endian(payload, static_cast<std::uint16_t>(version), kVersionSize);
@@ -47,8 +47,10 @@ RestoredValue restore_value(PayloadBody body, Heap& heap, const PackLimits& limi
   RestoredValue value;
   if (const RdbTag layout = in.tag(); layout == RdbTag::string) {
     value = std::string(in.string());
+  } else if (auto collection = CollectionReader(in, body.version, limits).read(layout, &heap)) {
+    value = std::move(*collection);
   } else {
-    value = CollectionReader(in, body.version, limits).read(layout, &heap);
+    in.damaged("an empty collection");
   }
   if (in.remaining() > 0) in.damaged("bytes after the value");
   return value;

@@ -123,10 +123,10 @@ class StreamReader {
     const StreamId last_id = read_id();
     const bool counted = layout_ >= RdbTag::stream_2;
     const auto entries_read = counted ? static_cast<std::int64_t>(in_.length()) : kRdbNone;
-    require(entries_read >= kRdbNone, "a consumer group with a negative count");
     if (group != nullptr) {
       group->last_id = last_id;
-      if (entries_read != kRdbNone) group->entries_read = entries_read;
+      // Redis's count turns negative when it overflows, and then tells nothing.
+      if (entries_read >= 0) group->entries_read = entries_read;
       if (!counted) group->entries_read = stream_->entries_up_to(last_id);
     }
 
@@ -138,9 +138,7 @@ class StreamReader {
               "a duplicate pending entry");
     }
     for (std::uint64_t left = in_.count(); left > 0; --left) read_consumer(group, unclaimed);
-    if (layout_ >= RdbTag::stream_5 && in_.count() > 0) {
-      in_.unsupported("stream entries that XNACK has released");
-    }
+    if (layout_ >= RdbTag::stream_5) read_released(group, unclaimed);
     require(unclaimed.empty(), "a pending entry without a consumer");
   }
 
@@ -154,7 +152,24 @@ class StreamReader {
       require(consumer != nullptr, "a duplicate consumer");
       if (to_unix_ms(active) != kRdbNone) consumer->active_time = active;
     }
-    for (std::uint64_t left = in_.count(); left > 0; --left) {
+    read_owned(in_.count(), group, consumer, unclaimed);
+  }
+
+  // Entries that XNACK has released are pending for no consumer, which Redis's XPENDING shows as
+  // an empty name. Here a consumer of that name has them, until another claims them.
+  void read_released(StreamGroup* group, Unclaimed& unclaimed) {
+    const std::uint64_t count = in_.count();
+    StreamConsumer* consumer = nullptr;
+    if (group != nullptr && count > 0) {
+      consumer = group->find_consumer("");
+      if (consumer == nullptr) consumer = group->add_consumer("", UnixTime());
+    }
+    read_owned(count, group, consumer, unclaimed);
+  }
+
+  void read_owned(std::uint64_t count, StreamGroup* group, StreamConsumer* consumer,
+                  Unclaimed& unclaimed) {
+    for (; count > 0; --count) {
       const StreamId id = sortable_id(in_.raw(kSortableIdSize));
       if (group == nullptr) continue;
       const auto pending = unclaimed.extract(id);
@@ -171,11 +186,17 @@ class StreamReader {
     return time;
   }
 
-  // Every stream has these settings and counters, whether or not XADD IDMP was ever used on it.
+  // Only XADD IDMP would read any of this, and there is no such option here.
   void read_idempotence() {
     in_.length();  // For how long IDs are remembered,
     in_.length();  // and how many.
-    if (in_.count() > 0) in_.unsupported("the producers that XADD IDMP remembers");
+    for (std::uint64_t producers = in_.count(); producers > 0; --producers) {
+      in_.string();
+      for (std::uint64_t remembered = in_.count(); remembered > 0; --remembered) {
+        in_.string();
+        read_id();
+      }
+    }
     in_.length();  // How many IDs were added,
     in_.length();  // and how many were repeats.
   }

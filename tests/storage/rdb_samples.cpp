@@ -113,6 +113,12 @@ std::vector<LayoutSample> layout_samples() {
       {bytes("15") + history + with_ids("% ffffffffffffffff 00"), stream},
       {bytes("1a") + history + with_ids("% % 00 4064 4064 00 00 00"), stream + "@9"},
       {bytes("1b") + history + with_ids("% % 00 00 4064 4064 00 00 00"), stream + "@9"},
+      // With a producer that XADD IDMP remembers, and with an entry that XNACK has released.
+      {bytes("1a") + history + with_ids("% % 00 4064 4064 01 01 'p' 01 01 'i' 0501 01 00"),
+       stream + "@9"},
+      {bytes("1b") + stream_block() +
+           with_ids("02 0700 0501 0601 03 01 01 'g' 0501 01 01 # % 01 00 01 # 4064 4064 00 00 00"),
+       "stream 5-1 f a 7-0 g c last=7-0 deleted=6-1 added=3 group=g at=5-1 read=1 @0 5-1>@9x1"},
   };
 }
 

@@ -89,6 +89,52 @@ TEST(RdbLayoutTest, HintsArePassedOver) {
             "v@2000");
 }
 
+std::vector<LayoutSample> empty_samples() {
+  return {{bytes("01 00")},
+          {bytes("02 00")},
+          {bytes("03 00")},
+          {bytes("04 00")},
+          {bytes("05 00")},
+          {bytes("0a") + ziplist({})},
+          {bytes("0b 08 02000000 00000000")},
+          {bytes("0c") + ziplist({})},
+          {bytes("0d") + ziplist({})},
+          {bytes("0e 00")},
+          {bytes("0e 01") + ziplist({})},
+          {bytes("10") + listpack("")},
+          {bytes("11") + listpack("")},
+          {bytes("12 00")},
+          {bytes("12 01 02") + listpack("")},
+          {bytes("14") + listpack("")},
+          {bytes("16 00"), "", "VALKEY080"},
+          {bytes("18 0000000000000100 00")},
+          {bytes("19 0000000000000100") + listpack("")}};
+}
+
+TEST(RdbLayoutTest, AnEmptyCollectionIsPassedOverWithItsDeadline) {
+  for (const LayoutSample& sample : empty_samples()) {
+    SCOPED_TRACE(int{sample.value.front()});
+    const std::string file = file_of(
+        bytes("fd 02000000") + sample.record() + bytes("00 04 'next' 01 'v'"), sample.header);
+    EXPECT_EQ(outcome(file), "v");
+    EXPECT_EQ(verify_snapshot(bytes_source(file)).keys_loaded, 1U);
+  }
+}
+
+TEST(RdbLayoutTest, AFieldDeadlineThatRedisCannotHoldBecomesTheLastThatItCan) {
+  const LayoutSample hash{bytes("16 02 01 'a' c001 ffffffffffffff7f 01 'b' c002 0000000000000100")};
+  EXPECT_EQ(outcome(file_of(hash.record(), "VALKEY080")),
+            "hash a=1@281474976710655 b=2@281474976710655");
+}
+
+TEST(RdbRefusalTest, APayloadOfAnEmptyCollectionIsRefused) {
+  Heap heap;
+  for (const LayoutSample& sample : empty_samples()) {
+    EXPECT_THROW(restore_value({.bytes = sample.value, .version = RdbVersion::valkey_9}, heap, {}),
+                 RdbError);
+  }
+}
+
 TEST(RdbRefusalTest, WhatCannotBeHeldIsNamed) {
   const std::string cannot = "unsupported: cannot hold ";
   EXPECT_EQ(value("07 81 bde72da2bb1eb400"), cannot + "a value of the module type 'vectorset'");
@@ -97,10 +143,6 @@ TEST(RdbRefusalTest, WhatCannotBeHeldIsNamed) {
   EXPECT_EQ(value("1c 00"), cannot + "an array");
   EXPECT_EQ(outcome(file_of(bytes("f3 00"))), cannot + "a module's metadata on a key");
   EXPECT_EQ(outcome(file_of(bytes("fe 04"))), cannot + "database 4 while `databases` is 4");
-  EXPECT_EQ(value("1a 00 00 0000 0000 0000 00 00 01 01 01 00"),
-            cannot + "the producers that XADD IDMP remembers");
-  EXPECT_EQ(value("1b", with_ids("00 00 0000 0000 0000 00 01 01 'g' 0000 00 01 # % 01 00 01 #")),
-            cannot + "stream entries that XNACK has released");
   EXPECT_EQ(outcome(file_of("", "REDIS0015")), "unsupported: an unknown version (REDIS0015)");
   EXPECT_EQ(outcome(file_of("", "VALKEY081")), "unsupported: an unknown version (VALKEY081)");
 }
@@ -114,10 +156,8 @@ TEST(RdbRefusalTest, DuplicatesAreDamage) {
 }
 
 TEST(RdbRefusalTest, ImpossibleValuesAreDamage) {
-  for (const char* empty : {"01 00", "02 00", "04 00", "05 00", "12 00"}) {
-    EXPECT_EQ(value(empty), "damaged: an empty collection");
-  }
-  EXPECT_EQ(value("14", listpack("")), "damaged: an empty collection");
+  EXPECT_EQ(value("19 0000000000000000", listpack("a 1 -5")),
+            "damaged: a hash field's deadline before 1970");
   EXPECT_EQ(value("05 01 01 'a' 000000000000f87f"), "damaged: a score that is not a number");
   EXPECT_EQ(value("11", listpack("a nan")), "damaged: a score that is not a number");
   EXPECT_EQ(value("10", listpack("a 1 b")), "damaged: a malformed listpack");
