@@ -21,13 +21,11 @@ namespace {
 struct Identity {
   explicit Identity(const Session& session)
       : user(session.user->name()),
-        authenticated(session.authenticated),
         db(session.db),
         protocol(session.protocol),
         name(session.name) {}
 
   std::string user;
-  bool authenticated;
   DbIndex db;
   Protocol protocol;
   std::string name;
@@ -126,7 +124,6 @@ class LocalTransport final : public Transport, private Connection {
     session_.db = identity.db;
     session_.protocol = identity.protocol;
     session_.name = std::move(identity.name);
-    if (!identity.authenticated) return;
     const Users& users = engine_->access().users();
     const auto user = users.find(identity.user);
     if (user == users.end()) {
@@ -136,22 +133,37 @@ class LocalTransport final : public Transport, private Connection {
     }
     session_.restricted = session_.restricted || session_.user != user->second;
     session_.user = user->second;
-    session_.authenticated = true;
   }
 
   ReplyWriter& replies() override { return replies_; }
   ReplyWriter& pushes() override { return pushes_; }
+  bool is_in_process() const override { return true; }
 
   void wake() noexcept override {
-    const Config& config = engine_->config();
-    const OutputLimit& limit =
-        session_.is_subscribed() ? config.pubsub_output_limit : config.normal_output_limit;
+    const OutputLimit& limit = engine_->config().pubsub_output_limit;
     if (limit.hard_bytes != 0 && std::cmp_greater(pushes_.bytes(), limit.hard_bytes) &&
         !session_.closing) {
       session_.closing = session_.drop_output = true;
       ++engine_->stats().output_limit_disconnections;
     }
+    if (session_.drop_output) close_soon();
     signal_wake();
+  }
+
+  // The program may never call this client again, so the server must not wait for that to let go
+  // of its subscriptions and its unread messages.
+  void close_soon() noexcept try {
+    engine_->defer([engine = engine_.get(), id = session_.id] {
+      const Engine::Turn turn(*engine);
+      const auto found = engine->sessions().find(id);
+      if (found == engine->sessions().end()) return;
+      auto& transport = static_cast<LocalTransport&>(*found->second->connection);
+      transport.close();
+      transport.pushes_.clear();
+      transport.pushes_.replies().shrink_to_fit();
+    });
+  } catch (const std::bad_alloc&) {
+    // Its next call closes it.
   }
 
   void signal_wake() noexcept {

@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "server/access/protected_mode.hpp"
 #include "server/engine/session_report.hpp"
 #include "storage/files/file_system.hpp"
 #include "storage/files/staged_file.hpp"
@@ -65,6 +66,7 @@ void AccessControl::reset() {
                     ? parse_user_directives(initial_directives_, all_channels())
                     : read_file_users());
   engine_.config().users = initial_directives_;
+  requirepass_ = engine_.config().requirepass;
   directives_are_stale_ = false;
   log_.trim(0);
 }
@@ -90,17 +92,28 @@ void AccessControl::apply_requirepass(User& user) const {
   user.apply(password.empty() ? "nopass" : '>' + password, all_channels());
 }
 
-void AccessControl::apply_config(const Config& previous) {
-  if (engine_.config().requirepass == previous.requirepass) return;
+void AccessControl::apply_config() {
+  if (engine_.config().requirepass == requirepass_) return;
   User changed = *default_user_;
   apply_requirepass(changed);
+  requirepass_ = engine_.config().requirepass;
   *default_user_ = std::move(changed);
   users_changed();
 }
 
 void AccessControl::attach(Session& session) {
   assign(session, default_user_);
-  session.authenticated = is_open(*default_user_);
+  session.authenticated = is_open(*default_user_) || session.connection->is_in_process();
+}
+
+std::optional<std::string_view> AccessControl::protected_mode_refusal(const ConnectionInfo& peer) {
+  const Config& config = engine_.config();
+  if (!config.protected_mode || default_user_->needs_password()) return std::nullopt;
+  // A Unix socket has the permissions of its file.
+  if (peer.descriptor < 0 || peer.unix_socket) return std::nullopt;
+  if (!peer.loopback) return kErrOtherHost;
+  if (!default_user_->is_enabled()) return std::nullopt;
+  return local_refusal(peer_users_.find(peer.descriptor), config);
 }
 
 bool AccessControl::log_in(Session& client, std::string_view name, std::string_view password,
@@ -201,12 +214,21 @@ bool AccessControl::remove_user(std::string_view name) {
   return true;
 }
 
+bool AccessControl::may_enter_freely(const Session& client) noexcept try {
+  return !protected_mode_refusal(client.connection->describe());
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
 void AccessControl::users_changed() {
   for (const auto& [id, client] : engine_.sessions()) {
     const auto found = users_.find(client->user->name());
     if (found != users_.end()) assign(*client, found->second);
     if (found == users_.end() || !may_keep_subscriptions(*client)) engine_.close_session(*client);
-    if (is_open(*default_user_)) client->authenticated = true;
+    if (client->authenticated || !is_open(*default_user_)) continue;
+    // It was let in because it would have to give a password, and now it need not.
+    client->authenticated = may_enter_freely(*client);
+    if (!client->authenticated) engine_.close_session(*client);
   }
   directives_are_stale_ = true;
 }

@@ -9,6 +9,7 @@
 #include "server/access/user_file.hpp"
 #include "server/engine/command.hpp"
 #include "server/engine/engine.hpp"
+#include "server/net/peer_user.hpp"
 
 namespace inlay::detail {
 
@@ -34,9 +35,12 @@ class AccessControl {
   }
   // Whether the user may read every key, as SORT's patterns need.
   bool may_read_all_keys(Session& client, const RegisteredCommand& command, Args args) const;
-  // Protected mode lets other hosts in only if so.
   bool default_user_has_password() const { return default_user_->needs_password(); }
-  void apply_config(const Config& previous);
+  // The error, if protected mode keeps this peer out.
+  std::optional<std::string_view> protected_mode_refusal(const ConnectionInfo& peer);
+  // Gives the default user the password of `requirepass`, if that setting has changed. If it
+  // throws, nothing has changed.
+  void apply_config();
 
   const Users& users() const { return users_; }
   const User* find(std::string_view name) const;
@@ -63,6 +67,7 @@ class AccessControl {
   Users with_default_user(Users users) const;
   void apply_requirepass(User& user) const;
   void replace_users(Users users);
+  bool may_enter_freely(const Session& client) noexcept;
   void users_changed();
   void record(Session& client, Denial::Reason reason, AccessContext context,
               std::string_view object, std::string_view username);
@@ -71,6 +76,8 @@ class AccessControl {
   UserDirectives initial_directives_;
   Users users_;
   std::shared_ptr<User> default_user_;
+  std::string requirepass_;  // As it was last applied.
+  PeerUserLookup peer_users_;
   bool directives_are_stale_ = false;
   AccessLog log_;
 };

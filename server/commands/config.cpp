@@ -50,8 +50,7 @@ bool may_change_paths(const Call& call) {
   const Audience audience = call.config().enable_protected_configs;
   if (audience != Audience::local) return audience == Audience::everybody;
   const ConnectionInfo peer = call.session().connection->describe();
-  return peer.descriptor < 0 || peer.unix_socket || peer.address.starts_with("127.") ||
-         peer.address.starts_with("[::1]");
+  return peer.descriptor < 0 || peer.unix_socket || peer.loopback;
 }
 
 struct Setting {

@@ -141,9 +141,10 @@ void Engine::apply_config(const Config& previous) {
       config_.bind != previous.bind) {
     host_->listen();
   }
-  access().apply_config(previous);
-  eviction().apply_config(previous);
   persistence().apply_config(previous);
+  // Last of all that can fail, since the passwords that it replaces cannot be put back.
+  access().apply_config();
+  eviction().apply_config(previous);
 }
 
 void Engine::enter() noexcept {

@@ -25,6 +25,7 @@ struct ConnectionInfo {
   std::string local_address;
   int descriptor = -1;
   bool unix_socket = false;
+  bool loopback = false;
   std::size_t input_bytes = 0;
   std::size_t input_capacity = 0;
   std::size_t output_bytes = 0;
@@ -47,6 +48,8 @@ class Connection {
   // set. The transport looks again, under the gate, and commits before it sends.
   virtual void wake() noexcept = 0;
   virtual ConnectionInfo describe() const = 0;
+  // The program that embeds the server needs no password.
+  virtual bool is_in_process() const { return false; }
 };
 
 enum class SessionId : std::int64_t {};

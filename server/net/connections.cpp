@@ -19,11 +19,7 @@ constexpr std::size_t kWokenAtOnce = 128;
 // A review looks at every connection, so deadlines that are close together share one.
 constexpr auto kReviewSlack = 100ms;
 
-constexpr std::string_view kTooManyClients = "-ERR max number of clients reached\r\n";
-constexpr std::string_view kProtected =
-    "-DENIED Redis is running in protected mode because protected mode is enabled and no password "
-    "is set for the default user. Only loopback and Unix socket connections are accepted. To let "
-    "other hosts in, set a password with 'requirepass', or set 'protected-mode no'.\r\n";
+constexpr std::string_view kTooManyClients = "ERR max number of clients reached";
 
 std::size_t memory_limit(const Config& config) {
   const auto [amount, is_percent] = config.maxmemory_clients;
@@ -45,7 +41,8 @@ void Connections::admit(Descriptor socket) noexcept {
     Endpoints endpoints = endpoints_of(socket.get());
     const Engine::Turn turn(engine_);
     if (engine_.is_stopped()) return;
-    if (const std::string_view reply = refusal(endpoints); !reply.empty()) {
+    if (const auto error = refusal(socket.get(), endpoints)) {
+      const std::string reply = fmt::format("-{}\r\n", *error);
       ++engine_.stats().connections_rejected;
       ::send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
       return;
@@ -61,11 +58,12 @@ void Connections::admit(Descriptor socket) noexcept {
   connection->proceed();
 }
 
-std::string_view Connections::refusal(const Endpoints& endpoints) {
-  const Config& config = engine_.config();
-  if (std::cmp_greater_equal(engine_.sessions().size(), config.maxclients)) return kTooManyClients;
-  const bool is_protected = config.protected_mode && !engine_.access().default_user_has_password();
-  return is_protected && !endpoints.is_local ? kProtected : "";
+std::optional<std::string_view> Connections::refusal(int socket, const Endpoints& endpoints) {
+  if (std::cmp_greater_equal(engine_.sessions().size(), engine_.config().maxclients)) {
+    return kTooManyClients;
+  }
+  return engine_.access().protected_mode_refusal(
+      {.descriptor = socket, .unix_socket = endpoints.is_unix, .loopback = endpoints.is_loopback});
 }
 
 void Connections::add_woken(SocketConnection& connection) noexcept {

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <string_view>
 #include <unordered_set>
 
@@ -58,7 +59,7 @@ class Connections {
   void review_at(RealTime when) noexcept;
 
  private:
-  std::string_view refusal(const Endpoints& endpoints);
+  std::optional<std::string_view> refusal(int socket, const Endpoints& endpoints);
   void review() noexcept;
   void evict_down_to(std::size_t limit) noexcept;
 

@@ -80,9 +80,11 @@ Listeners::~Listeners() = default;
 
 void Listeners::open() {
   Config& config = engine_.config();
-  if (!config.listen || config.bind != tcp_addresses_ || config.port != tcp_port_) close_tcp();
-  if (config.listen && tcp_.empty()) {
+  // The old port is kept until the new one is open. New addresses on the same port may overlap it.
+  if (!config.listen || (config.port == tcp_port_ && config.bind != tcp_addresses_)) close_tcp();
+  if (config.listen && (tcp_.empty() || config.port != tcp_port_)) {
     TcpListeners opened = listen_on_tcp(config);
+    close_tcp();
     tcp_.reserve(opened.sockets.size());
     for (Descriptor& socket : opened.sockets) tcp_.push_back(watch(std::move(socket)));
     tcp_addresses_ = config.bind;

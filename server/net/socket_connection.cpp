@@ -84,6 +84,7 @@ ConnectionInfo SocketConnection::describe() const {
           .local_address = endpoints_.local,
           .descriptor = watch_.descriptor(),
           .unix_socket = endpoints_.is_unix,
+          .loopback = endpoints_.is_loopback,
           .input_bytes = input_size_,
           .input_capacity = std::max(input_capacity_, input_size_),
           .output_bytes = output_.size(),

@@ -153,8 +153,8 @@ Descriptor listen_on_path(const std::string& path, const Config& config) {
   Descriptor socket(::socket(AF_UNIX, kStream, 0));
   if (!socket || ::bind(socket.get(), &address.any, address.size) != 0) fail(errno, path);
   // Nobody can connect before `listen`, so the permissions are never too wide.
-  const auto mode = static_cast<mode_t>(config.unixsocketperm);
-  if ((mode != 0 && ::chmod(path.c_str(), mode) != 0) ||
+  const auto mode = static_cast<mode_t>(config.unixsocketperm != 0 ? config.unixsocketperm : 0600);
+  if (::chmod(path.c_str(), mode) != 0 ||
       ::listen(socket.get(), static_cast<int>(config.tcp_backlog)) != 0) {
     fail(errno, path);
   }
@@ -165,11 +165,11 @@ Endpoints endpoints_of(int socket) {
   const Address local = local_address(socket);
   if (local.family() == AF_UNIX) {
     const std::string name = name_of(local) + ":0";
-    return {.peer = name, .local = name, .is_unix = true, .is_local = true};
+    return {.peer = name, .local = name, .is_unix = true};
   }
   Address peer;
   ::getpeername(socket, &peer.any, &peer.size);
-  return {.peer = name_of(peer), .local = name_of(local), .is_local = is_loopback(peer)};
+  return {.peer = name_of(peer), .local = name_of(local), .is_loopback = is_loopback(peer)};
 }
 
 void tune_tcp(int socket, std::chrono::seconds keepalive) {

@@ -37,8 +37,7 @@ struct Endpoints {
   std::string peer;
   std::string local;
   bool is_unix = false;
-  // Loopback, or a Unix socket.
-  bool is_local = false;
+  bool is_loopback = false;
 };
 
 // Empty names if the peer has already gone.
