@@ -8,9 +8,9 @@
 namespace inlay {
 namespace {
 
-detail::Args checked(detail::Args words) {
-  if (words.empty()) throw UsageError("a command needs a name");
-  return words;
+detail::Args checked(detail::Args args) {
+  if (args.empty()) throw UsageError("a command needs a name");
+  return args;
 }
 
 }  // namespace
@@ -29,12 +29,12 @@ detail::Transport& Client::transport() const {
   return *transport_;
 }
 
-[[gnu::flatten]] Reply Client::call(std::span<const std::string_view> words) {
-  return transport().call(checked(words));
+[[gnu::flatten]] Reply Client::call(std::span<const std::string_view> args) {
+  return transport().call(checked(args));
 }
 
-Reply Client::call(const std::vector<std::string>& words) {
-  const std::vector<std::string_view> views(words.begin(), words.end());
+Reply Client::call(const std::vector<std::string>& args) {
+  const std::vector<std::string_view> views(args.begin(), args.end());
   return call(detail::Args(views));
 }
 
@@ -43,8 +43,8 @@ std::vector<Reply> Client::pipeline(const std::vector<std::vector<std::string>>&
   std::vector<detail::Args> batch;
   views.reserve(commands.size());
   batch.reserve(commands.size());
-  for (const auto& words : commands) {
-    batch.push_back(checked(views.emplace_back(words.begin(), words.end())));
+  for (const auto& args : commands) {
+    batch.push_back(checked(views.emplace_back(args.begin(), args.end())));
   }
   return transport().pipeline(batch);
 }

@@ -27,7 +27,7 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  virtual Reply call(Args words) = 0;
+  virtual Reply call(Args args) = 0;
   virtual std::vector<Reply> pipeline(std::span<const Args> commands) = 0;
   // Without a timeout it waits for ever.
   virtual std::optional<Reply> receive(std::optional<std::chrono::milliseconds> timeout) = 0;

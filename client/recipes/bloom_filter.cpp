@@ -31,8 +31,8 @@ constexpr std::uint64_t kMaxHashes = 1074;
 // Keeps one command from holding the server for long.
 constexpr std::size_t kBitsPerCommand = 4096;
 
-struct Shape {
-  static Shape design(const BloomFilterOptions& options) {
+struct Parameters {
+  static Parameters design(const BloomFilterOptions& options) {
     const auto items = static_cast<double>(detail::positive("capacity", options.capacity));
     const double rate = options.error_rate;
     if (!(rate > 0 && rate < 1)) {
@@ -51,7 +51,7 @@ struct Shape {
             static_cast<std::uint64_t>(hashes)};
   }
 
-  static Shape decode(std::string_view header, const std::string& key) {
+  static Parameters decode(std::string_view header, const std::string& key) {
     const auto field = [&](std::size_t index) {
       std::uint64_t value = 0;
       for (const unsigned char byte : header.substr(index * kFieldSize, kFieldSize)) {
@@ -60,9 +60,11 @@ struct Shape {
       return value;
     };
     if (header.size() == kHeaderSize && header.starts_with(kMagic)) {
-      const Shape shape{static_cast<std::int64_t>(field(1)), std::bit_cast<double>(field(2)),
-                        field(3) >> 32, field(3) & 0xffffffff};
-      if (shape.bits > 0 && shape.hashes > 0 && shape.hashes <= kMaxHashes) return shape;
+      const Parameters parameters{static_cast<std::int64_t>(field(1)),
+                                  std::bit_cast<double>(field(2)), field(3) >> 32,
+                                  field(3) & 0xffffffff};
+      if (parameters.bits > 0 && parameters.hashes > 0 && parameters.hashes <= kMaxHashes)
+        return parameters;
     }
     throw Error(key + " holds something else than a Bloom filter");
   }
@@ -82,7 +84,7 @@ struct Shape {
     return fmt::format("capacity {} and error_rate {}", capacity, error_rate);
   }
 
-  bool operator==(const Shape&) const = default;
+  bool operator==(const Parameters&) const = default;
 
   std::int64_t capacity;
   double error_rate;
@@ -113,17 +115,19 @@ enum class Access : std::uint8_t { test, set };
 
 struct BloomFilter::State {
   State(Client& client, std::string_view name, const BloomFilterOptions& options)
-      : link(client), key(detail::key_prefix("bloom", name)), shape(Shape::design(options)) {
+      : link(client),
+        key(detail::key_prefix("bloom", name)),
+        parameters(Parameters::design(options)) {
     static const RecipeScript kScript(RecipeScript::Effect::grows, {kOpen});
-    const std::string last_bit = std::to_string(kHeaderBits + shape.bits - 1);
-    const Shape stored =
-        Shape::decode(link.run(kScript, {&key, 1}, {shape.encode(), last_bit}).string(), key);
-    if (stored.capacity != shape.capacity || stored.error_rate != shape.error_rate) {
-      throw UsageError(
-          fmt::format("{} was made with {}, not {}", key, stored.describe(), shape.describe()));
+    const std::string last_bit = std::to_string(kHeaderBits + parameters.bits - 1);
+    const Parameters stored = Parameters::decode(
+        link.run(kScript, {&key, 1}, {parameters.encode(), last_bit}).string(), key);
+    if (stored.capacity != parameters.capacity || stored.error_rate != parameters.error_rate) {
+      throw UsageError(fmt::format("{} was made with {}, not {}", key, stored.describe(),
+                                   parameters.describe()));
     }
     // Its maker's logarithms may have been rounded otherwise.
-    shape = stored;
+    parameters = stored;
   }
 
   [[noreturn]] void throw_gone() const {
@@ -132,10 +136,10 @@ struct BloomFilter::State {
 
   std::vector<detail::NumberText> offsets_of(const std::vector<std::string>& items) const {
     std::vector<detail::NumberText> offsets;
-    offsets.reserve(items.size() * shape.hashes);
+    offsets.reserve(items.size() * parameters.hashes);
     for (const std::string& item : items) {
-      for (std::uint64_t seed = 0; seed < shape.hashes; ++seed) {
-        offsets.emplace_back(kHeaderBits + XXH64(item.data(), item.size(), seed) % shape.bits);
+      for (std::uint64_t seed = 0; seed < parameters.hashes; ++seed) {
+        offsets.emplace_back(kHeaderBits + XXH64(item.data(), item.size(), seed) % parameters.bits);
       }
     }
     return offsets;
@@ -144,20 +148,20 @@ struct BloomFilter::State {
   std::vector<std::string_view> command(Access access,
                                         std::span<const detail::NumberText> offsets) const {
     const bool sets = access == Access::set;
-    std::vector<std::string_view> words = {sets ? "BITFIELD" : "BITFIELD_RO", key, "GET", "i64",
-                                           kLayoutOffset};
-    words.reserve(words.size() + 4 * offsets.size());
+    std::vector<std::string_view> args = {sets ? "BITFIELD" : "BITFIELD_RO", key, "GET", "i64",
+                                          kLayoutOffset};
+    args.reserve(args.size() + 4 * offsets.size());
     for (const detail::NumberText& offset : offsets) {
-      words.insert(words.end(), {sets ? "SET" : "GET", "u1", offset.view()});
-      if (sets) words.emplace_back("1");
+      args.insert(args.end(), {sets ? "SET" : "GET", "u1", offset.view()});
+      if (sets) args.emplace_back("1");
     }
-    return words;
+    return args;
   }
 
   // For each item, whether all of its bits were set already.
   std::vector<bool> visit(Access access, const std::vector<std::string>& items) {
     const std::vector<detail::NumberText> offsets = offsets_of(items);
-    const std::size_t step = kBitsPerCommand / shape.hashes * shape.hashes;
+    const std::size_t step = kBitsPerCommand / parameters.hashes * parameters.hashes;
     std::vector<std::vector<std::string_view>> commands;
     for (std::size_t at = 0; at < offsets.size(); at += step) {
       commands.push_back(
@@ -169,9 +173,9 @@ struct BloomFilter::State {
     for (const Reply& reply :
          link.pipeline(std::vector<detail::Args>(commands.begin(), commands.end()))) {
       const std::vector<Reply>& fields = reply.array();
-      if (static_cast<std::uint64_t>(fields.at(0).integer()) != shape.layout()) throw_gone();
+      if (static_cast<std::uint64_t>(fields.at(0).integer()) != parameters.layout()) throw_gone();
       for (std::size_t i = 1; i < fields.size(); ++i, ++seen) {
-        if (fields[i].integer() == 0) present.at(seen / shape.hashes) = false;
+        if (fields[i].integer() == 0) present.at(seen / parameters.hashes) = false;
       }
     }
     return present;
@@ -179,7 +183,7 @@ struct BloomFilter::State {
 
   detail::Link link;
   std::string key;
-  Shape shape;
+  Parameters parameters;
 };
 
 BloomFilter::BloomFilter(Client& client, std::string_view name, const BloomFilterOptions& options)
@@ -202,11 +206,11 @@ std::vector<bool> BloomFilter::may_contain_each(const std::vector<std::string>& 
 void BloomFilter::merge(BloomFilter& other) {
   State& s = *state_;
   State& source = *other.state_;
-  if (s.shape != source.shape) {
+  if (s.parameters != source.parameters) {
     throw UsageError(fmt::format("cannot merge a filter of {} into one of {}",
-                                 source.shape.describe(), s.shape.describe()));
+                                 source.parameters.describe(), s.parameters.describe()));
   }
-  const std::string header = s.shape.encode();
+  const std::string header = s.parameters.encode();
   const Reply bitmap = source.link.call({"GET", source.key});
   if (bitmap.is_nil() || !bitmap.string().starts_with(header)) source.throw_gone();
 
@@ -219,11 +223,11 @@ void BloomFilter::merge(BloomFilter& other) {
 }
 
 std::int64_t BloomFilter::bit_count() const {
-  return static_cast<std::int64_t>(state_->shape.bits);
+  return static_cast<std::int64_t>(state_->parameters.bits);
 }
 
 std::int64_t BloomFilter::hash_count() const {
-  return static_cast<std::int64_t>(state_->shape.hashes);
+  return static_cast<std::int64_t>(state_->parameters.hashes);
 }
 
 }  // namespace inlay

@@ -4,9 +4,9 @@
 #include <limits>
 #include <utility>
 
+#include "client/recipes/delayed_jobs.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
-#include "client/recipes/timetable.hpp"
 
 namespace inlay {
 namespace {
@@ -115,10 +115,10 @@ struct Cache::State {
     }
   }
 
-  void finish_write(std::string_view key, std::string_view standby) {
+  void finish_write(std::string_view key, std::string_view fallback) {
     remove(key);
     deletes.schedule(key, second_delete_delay);
-    deletes.cancel(standby);
+    deletes.cancel(fallback);
   }
 
   detail::Link link;
@@ -127,7 +127,7 @@ struct Cache::State {
   milliseconds source_timeout;
   milliseconds second_delete_delay;
   bool delete_before_write;
-  detail::Timetable deletes;
+  detail::DelayedJobs deletes;
 };
 
 Cache::Cache(Client& client, std::string_view name, const CacheOptions& options)
@@ -156,19 +156,19 @@ void Cache::write(std::string_view key, const std::function<void()>& update) {
   // More than the one job that a write leaves, so that the queue shrinks even if nobody reads.
   s.sweep({}, 2);
   // Stands in for both deletes if this process dies after changing the source.
-  const std::string standby = s.deletes.schedule(key, s.source_timeout + s.second_delete_delay);
+  const std::string fallback = s.deletes.schedule(key, s.source_timeout + s.second_delete_delay);
   if (s.delete_before_write) s.remove(key);
   try {
     update();
   } catch (...) {
     try {
-      s.finish_write(key, standby);
+      s.finish_write(key, fallback);
     } catch (const Error&) {
-      // The standby remains, and the source's own failure is the one to report.
+      // The fallback remains, and the source's own failure is the one to report.
     }
     throw;
   }
-  s.finish_write(key, standby);
+  s.finish_write(key, fallback);
 }
 
 std::size_t Cache::sweep(milliseconds timeout) {

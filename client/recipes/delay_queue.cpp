@@ -1,5 +1,5 @@
+#include "client/recipes/delayed_jobs.hpp"
 #include "client/recipes/parameters.hpp"
-#include "client/recipes/timetable.hpp"
 #include "inlay/recipes/queues.hpp"
 
 namespace inlay {
@@ -7,8 +7,8 @@ namespace inlay {
 using std::chrono::milliseconds;
 
 DelayQueue::DelayQueue(Client& client, std::string_view name, const DelayQueueOptions& options)
-    : jobs_(std::make_unique<detail::Timetable>(client, detail::key_prefix("delay", name),
-                                                options)) {}
+    : jobs_(std::make_unique<detail::DelayedJobs>(client, detail::key_prefix("delay", name),
+                                                  options)) {}
 
 DelayQueue::~DelayQueue() = default;
 

@@ -45,7 +45,7 @@ void Link::set_deadline(RealDeadline deadline) {
 
 // Once an attempt is in doubt, no later failure can show that the step did not run.
 template <class Step>
-auto Link::persist(Step step) {
+auto Link::with_retries(Step step) {
   repeated_ = false;
   sent_at_ = steady_clock::now();
   for (int attempt = 1;; ++attempt) {
@@ -66,47 +66,47 @@ auto Link::persist(Step step) {
   }
 }
 
-Reply Link::call(Words words) {
-  return persist([&] { return checked(transport().call(words)); });
+Reply Link::call(ArgList args) {
+  return with_retries([&] { return checked(transport().call(args)); });
 }
 
 std::vector<Reply> Link::pipeline(std::span<const Args> commands) {
-  return persist([&] {
+  return with_retries([&] {
     std::vector<Reply> replies = transport().pipeline(commands);
     for (Reply& reply : replies) reply = checked(std::move(reply));
     return replies;
   });
 }
 
-Reply Link::evaluate(const RecipeScript& script, Keys keys, Words args, std::string_view deadline,
+Reply Link::evaluate(const RecipeScript& script, Keys keys, ArgList args, std::string_view deadline,
                      std::string_view timeout) {
   const std::string key_count = std::to_string(keys.size());
   const std::string call = std::to_string(++counter_);
-  std::vector<std::string_view> words = {"EVALSHA", script.digest(), key_count};
-  words.insert(words.end(), keys.begin(), keys.end());
-  words.insert(words.end(), {call, deadline, timeout});
-  words.insert(words.end(), args);
-  return persist([&] {
-    Reply reply = transport().call(words);
+  std::vector<std::string_view> command = {"EVALSHA", script.digest(), key_count};
+  command.insert(command.end(), keys.begin(), keys.end());
+  command.insert(command.end(), {call, deadline, timeout});
+  command.insert(command.end(), args);
+  return with_retries([&] {
+    Reply reply = transport().call(command);
     if (reply.is_error() && reply.string().starts_with("NOSCRIPT")) {
-      words[0] = "EVAL";
-      words[1] = script.source();
-      reply = transport().call(words);
+      command[0] = "EVAL";
+      command[1] = script.source();
+      reply = transport().call(command);
     }
     return checked(std::move(reply));
   });
 }
 
-Reply Link::run(const RecipeScript& script, Keys keys, Words args) {
+Reply Link::run(const RecipeScript& script, Keys keys, ArgList args) {
   return evaluate(script, keys, args, "", "0");
 }
 
-Reply Link::await(const RecipeScript& script, Keys keys, Words args, milliseconds timeout) {
-  const std::string patience = span_text(timeout);
+Reply Link::await(const RecipeScript& script, Keys keys, ArgList args, milliseconds timeout) {
+  const std::string timeout_text = span_text(timeout);
   std::string deadline;
   int quick_failures = 0;
   for (;;) {
-    Reply reply = evaluate(script, keys, args, deadline, patience);
+    Reply reply = evaluate(script, keys, args, deadline, timeout_text);
     if (!is_wait(reply)) return reply;
     deadline = std::to_string(reply.array().at(1).integer());
     const milliseconds span(reply.array().at(2).integer());

@@ -20,7 +20,7 @@ namespace inlay::detail {
 class Link {
  public:
   using Keys = std::span<const std::string>;
-  using Words = std::initializer_list<std::string_view>;
+  using ArgList = std::initializer_list<std::string_view>;
 
   explicit Link(Client& client);
 
@@ -29,12 +29,13 @@ class Link {
   const std::string& id() const { return id_; }
   std::string new_token() { return id_ + ':' + std::to_string(++counter_); }
 
-  Reply call(Words words);
+  Reply call(ArgList args);
   std::vector<Reply> pipeline(std::span<const Args> commands);
-  Reply run(const RecipeScript& script, Keys keys, Words args = {});
+  Reply run(const RecipeScript& script, Keys keys, ArgList args = {});
   // Runs a script until it gives something else than `wait(keys[0], ms)`, blocking in between. When
   // `timeout` has passed on the server's clock, that is nil.
-  Reply await(const RecipeScript& script, Keys keys, Words args, std::chrono::milliseconds timeout);
+  Reply await(const RecipeScript& script, Keys keys, ArgList args,
+              std::chrono::milliseconds timeout);
   // Until the stream has an entry after `id`, or `span` has passed on the server's clock. It is not
   // repeated, as the span would be wrong by then.
   void block(std::string_view stream, std::string_view id, std::chrono::milliseconds span);
@@ -50,8 +51,8 @@ class Link {
   void set_deadline(RealDeadline deadline);
   bool is_overdue() const;
   template <class Step>
-  auto persist(Step step);
-  Reply evaluate(const RecipeScript& script, Keys keys, Words args, std::string_view deadline,
+  auto with_retries(Step step);
+  Reply evaluate(const RecipeScript& script, Keys keys, ArgList args, std::string_view deadline,
                  std::string_view timeout);
 
   Client& client_;

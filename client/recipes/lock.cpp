@@ -25,7 +25,7 @@ if owner and owner ~= token then
   local left = redis.call('PTTL', lock)
   return wait(wake, left >= 0 and left + 1 or lease)
 end
-local number = rise(fence, 'PX', whole(lease + 86400000))
+local number = next_number(fence, 'PX', whole(lease + 86400000))
 redis.call('SET', lock, token, 'PX', whole(math.max(lease, redis.call('PTTL', lock))))
 return number
 )";

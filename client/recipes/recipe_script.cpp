@@ -5,7 +5,7 @@
 namespace inlay::detail {
 namespace {
 
-// `rise` starts from the time, so that it goes on rising after a server has lost its data.
+// `next_number` starts from the time, so that it goes on rising after a server has lost its data.
 //
 // A receipt holds its caller's latest call and that call's result. An earlier call can only be one
 // that the network held back, whose caller has moved on.
@@ -21,7 +21,7 @@ local args = {unpack(ARGV, 4)}
 
 local function whole(n) return string.format('%.0f', n) end
 
-local function rise(key, ...)
+local function next_number(key, ...)
   local n = math.max((redis.call('GET', key) or 0) + 1, clock[1] * 1000000 + clock[2])
   redis.call('SET', key, whole(n), ...)
   return n

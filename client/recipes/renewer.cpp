@@ -68,9 +68,10 @@ bool Renewer::renew(Time& granted) {
   do {
     const Time start = steady_clock::now();
     // After a stall the server gets one more chance to answer, as its clock is the one that counts.
-    const Time patience = start + share(options_.lease, 4);
+    const Time timeout_text = start + share(options_.lease, 4);
     try {
-      const ScopedDeadline deadline(link_, start < end ? std::min(patience, end) : patience);
+      const ScopedDeadline deadline(link_,
+                                    start < end ? std::min(timeout_text, end) : timeout_text);
       if (!extend_lease(link_, key_, token_, options_.lease)) return false;
       granted = start;
       return true;

@@ -62,8 +62,8 @@ return once(receipt, function()
 end)
 )";
 
-// One run buries a bounded number of jobs, and then asks to be run again. Every push wakes every
-// waiter, so each learns of a job that another takes, and of when to look at it again.
+// One run makes a bounded number of dead letters, and then asks to be run again. Every push wakes
+// every waiter, so each learns of a job that another takes, and of when to look at it again.
 constexpr std::string_view kTake = R"(
 local timeout, max_attempts = tonumber(args[2]), tonumber(args[3])
 local function payload(id)

@@ -5,7 +5,7 @@
 #include <deque>
 #include <utility>
 
-#include "client/remote/conversation.hpp"
+#include "client/remote/session_tracker.hpp"
 #include "client/remote/socket.hpp"
 #include "client/reply_builder.hpp"
 #include "protocol/reply_reader.hpp"
@@ -19,15 +19,15 @@ using std::chrono::milliseconds;
 // Buffers that have grown past this are given back between calls.
 constexpr std::size_t kKeptBufferSize = 1024 * 1024;
 
-bool lacks_script(Args words, const Reply& reply) {
-  return reply.is_error() && reply.string().starts_with("NOSCRIPT") && words.size() > 1 &&
-         (is_keyword(words[0], "evalsha") || is_keyword(words[0], "evalsha_ro"));
+bool lacks_script(Args args, const Reply& reply) {
+  return reply.is_error() && reply.string().starts_with("NOSCRIPT") && args.size() > 1 &&
+         (is_keyword(args[0], "evalsha") || is_keyword(args[0], "evalsha_ro"));
 }
 
 class RemoteTransport final : public Transport {
  public:
   RemoteTransport(Address address, Login login, const ConnectOptions& options)
-      : address_(std::move(address)), options_(options), conversation_(std::move(login)) {
+      : address_(std::move(address)), options_(options), session_(std::move(login)) {
     builder_.set_protocol(Protocol::resp3);
   }
 
@@ -35,13 +35,13 @@ class RemoteTransport final : public Transport {
     const RealDeadline deadline = capped(real_time_in(options_.connect_timeout));
     try {
       socket_.connect(address_, deadline);
-      const std::vector<CommandWords> greeting = conversation_.login().commands();
-      for (const CommandWords& words : greeting) {
-        append_request(output_, std::vector<std::string_view>(words.begin(), words.end()));
+      const std::vector<OwnedArgs> handshake = session_.login().commands();
+      for (const OwnedArgs& args : handshake) {
+        append_request(output_, std::vector<std::string_view>(args.begin(), args.end()));
       }
-      for (const CommandWords& words : greeting) {
+      for (const OwnedArgs& args : handshake) {
         const Reply reply = await_reply(deadline);
-        if (reply.is_error()) throw SocketError(words[0] + " got " + reply.string());
+        if (reply.is_error()) throw SocketError(args[0] + " got " + reply.string());
       }
     } catch (const std::runtime_error& error) {
       drop();
@@ -52,18 +52,17 @@ class RemoteTransport final : public Transport {
     }
   }
 
-  Reply call(Args words) override {
+  Reply call(Args args) override {
     // The new connection has no transaction to discard, and would say so.
     constexpr std::array<std::string_view, 1> kUnwatch = {"UNWATCH"};
-    if (conversation_.has_lost_transaction() && is_keyword(words[0], "discard")) {
+    if (session_.has_lost_transaction() && is_keyword(args[0], "discard")) {
       return exchange_one(kUnwatch);
     }
-    Reply reply = exchange_one(words);
-    const std::string* source =
-        lacks_script(words, reply) ? conversation_.script(words[1]) : nullptr;
+    Reply reply = exchange_one(args);
+    const std::string* source = lacks_script(args, reply) ? session_.script(args[1]) : nullptr;
     if (source == nullptr) return reply;
     exchange_one(std::array<std::string_view, 3>{"SCRIPT", "LOAD", *source});
-    return exchange_one(words);
+    return exchange_one(args);
   }
 
   std::vector<Reply> pipeline(std::span<const Args> commands) override {
@@ -72,11 +71,11 @@ class RemoteTransport final : public Transport {
     replies.reserve(commands.size());
     lost_state_ = false;
     drop_if_closed();
-    conversation_.admit(commands);
+    session_.admit(commands);
     if (!socket_.is_open()) connect();
     try {
-      for (const Args words : commands) append_request(output_, words);
-      for (const Args words : commands) replies.push_back(await_reply_to(words));
+      for (const Args args : commands) append_request(output_, args);
+      for (const Args args : commands) replies.push_back(await_reply_to(args));
     } catch (const std::runtime_error& error) {
       drop(commands.subspan(replies.size()));
       throw OutcomeUnknown("outcome unknown: no reply from " + address_.label() + " to " +
@@ -94,7 +93,7 @@ class RemoteTransport final : public Transport {
 
   std::optional<Reply> receive(std::optional<milliseconds> timeout) override {
     if (pushes_.empty()) {
-      if (conversation_.has_lost_messages()) {
+      if (session_.has_lost_messages()) {
         throw ConnectionError("the subscriptions were lost with the connection; subscribe again");
       }
       if (!socket_.is_open()) connect();
@@ -106,10 +105,10 @@ class RemoteTransport final : public Transport {
     return push;
   }
 
-  bool reopen() override { return !lost_state_ && !conversation_.has_lost_transaction(); }
+  bool reopen() override { return !lost_state_ && !session_.has_lost_transaction(); }
 
   std::unique_ptr<Transport> duplicate() override {
-    return std::make_unique<RemoteTransport>(address_, conversation_.login(), options_);
+    return std::make_unique<RemoteTransport>(address_, session_.login(), options_);
   }
 
   void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
@@ -120,7 +119,7 @@ class RemoteTransport final : public Transport {
     return !own || (deadline_ && *deadline_ < *own) ? deadline_ : own;
   }
 
-  Reply exchange_one(Args words) { return std::move(pipeline({&words, 1}).front()); }
+  Reply exchange_one(Args args) { return std::move(pipeline({&args, 1}).front()); }
 
   // One whole reply or push, if it has arrived.
   std::optional<Reply> parse() {
@@ -138,15 +137,15 @@ class RemoteTransport final : public Transport {
     }
   }
 
-  Reply await_reply_to(Args words) {
-    const auto blocking = blocking_time(words);
+  Reply await_reply_to(Args args) {
+    const auto blocking = blocking_time(args);
     const RealDeadline deadline = capped(
         blocking ? RealDeadline(real_time_in(options_.call_timeout) + *blocking) : std::nullopt);
     for (;;) {
       Reply reply = await_reply(deadline);
-      if (conversation_.is_push(reply, words)) {
+      if (session_.is_push(reply, args)) {
         pushes_.push_back(std::move(reply));
-      } else if (conversation_.note_reply(words, reply)) {
+      } else if (session_.note_reply(args, reply)) {
         return reply;
       }
     }
@@ -154,7 +153,7 @@ class RemoteTransport final : public Transport {
 
   void collect_pushes() {
     while (auto reply = parse()) {
-      if (!conversation_.is_push(*reply, {})) {
+      if (!session_.is_push(*reply, {})) {
         throw SocketError("the server sent " + reply->to_string() + " unasked");
       }
       pushes_.push_back(std::move(*reply));
@@ -195,14 +194,14 @@ class RemoteTransport final : public Transport {
     input_ = {};
     output_ = {};
     reader_ = {};
-    lost_state_ = conversation_.note_loss(unanswered);
+    lost_state_ = session_.note_loss(unanswered);
   }
 
   static constexpr std::size_t kPushesBeforeCall = 1024;
 
   Address address_;
   ConnectOptions options_;
-  Conversation conversation_;
+  SessionTracker session_;
   Socket socket_;
   ByteBuffer input_;
   ByteBuffer output_;

@@ -25,7 +25,7 @@ template <class T>
 concept Number = std::is_arithmetic_v<T> && !std::same_as<T, bool> && !std::same_as<T, char>;
 
 template <class T>
-concept Word = Number<T> || std::convertible_to<const T&, std::string_view>;
+concept Arg = Number<T> || std::convertible_to<const T&, std::string_view>;
 
 // A number's text, for the length of one call.
 class Digits {
@@ -42,7 +42,7 @@ class Digits {
 };
 
 template <class T>
-using WordOf = std::conditional_t<Number<T>, Digits, std::string_view>;
+using ArgText = std::conditional_t<Number<T>, Digits, std::string_view>;
 
 }  // namespace detail
 
@@ -75,19 +75,18 @@ class INLAY_API Client {
   Client& operator=(Client&& other) noexcept;
   ~Client();
 
-  // Runs one command, whose words are strings and numbers, and waits for its reply:
+  // Runs one command, whose arguments are strings and numbers, and waits for its reply:
   //
   //   client.call("SET", "lock", token, "NX", "PX", 30000);
   //
   // SUBSCRIBE and its kin give their last confirmation.
-  template <detail::Word... Words>
-  Reply call(std::string_view name, const Words&... words) {
-    return call(
-        std::span<const std::string_view>(std::array<std::string_view, 1 + sizeof...(words)>{
-            name, static_cast<std::string_view>(detail::WordOf<Words>(words))...}));
+  template <detail::Arg... Args>
+  Reply call(std::string_view name, const Args&... args) {
+    return call(std::span<const std::string_view>(std::array<std::string_view, 1 + sizeof...(args)>{
+        name, static_cast<std::string_view>(detail::ArgText<Args>(args))...}));
   }
-  Reply call(std::span<const std::string_view> words);
-  Reply call(const std::vector<std::string>& words);
+  Reply call(std::span<const std::string_view> args);
+  Reply call(const std::vector<std::string>& args);
 
   // Runs the commands in order, in one round trip, and gives a reply for each. It is not atomic.
   std::vector<Reply> pipeline(const std::vector<std::vector<std::string>>& commands);

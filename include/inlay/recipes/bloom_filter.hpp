@@ -29,13 +29,13 @@ class INLAY_API BloomFilter {
   // An item is a string, or a number, which stands for its text.
 
   // True if the item is new. Also true if a lost reply leaves that in doubt.
-  template <detail::Word Item>
+  template <detail::Arg Item>
   bool add(const Item& item) {
-    return add_all({std::string(std::string_view(detail::WordOf<Item>(item)))}).front();
+    return add_all({std::string(std::string_view(detail::ArgText<Item>(item)))}).front();
   }
-  template <detail::Word Item>
+  template <detail::Arg Item>
   bool may_contain(const Item& item) {
-    return may_contain_each({std::string(std::string_view(detail::WordOf<Item>(item)))}).front();
+    return may_contain_each({std::string(std::string_view(detail::ArgText<Item>(item)))}).front();
   }
 
   // The same, with an answer for each item. Each item is handled atomically, but not the batch.

@@ -14,7 +14,7 @@
 namespace inlay {
 
 namespace detail {
-class Timetable;
+class DelayedJobs;
 }  // namespace detail
 
 // One delivery of a job. Jobs are delivered at least once, so their work should be safe to repeat.
@@ -60,7 +60,7 @@ class INLAY_API DelayQueue {
   std::vector<Job> dead_letters(std::size_t limit = 100);
 
  private:
-  std::unique_ptr<detail::Timetable> jobs_;
+  std::unique_ptr<detail::DelayedJobs> jobs_;
 };
 
 struct WorkQueueOptions {

@@ -1,4 +1,4 @@
-#include "client/recipes/timetable.hpp"
+#include "client/recipes/delayed_jobs.hpp"
 
 #include "client/recipes/jobs.hpp"
 #include "client/recipes/parameters.hpp"
@@ -43,14 +43,14 @@ end
 // Ids have one width, so that jobs due at the same moment sort in the order of their scheduling.
 constexpr std::string_view kSchedule = R"(
 return once(receipt, function()
-  local id = string.format('%016.0f', rise(last_id))
+  local id = string.format('%016.0f', next_number(last_id))
   redis.call('HSET', payloads, id, args[1])
   place(id, now + args[2])
   return id
 end)
 )";
 
-// One run buries a bounded number of jobs, and then asks to be run again.
+// One run makes a bounded number of dead letters, and then asks to be run again.
 constexpr std::string_view kTake = R"(
 local claim = once(receipt, function()
   for _ = 1, 100 do
@@ -98,7 +98,8 @@ return jobs
 
 }  // namespace
 
-Timetable::Timetable(Client& client, const std::string& prefix, const DelayQueueOptions& options)
+DelayedJobs::DelayedJobs(Client& client, const std::string& prefix,
+                         const DelayQueueOptions& options)
     : link_(client),
       keys_{prefix + ":wake",     prefix + ":receipt:" + link_.id(),
             prefix + ":due",      prefix + ":payloads",
@@ -107,37 +108,37 @@ Timetable::Timetable(Client& client, const std::string& prefix, const DelayQueue
       visibility_timeout_(span_text(positive("visibility_timeout", options.visibility_timeout))),
       max_attempts_(std::to_string(positive("max_attempts", options.max_attempts))) {}
 
-std::string Timetable::schedule(std::string_view payload, milliseconds delay) {
+std::string DelayedJobs::schedule(std::string_view payload, milliseconds delay) {
   static const RecipeScript kScript(Effect::grows, {kShared, kSchedule});
   return link_.run(kScript, keys_, {payload, span_text(delay)}).string();
 }
 
-bool Timetable::cancel(std::string_view id) {
+bool DelayedJobs::cancel(std::string_view id) {
   static const RecipeScript kScript(Effect::drains, {kShared, kCancel});
   return !link_.run(kScript, keys_, {id}).is_nil();
 }
 
-std::optional<Job> Timetable::take(milliseconds timeout) {
+std::optional<Job> DelayedJobs::take(milliseconds timeout) {
   static const RecipeScript kScript(Effect::drains, {kShared, kTake});
   return to_job(link_.await(kScript, keys_, {visibility_timeout_, max_attempts_}, timeout));
 }
 
-bool Timetable::ack(const Job& job) {
+bool DelayedJobs::ack(const Job& job) {
   static const RecipeScript kScript(Effect::drains, {kShared, kAck});
   return !link_.run(kScript, keys_, {job.id, std::to_string(job.attempt)}).is_nil();
 }
 
-bool Timetable::postpone(const Job& job, milliseconds delay) {
+bool DelayedJobs::postpone(const Job& job, milliseconds delay) {
   static const RecipeScript kScript(Effect::drains, {kShared, kPostpone});
   return !link_.run(kScript, keys_, {job.id, std::to_string(job.attempt), span_text(delay)})
               .is_nil();
 }
 
-std::size_t Timetable::size() {
+std::size_t DelayedJobs::size() {
   return static_cast<std::size_t>(link_.call({"ZCARD", due_key()}).integer());
 }
 
-std::vector<Job> Timetable::dead_letters(std::size_t limit) {
+std::vector<Job> DelayedJobs::dead_letters(std::size_t limit) {
   static const RecipeScript kScript(Effect::drains, {kShared, kDeadLetters});
   return to_jobs(link_.run(kScript, keys_, {limit_text(limit)}));
 }

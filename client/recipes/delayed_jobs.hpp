@@ -15,9 +15,9 @@ namespace inlay::detail {
 
 // The jobs of a delay queue, under any key prefix. Its operations are DelayQueue's. Used by one
 // thread at a time.
-class Timetable {
+class DelayedJobs {
  public:
-  Timetable(Client& client, const std::string& prefix, const DelayQueueOptions& options);
+  DelayedJobs(Client& client, const std::string& prefix, const DelayQueueOptions& options);
 
   // A sorted set of the jobs that are not dead, scored by the millisecond at which each is due.
   const std::string& due_key() const { return keys_[2]; }

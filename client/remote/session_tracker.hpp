@@ -17,27 +17,27 @@
 
 namespace inlay::detail {
 
-using CommandWords = std::vector<std::string>;
+using OwnedArgs = std::vector<std::string>;
 
 // What a new connection is told, so that it is like the last.
 struct Login {
   static Login from(const Address& address);
-  std::vector<CommandWords> commands() const;
+  std::vector<OwnedArgs> commands() const;
 
-  CommandWords credentials;
+  OwnedArgs credentials;
   bool resp3 = false;
   std::string db = "0";
   std::string name;
 };
 
 // How long the server may rightly keep the reply to a command back; none if for ever.
-std::optional<std::chrono::milliseconds> blocking_time(Args words);
+std::optional<std::chrono::milliseconds> blocking_time(Args args);
 
 // What a server holds for one client, followed from the commands and their replies. It does no
 // input or output. Used by one thread at a time.
-class Conversation {
+class SessionTracker {
  public:
-  explicit Conversation(Login login) : login_(std::move(login)) {}
+  explicit SessionTracker(Login login) : login_(std::move(login)) {}
 
   const Login& login() const { return login_; }
   // The source of a script that this client has loaded. None within a transaction, where loading it
@@ -54,7 +54,7 @@ class Conversation {
   // Whether this came unasked, when the next reply is due to `awaited`, which may be empty.
   bool is_push(const Reply& reply, Args awaited) const;
   // Takes note of a reply. False if the command has more to come.
-  bool note_reply(Args words, const Reply& reply);
+  bool note_reply(Args args, const Reply& reply);
   // Takes note that the connection is gone. True if more than the login went with it.
   bool note_loss(std::span<const Args> unanswered);
 
@@ -62,9 +62,9 @@ class Conversation {
   enum class Lost : std::uint8_t { nothing, watch, transaction, watched_transaction };
 
   bool is_subscribed() const;
-  bool note_confirmation(Args words, std::size_t kind, bool joins, const Reply& reply);
-  void note_success(Args words, const Reply& reply);
-  void note_hello(Args words);
+  bool note_confirmation(Args args, std::size_t kind, bool joins, const Reply& reply);
+  void note_success(Args args, const Reply& reply);
+  void note_hello(Args args);
   void end_transaction(const Reply& reply);
   void forget_server_state();
 
@@ -74,7 +74,7 @@ class Conversation {
   bool in_transaction_ = false;
   bool watching_ = false;
   // One for each queued command; empty unless it matters here.
-  std::vector<CommandWords> queued_;
+  std::vector<OwnedArgs> queued_;
 
   // Channels, patterns and shard channels.
   std::array<std::set<std::string, std::less<>>, 3> subscriptions_;

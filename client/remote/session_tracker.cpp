@@ -1,4 +1,4 @@
-#include "client/remote/conversation.hpp"
+#include "client/remote/session_tracker.hpp"
 
 #include <algorithm>
 #include <initializer_list>
@@ -12,13 +12,13 @@ namespace {
 
 using Names = std::initializer_list<std::string_view>;
 
-bool is_one_of(std::string_view word, Names names) {
-  return std::ranges::any_of(names, [&](std::string_view name) { return is_keyword(word, name); });
+bool is_one_of(std::string_view arg, Names names) {
+  return std::ranges::any_of(names, [&](std::string_view name) { return is_keyword(arg, name); });
 }
 
-bool starts_with(Args words, Names prefix) {
-  return words.size() >= prefix.size() &&
-         std::ranges::equal(words.first(prefix.size()), prefix, is_keyword);
+bool starts_with(Args args, Names prefix) {
+  return args.size() >= prefix.size() &&
+         std::ranges::equal(args.first(prefix.size()), prefix, is_keyword);
 }
 
 struct Subscribing {
@@ -38,7 +38,7 @@ const Subscribing* find_subscribing(std::string_view name) {
   return nullptr;
 }
 
-std::string_view first_word(const Reply& aggregate) {
+std::string_view first_string(const Reply& aggregate) {
   const std::vector<Reply>& elements = aggregate.array();
   if (elements.empty() || elements[0].type() != Reply::Type::string) return {};
   return elements[0].string();
@@ -48,21 +48,21 @@ bool is_status(const Reply& reply, std::string_view text) {
   return reply.type() == Reply::Type::status && reply.string() == text;
 }
 
-bool ends_transaction(Args words) { return is_one_of(words[0], {"exec", "discard", "reset"}); }
+bool ends_transaction(Args args) { return is_one_of(args[0], {"exec", "discard", "reset"}); }
 
 // The argument that holds the timeout, and the milliseconds in its unit.
-std::optional<std::pair<std::string_view, double>> find_timeout(Args words) {
+std::optional<std::pair<std::string_view, double>> find_timeout(Args args) {
   constexpr double kSecond = 1000;
-  if (words.size() < 3) return std::nullopt;
-  if (is_one_of(words[0], {"blpop", "brpop", "brpoplpush", "blmove", "bzpopmin", "bzpopmax"})) {
-    return {{words.back(), kSecond}};
+  if (args.size() < 3) return std::nullopt;
+  if (is_one_of(args[0], {"blpop", "brpop", "brpoplpush", "blmove", "bzpopmin", "bzpopmax"})) {
+    return {{args.back(), kSecond}};
   }
-  if (is_one_of(words[0], {"blmpop", "bzmpop"})) return {{words[1], kSecond}};
-  if (is_one_of(words[0], {"wait", "waitaof"})) return {{words.back(), 1}};
-  if (!is_one_of(words[0], {"xread", "xreadgroup"})) return std::nullopt;
-  for (std::size_t i = 1; i + 1 < words.size() && !is_keyword(words[i], "streams"); ++i) {
-    if (is_keyword(words[i], "block")) return {{words[i + 1], 1}};
-    if (is_keyword(words[i], "group")) i += 2;
+  if (is_one_of(args[0], {"blmpop", "bzmpop"})) return {{args[1], kSecond}};
+  if (is_one_of(args[0], {"wait", "waitaof"})) return {{args.back(), 1}};
+  if (!is_one_of(args[0], {"xread", "xreadgroup"})) return std::nullopt;
+  for (std::size_t i = 1; i + 1 < args.size() && !is_keyword(args[i], "streams"); ++i) {
+    if (is_keyword(args[i], "block")) return {{args[i + 1], 1}};
+    if (is_keyword(args[i], "group")) i += 2;
   }
   return std::nullopt;
 }
@@ -76,10 +76,10 @@ Login Login::from(const Address& address) {
   return login;
 }
 
-std::vector<CommandWords> Login::commands() const {
-  std::vector<CommandWords> all;
+std::vector<OwnedArgs> Login::commands() const {
+  std::vector<OwnedArgs> all;
   if (!credentials.empty()) {
-    CommandWords& auth = all.emplace_back(credentials);
+    OwnedArgs& auth = all.emplace_back(credentials);
     auth.insert(auth.begin(), "AUTH");
   }
   if (resp3) all.push_back({"HELLO", "3"});
@@ -88,9 +88,9 @@ std::vector<CommandWords> Login::commands() const {
   return all;
 }
 
-std::optional<std::chrono::milliseconds> blocking_time(Args words) {
+std::optional<std::chrono::milliseconds> blocking_time(Args args) {
   using std::chrono::milliseconds;
-  const auto timeout = find_timeout(words);
+  const auto timeout = find_timeout(args);
   const auto amount = timeout ? parse_double(timeout->first) : std::nullopt;
   if (!amount || *amount < 0) return milliseconds(0);
   const double span = *amount * timeout->second;
@@ -98,27 +98,27 @@ std::optional<std::chrono::milliseconds> blocking_time(Args words) {
   return milliseconds(static_cast<std::int64_t>(span));
 }
 
-const std::string* Conversation::script(std::string_view digest) const {
+const std::string* SessionTracker::script(std::string_view digest) const {
   const auto found = scripts_.find(to_lower(digest));
   return in_transaction_ || found == scripts_.end() ? nullptr : &found->second;
 }
 
-void Conversation::admit(std::span<const Args> commands) {
+void SessionTracker::admit(std::span<const Args> commands) {
   bool queuing = in_transaction_;
   Lost lost = lost_;
-  for (const Args words : commands) {
-    if (starts_with(words, {"client", "reply", "off"}) ||
-        starts_with(words, {"client", "reply", "skip"})) {
+  for (const Args args : commands) {
+    if (starts_with(args, {"client", "reply", "off"}) ||
+        starts_with(args, {"client", "reply", "skip"})) {
       throw UsageError("a client over a socket waits for every reply, so it cannot turn them off");
     }
-    if (queuing && (find_subscribing(words[0]) != nullptr || is_keyword(words[0], "monitor"))) {
+    if (queuing && (find_subscribing(args[0]) != nullptr || is_keyword(args[0], "monitor"))) {
       throw UsageError("a client over a socket cannot subscribe within a transaction");
     }
-    const bool is_multi = is_keyword(words[0], "multi");
-    queuing = is_multi || (queuing && !ends_transaction(words));
+    const bool is_multi = is_keyword(args[0], "multi");
+    queuing = is_multi || (queuing && !ends_transaction(args));
 
     if (lost == Lost::nothing) continue;
-    if (is_one_of(words[0], {"watch", "unwatch", "discard", "reset"}) ||
+    if (is_one_of(args[0], {"watch", "unwatch", "discard", "reset"}) ||
         (is_multi && lost == Lost::transaction)) {
       lost = Lost::nothing;
     } else if (is_multi) {
@@ -132,43 +132,44 @@ void Conversation::admit(std::span<const Args> commands) {
   lost_ = lost;
 }
 
-bool Conversation::is_subscribed() const {
+bool SessionTracker::is_subscribed() const {
   return !std::ranges::all_of(subscriptions_, [](const auto& names) { return names.empty(); });
 }
 
-bool Conversation::is_push(const Reply& reply, Args awaited) const {
+bool SessionTracker::is_push(const Reply& reply, Args awaited) const {
   switch (reply.type()) {
     case Reply::Type::push:
       return awaited.empty() || find_subscribing(awaited[0]) == nullptr ||
-             !is_keyword(first_word(reply), awaited[0]);
+             !is_keyword(first_string(reply), awaited[0]);
     case Reply::Type::array:
       return !login_.resp3 && is_subscribed() &&
-             is_one_of(first_word(reply), {"message", "pmessage", "smessage"});
+             is_one_of(first_string(reply), {"message", "pmessage", "smessage"});
     // A MONITOR line starts with the time.
     case Reply::Type::status: return monitoring_ && reply.string().find_first_of("0123456789") == 0;
     default: return false;
   }
 }
 
-bool Conversation::note_reply(Args words, const Reply& reply) {
+bool SessionTracker::note_reply(Args args, const Reply& reply) {
   if (in_transaction_ && is_status(reply, "QUEUED")) {
-    CommandWords& kept = queued_.emplace_back();
-    if (is_one_of(words[0], {"auth", "hello", "select", "client", "script"})) {
-      kept.assign(words.begin(), words.end());
+    OwnedArgs& kept = queued_.emplace_back();
+    if (is_one_of(args[0], {"auth", "hello", "select", "client", "script"})) {
+      kept.assign(args.begin(), args.end());
     }
-  } else if (is_keyword(words[0], "exec")) {
+  } else if (is_keyword(args[0], "exec")) {
     if (in_transaction_) end_transaction(reply);
   } else if (!reply.is_error()) {
-    if (const Subscribing* command = find_subscribing(words[0])) {
-      return note_confirmation(words, command->kind, command->joins, reply);
+    if (const Subscribing* command = find_subscribing(args[0])) {
+      return note_confirmation(args, command->kind, command->joins, reply);
     }
-    note_success(words, reply);
+    note_success(args, reply);
   }
   return true;
 }
 
 // There is one for each name, or when leaving without names, one for each subscription.
-bool Conversation::note_confirmation(Args words, std::size_t kind, bool joins, const Reply& reply) {
+bool SessionTracker::note_confirmation(Args args, std::size_t kind, bool joins,
+                                       const Reply& reply) {
   auto& names = subscriptions_[kind];
   if (const Reply& name = reply.array().at(1); joins) {
     names.insert(name.string());
@@ -176,13 +177,13 @@ bool Conversation::note_confirmation(Args words, std::size_t kind, bool joins, c
     names.erase(name.string());
   }
   lost_messages_ = false;
-  if (words.size() == 1 ? !names.empty() : ++confirmations_ < words.size() - 1) return false;
+  if (args.size() == 1 ? !names.empty() : ++confirmations_ < args.size() - 1) return false;
   confirmations_ = 0;
   return true;
 }
 
-void Conversation::note_success(Args words, const Reply& reply) {
-  const auto is = [&](std::string_view name) { return is_keyword(words[0], name); };
+void SessionTracker::note_success(Args args, const Reply& reply) {
+  const auto is = [&](std::string_view name) { return is_keyword(args[0], name); };
   if (is("multi")) {
     in_transaction_ = true;
   } else if (is("discard")) {
@@ -190,11 +191,11 @@ void Conversation::note_success(Args words, const Reply& reply) {
   } else if (is("watch") || is("unwatch")) {
     watching_ = is("watch");
   } else if (is("select")) {
-    login_.db = words.back();
+    login_.db = args.back();
   } else if (is("auth")) {
-    login_.credentials.assign(words.begin() + 1, words.end());
+    login_.credentials.assign(args.begin() + 1, args.end());
   } else if (is("hello")) {
-    note_hello(words);
+    note_hello(args);
   } else if (is("reset")) {
     login_ = {};
     lost_messages_ = false;
@@ -202,42 +203,42 @@ void Conversation::note_success(Args words, const Reply& reply) {
   } else if (is("monitor")) {
     monitoring_ = true;
     lost_messages_ = false;
-  } else if (starts_with(words, {"client", "setname"})) {
-    login_.name = words.back();
-  } else if (starts_with(words, {"client", "tracking"})) {
-    tracking_ = starts_with(words, {"client", "tracking", "on"});
+  } else if (starts_with(args, {"client", "setname"})) {
+    login_.name = args.back();
+  } else if (starts_with(args, {"client", "tracking"})) {
+    tracking_ = starts_with(args, {"client", "tracking", "on"});
     lost_messages_ = false;
-  } else if (starts_with(words, {"script", "load"})) {
-    scripts_.try_emplace(reply.string(), words.back());
-  } else if (starts_with(words, {"script", "flush"})) {
+  } else if (starts_with(args, {"script", "load"})) {
+    scripts_.try_emplace(reply.string(), args.back());
+  } else if (starts_with(args, {"script", "flush"})) {
     scripts_.clear();
   }
 }
 
-void Conversation::note_hello(Args words) {
-  if (words.size() > 1) login_.resp3 = words[1] == "3";
-  for (std::size_t i = 2; i + 1 < words.size(); i += 2) {
-    if (is_keyword(words[i], "setname")) {
-      login_.name = words[i + 1];
-    } else if (i + 2 < words.size()) {
-      login_.credentials = {std::string(words[i + 1]), std::string(words[i + 2])};
+void SessionTracker::note_hello(Args args) {
+  if (args.size() > 1) login_.resp3 = args[1] == "3";
+  for (std::size_t i = 2; i + 1 < args.size(); i += 2) {
+    if (is_keyword(args[i], "setname")) {
+      login_.name = args[i + 1];
+    } else if (i + 2 < args.size()) {
+      login_.credentials = {std::string(args[i + 1]), std::string(args[i + 2])};
       ++i;
     }
   }
 }
 
-void Conversation::end_transaction(const Reply& reply) {
-  const std::vector<CommandWords> queued = std::exchange(queued_, {});
+void SessionTracker::end_transaction(const Reply& reply) {
+  const std::vector<OwnedArgs> queued = std::exchange(queued_, {});
   in_transaction_ = watching_ = false;
   if (reply.type() != Reply::Type::array) return;
   for (std::size_t i = 0; i < std::min(queued.size(), reply.array().size()); ++i) {
     if (queued[i].empty() || reply.array()[i].is_error()) continue;
-    const std::vector<std::string_view> words(queued[i].begin(), queued[i].end());
-    note_success(words, reply.array()[i]);
+    const std::vector<std::string_view> args(queued[i].begin(), queued[i].end());
+    note_success(args, reply.array()[i]);
   }
 }
 
-bool Conversation::note_loss(std::span<const Args> unanswered) {
+bool SessionTracker::note_loss(std::span<const Args> unanswered) {
   const bool listening = is_subscribed() || monitoring_ || tracking_;
   const bool held_state = listening || in_transaction_ || watching_;
   lost_messages_ = lost_messages_ || listening;
@@ -250,7 +251,7 @@ bool Conversation::note_loss(std::span<const Args> unanswered) {
   return held_state;
 }
 
-void Conversation::forget_server_state() {
+void SessionTracker::forget_server_state() {
   in_transaction_ = watching_ = monitoring_ = tracking_ = false;
   queued_.clear();
   subscriptions_ = {};
