@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "inlay/reply.hpp"
@@ -21,6 +22,8 @@ inline constexpr std::chrono::milliseconds kLongestSpan = std::chrono::years(100
 inline std::chrono::steady_clock::time_point real_time_in(std::chrono::milliseconds span) {
   return std::chrono::steady_clock::now() + std::clamp(span, {}, kLongestSpan);
 }
+
+class SharedRenewer;
 
 // What carries a Client's commands, none of which is empty. Used by one thread at a time.
 class Transport {
@@ -42,6 +45,17 @@ class Transport {
   virtual void set_deadline(RealDeadline deadline) noexcept = 0;
   // From any thread: makes the present wait, and every later one, end in ConnectionError.
   virtual void interrupt() noexcept = 0;
+
+  // After a reply that shows that the server is no longer a primary: makes the next call look its
+  // address up again. The result is as for `reopen`.
+  virtual bool disconnect() { return true; }
+  // True only if the connection is known to be open, with no transaction, watch or subscription.
+  virtual bool is_idle() const { return false; }
+  // Changes whenever `duplicate` would give another user or database. None if that is not known.
+  virtual std::optional<std::string> identity() const { return std::nullopt; }
+  // Where the clients of one server find the thread that renews their locks. With none, each client
+  // has its own.
+  virtual SharedRenewer* shared_renewer() { return nullptr; }
 };
 
 }  // namespace inlay::detail

@@ -7,10 +7,12 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <optional>
 #include <span>
 
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/recipes/receipt.hpp"
 #include "protocol/number.hpp"
 
 namespace inlay {
@@ -23,7 +25,7 @@ constexpr std::string_view kMagic = "inlaybf1";
 constexpr std::size_t kFieldSize = 8;
 constexpr std::size_t kHeaderSize = 4 * kFieldSize;
 constexpr std::uint64_t kHeaderBits = 8 * kHeaderSize;
-// Where the header's last field starts, which every command reads back.
+// Where the header's last field starts, which every test reads back.
 constexpr std::string_view kLayoutOffset = "192";
 constexpr std::uint64_t kMaxBits = (std::uint64_t{1} << 32) - kHeaderBits;
 // What the smallest double asks for.
@@ -92,7 +94,7 @@ struct Parameters {
   std::uint64_t hashes;
 };
 
-// A header of zeros is what an `add` leaves behind when the filter has been deleted.
+// A header of zeros is what setting bits leaves behind when the filter has been deleted.
 constexpr std::string_view kOpen = R"(
 local header = redis.call('GETRANGE', KEYS[1], 0, #args[1] - 1)
 if header ~= '' and header ~= string.rep('\0', #args[1]) then return header end
@@ -109,7 +111,27 @@ end
 return redis.call('BITOP', 'OR', KEYS[1], KEYS[1], KEYS[2])
 )";
 
-enum class Access : std::uint8_t { test, set };
+// The result has a digit for each item, 1 if it is new. A repeat would find the bits of its own
+// first run, so that result goes in a receipt, unless nothing was new.
+constexpr std::string_view kAdd = R"(
+local filter, receipt = unpack(KEYS)
+if redis.call('GETRANGE', filter, 0, #args[1] - 1) ~= args[1] then return false end
+local hashes = tonumber(args[2])
+local command = {'BITFIELD', filter}
+for i = 1, hashes do
+  command[4 * i - 1], command[4 * i], command[4 * i + 1], command[4 * i + 2] = 'SET', 'u1', '', '1'
+end
+return once(receipt, function()
+  local digits, is_any_new = {}, false
+  for at = 2, #args - 1, hashes do
+    for i = 1, hashes do command[4 * i + 1] = args[at + i] end
+    local is_new = math.min(unpack(redis.call(unpack(command)))) == 0
+    digits[#digits + 1] = is_new and '1' or '0'
+    is_any_new = is_any_new or is_new
+  end
+  return is_any_new and table.concat(digits)
+end) or ''
+)";
 
 }  // namespace
 
@@ -145,27 +167,47 @@ struct BloomFilter::State {
     return offsets;
   }
 
-  std::vector<std::string_view> command(Access access,
-                                        std::span<const detail::NumberText> offsets) const {
-    const bool sets = access == Access::set;
-    std::vector<std::string_view> args = {sets ? "BITFIELD" : "BITFIELD_RO", key, "GET", "i64",
-                                          kLayoutOffset};
-    args.reserve(args.size() + 4 * offsets.size());
-    for (const detail::NumberText& offset : offsets) {
-      args.insert(args.end(), {sets ? "SET" : "GET", "u1", offset.view()});
-      if (sets) args.emplace_back("1");
+  // The offsets of as many whole items as one command takes.
+  std::vector<std::span<const detail::NumberText>> batches(
+      std::span<const detail::NumberText> offsets) const {
+    const std::size_t step = kBitsPerCommand / parameters.hashes * parameters.hashes;
+    std::vector<std::span<const detail::NumberText>> all;
+    for (std::size_t at = 0; at < offsets.size(); at += step) {
+      all.push_back(offsets.subspan(at, std::min(step, offsets.size() - at)));
     }
-    return args;
+    return all;
   }
 
-  // For each item, whether all of its bits were set already.
-  std::vector<bool> visit(Access access, const std::vector<std::string>& items) {
+  // For each item, whether it is new.
+  std::vector<bool> add(const std::vector<std::string>& items) {
+    static const RecipeScript kScript(RecipeScript::Effect::grows, {kAdd});
+    if (!receipt) receipt.emplace(link, key);
+    const std::array keys = {key, receipt->key()};
+    const std::string header = parameters.encode();
+    const std::string hashes = std::to_string(parameters.hashes);
     const std::vector<detail::NumberText> offsets = offsets_of(items);
-    const std::size_t step = kBitsPerCommand / parameters.hashes * parameters.hashes;
+    std::vector<bool> answers;
+    for (const auto batch : batches(offsets)) {
+      std::vector<std::string_view> args = {header, hashes};
+      for (const detail::NumberText& offset : batch) args.push_back(offset.view());
+      const Reply digits = link.run(kScript, keys, detail::Args(args));
+      if (digits.is_nil()) throw_gone();
+      for (std::size_t i = 0; i < batch.size() / parameters.hashes; ++i) {
+        answers.push_back(!digits.string().empty() && digits.string().at(i) == '1');
+      }
+    }
+    return answers;
+  }
+
+  // For each item, whether all of its bits are set.
+  std::vector<bool> test(const std::vector<std::string>& items) {
+    const std::vector<detail::NumberText> offsets = offsets_of(items);
     std::vector<std::vector<std::string_view>> commands;
-    for (std::size_t at = 0; at < offsets.size(); at += step) {
-      commands.push_back(
-          command(access, std::span(offsets).subspan(at, std::min(step, offsets.size() - at))));
+    for (const auto batch : batches(offsets)) {
+      std::vector<std::string_view>& args = commands.emplace_back();
+      args = {"BITFIELD_RO", key, "GET", "i64", kLayoutOffset};
+      for (const detail::NumberText& offset : batch)
+        args.insert(args.end(), {"GET", "u1", offset.view()});
     }
 
     std::vector<bool> present(items.size(), true);
@@ -184,6 +226,8 @@ struct BloomFilter::State {
   detail::Link link;
   std::string key;
   Parameters parameters;
+  // Made at the first `add`.
+  std::optional<detail::Receipt> receipt;
 };
 
 BloomFilter::BloomFilter(Client& client, std::string_view name, const BloomFilterOptions& options)
@@ -192,15 +236,11 @@ BloomFilter::BloomFilter(Client& client, std::string_view name, const BloomFilte
 BloomFilter::~BloomFilter() = default;
 
 std::vector<bool> BloomFilter::add_all(const std::vector<std::string>& items) {
-  std::vector<bool> answers = state_->visit(Access::set, items);
-  // A repeat finds the bits of its own first run, and must not call a new item a duplicate.
-  if (state_->link.was_repeated()) answers.assign(answers.size(), false);
-  answers.flip();
-  return answers;
+  return state_->add(items);
 }
 
 std::vector<bool> BloomFilter::may_contain_each(const std::vector<std::string>& items) {
-  return state_->visit(Access::test, items);
+  return state_->test(items);
 }
 
 void BloomFilter::merge(BloomFilter& other) {

@@ -4,6 +4,7 @@
 #include <limits>
 #include <utility>
 
+#include "client/error_reply.hpp"
 #include "client/recipes/delayed_jobs.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
@@ -15,8 +16,8 @@ using detail::RecipeScript;
 using Effect = RecipeScript::Effect;
 using std::chrono::milliseconds;
 
-// A delete marks a load that is under way as spoiled, by a '!' after its token. That loader keeps
-// its turn, but its value, which may predate the write, is not stored.
+// A delete marks a load that is under way as outdated, by a '!' after its token. Others still wait
+// for that loader, but its value, which may predate the write, is not stored.
 constexpr std::string_view kShared = R"(
 local wake, entry, loading, deletes = unpack(KEYS)
 local token, loader = args[1], redis.call('GET', loading)
@@ -53,6 +54,13 @@ redis.call('DEL', entry)
 if loader and string.sub(loader, -1) ~= '!' then redis.call('APPEND', loading, '!') end
 )";
 
+// A mistake in the program or its settings must show, or the cache would never be of use.
+bool is_programs_fault(const Error& error) {
+  return dynamic_cast<const UsageError*>(&error) != nullptr ||
+         dynamic_cast<const LoginRefused*>(&error) != nullptr ||
+         detail::is_configuration_error(error.what());
+}
+
 }  // namespace
 
 struct Cache::State {
@@ -65,7 +73,8 @@ struct Cache::State {
         delete_before_write(options.delete_before_write),
         deletes(client, prefix + ":deletes",
                 {.visibility_timeout = second_delete_delay,
-                 .max_attempts = std::numeric_limits<std::int64_t>::max()}) {}
+                 .max_attempts = std::numeric_limits<std::int64_t>::max()},
+                Effect::drains) {}
 
   std::array<std::string, 4> keys(std::string_view key) const {
     const auto of = [&](const char* role) { return (prefix + role).append(key); };
@@ -88,22 +97,34 @@ struct Cache::State {
     return count;
   }
 
-  // The value, or an array if it is this caller's turn to load it.
+  // The value, an array if this caller is to load it, or nil if the server is full or down.
   Reply read(std::string_view key, std::string_view token) {
     static const RecipeScript kScript(Effect::grows, {kShared, kRead});
     const auto ask = [&](std::string_view mode) {
       return link.await(kScript, keys(key), {token, detail::span_text(source_timeout), mode},
                         milliseconds::max());
     };
-    Reply reply = ask("unswept");
-    if (reply.type() != Reply::Type::integer) return reply;
-    sweep({}, static_cast<std::size_t>(reply.integer()));
-    return ask("swept");
+    try {
+      Reply reply = ask("unswept");
+      if (reply.type() != Reply::Type::integer) return reply;
+      sweep({}, static_cast<std::size_t>(reply.integer()));
+      return ask("swept");
+    } catch (const Error& error) {
+      if (is_programs_fault(error)) throw;
+      return {};
+    }
   }
 
-  void store(std::string_view key, std::string_view token, std::string_view value) {
+  // False if the server is full or down.
+  bool store(std::string_view key, std::string_view token, std::string_view value) {
     static const RecipeScript kScript(Effect::grows, {kShared, kStore, kEndLoad});
-    link.run(kScript, keys(key), {token, value, detail::span_text(ttl)});
+    try {
+      link.run(kScript, keys(key), {token, value, detail::span_text(ttl)});
+      return true;
+    } catch (const Error& error) {
+      if (is_programs_fault(error)) throw;
+      return false;
+    }
   }
 
   void abandon_load(std::string_view key, std::string_view token) noexcept {
@@ -111,7 +132,7 @@ struct Cache::State {
       static const RecipeScript kScript(Effect::drains, {kShared, kEndLoad});
       link.run(kScript, keys(key), {token});
     } catch (const std::exception&) {
-      // The turn runs out instead.
+      // The loading key expires instead.
     }
   }
 
@@ -139,10 +160,11 @@ std::string Cache::get(std::string_view key, const std::function<std::string()>&
   if (!load) throw UsageError("load must not be empty");
   const std::string token = state_->link.new_token();
   Reply cached = state_->read(key, token);
+  if (cached.is_nil()) return load();
   if (cached.type() != Reply::Type::array) return std::move(cached).string();
   try {
     std::string value = load();
-    state_->store(key, token, value);
+    if (!state_->store(key, token, value)) state_->abandon_load(key, token);
     return value;
   } catch (...) {
     state_->abandon_load(key, token);

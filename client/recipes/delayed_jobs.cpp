@@ -11,7 +11,8 @@ using std::chrono::milliseconds;
 
 // A taken job stays in `due`, scored by the end of its visibility timeout, so no job is ever held
 // by a consumer alone. A waiter sleeps no longer than until the first score, and so needs a signal
-// only when a job goes ahead of that.
+// only when a job goes ahead of that. An empty queue keeps no key for long: the clock keeps its ids
+// rising.
 constexpr std::string_view kShared = R"(
 local wake, receipt, due, payloads, attempts, dead, last_id = unpack(KEYS)
 
@@ -30,7 +31,9 @@ local function remove(id)
   redis.call('ZREM', due, id)
   redis.call('ZREM', dead, id)
   redis.call('HDEL', attempts, id)
-  return redis.call('HDEL', payloads, id) == 1 and 'removed'
+  local removed = redis.call('HDEL', payloads, id) == 1
+  if redis.call('EXISTS', payloads) == 0 then redis.call('PEXPIRE', last_id, 60000, 'NX') end
+  return removed and 'removed'
 end
 
 local function is_current(id, attempt) return redis.call('HGET', attempts, id) == attempt end
@@ -43,7 +46,7 @@ end
 // Ids have one width, so that jobs due at the same moment sort in the order of their scheduling.
 constexpr std::string_view kSchedule = R"(
 return once(receipt, function()
-  local id = string.format('%016.0f', next_number(last_id))
+  local id = string.format('%016.0f', next_number(last_id, 0))
   redis.call('HSET', payloads, id, args[1])
   place(id, now + args[2])
   return id
@@ -99,18 +102,21 @@ return jobs
 }  // namespace
 
 DelayedJobs::DelayedJobs(Client& client, const std::string& prefix,
-                         const DelayQueueOptions& options)
+                         const DelayQueueOptions& options, Effect scheduling)
     : link_(client),
-      keys_{prefix + ":wake",     prefix + ":receipt:" + link_.id(),
-            prefix + ":due",      prefix + ":payloads",
-            prefix + ":attempts", prefix + ":dead",
-            prefix + ":last-id"},
+      receipt_(link_, prefix),
+      scheduling_(scheduling),
+      keys_{prefix + ":wake",     receipt_.key(),   prefix + ":due",    prefix + ":payloads",
+            prefix + ":attempts", prefix + ":dead", prefix + ":last-id"},
       visibility_timeout_(span_text(positive("visibility_timeout", options.visibility_timeout))),
       max_attempts_(std::to_string(positive("max_attempts", options.max_attempts))) {}
 
 std::string DelayedJobs::schedule(std::string_view payload, milliseconds delay) {
   static const RecipeScript kScript(Effect::grows, {kShared, kSchedule});
-  return link_.run(kScript, keys_, {payload, span_text(delay)}).string();
+  static const RecipeScript kEvenIfFull(Effect::drains, {kShared, kSchedule});
+  return link_
+      .run(scheduling_ == Effect::grows ? kScript : kEvenIfFull, keys_, {payload, span_text(delay)})
+      .string();
 }
 
 bool DelayedJobs::cancel(std::string_view id) {

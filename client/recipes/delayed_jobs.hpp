@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "client/recipes/link.hpp"
+#include "client/recipes/receipt.hpp"
 #include "inlay/recipes/queues.hpp"
 
 namespace inlay::detail {
@@ -17,7 +18,9 @@ namespace inlay::detail {
 // thread at a time.
 class DelayedJobs {
  public:
-  DelayedJobs(Client& client, const std::string& prefix, const DelayQueueOptions& options);
+  // With `drains`, jobs are taken in even when the server is full.
+  DelayedJobs(Client& client, const std::string& prefix, const DelayQueueOptions& options,
+              RecipeScript::Effect scheduling = RecipeScript::Effect::grows);
 
   // A sorted set of the jobs that are not dead, scored by the millisecond at which each is due.
   const std::string& due_key() const { return keys_[2]; }
@@ -32,6 +35,8 @@ class DelayedJobs {
 
  private:
   Link link_;
+  Receipt receipt_;
+  RecipeScript::Effect scheduling_;
   std::array<std::string, 7> keys_;
   std::string visibility_timeout_;
   std::string max_attempts_;

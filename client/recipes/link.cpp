@@ -2,10 +2,12 @@
 
 #include <fmt/format.h>
 
-#include <random>
 #include <utility>
 
+#include "client/error_reply.hpp"
+#include "client/recipes/held_locks.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/recipes/random_ids.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -23,18 +25,24 @@ Reply checked(Reply reply) {
   return reply;
 }
 
+bool is_unreachable(const Error& error) {
+  return dynamic_cast<const ConnectionError*>(&error) != nullptr &&
+         dynamic_cast<const LoginRefused*>(&error) == nullptr;
+}
+
 bool is_wait(const Reply& reply) {
   return reply.type() == Reply::Type::array && reply.array().at(0).string() == "wait";
 }
 
-std::string random_id() {
-  std::random_device source;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", source(), source(), source(), source());
-}
-
 }  // namespace
 
-Link::Link(Client& client) : client_(client), id_(random_id()) {}
+Link::Link(Client& client)
+    : client_(client), id_(fmt::format("{:016x}{:016x}", random_bits(), random_bits())) {}
+
+std::shared_ptr<HeldLocks> Link::held_locks() const {
+  if (!client_.locks_) client_.locks_ = std::make_shared<HeldLocks>();
+  return client_.locks_;
+}
 
 bool Link::is_overdue() const { return deadline_ && steady_clock::now() >= *deadline_; }
 
@@ -46,20 +54,22 @@ void Link::set_deadline(RealDeadline deadline) {
 // Once an attempt is in doubt, no later failure can show that the step did not run.
 template <class Step>
 auto Link::with_retries(Step step) {
-  repeated_ = false;
+  bool is_in_doubt = false;
   sent_at_ = steady_clock::now();
   for (int attempt = 1;; ++attempt) {
-    const auto may_repeat = [&] {
-      return attempt < kAttempts && !is_overdue() && transport().reopen();
-    };
+    const auto has_time = [&] { return attempt < kAttempts && !is_overdue(); };
     try {
       return step();
     } catch (const OutcomeUnknown&) {
-      if (!may_repeat()) throw;
-      repeated_ = true;
+      is_in_doubt = has_lost_reply_ = true;
+      if (!has_time() || !transport().reopen()) throw;
     } catch (const Error& error) {
-      if (dynamic_cast<const ConnectionError*>(&error) != nullptr && may_repeat()) continue;
-      if (!repeated_) throw;
+      if (is_failover_error(error.what())) {
+        if (transport().disconnect() && has_time()) continue;
+      } else if (is_unreachable(error) && has_time() && transport().reopen()) {
+        continue;
+      }
+      if (!is_in_doubt) throw;
       throw OutcomeUnknown(
           fmt::format("outcome unknown: a reply was lost, then: {}", error.what()));
     }
@@ -78,14 +88,15 @@ std::vector<Reply> Link::pipeline(std::span<const Args> commands) {
   });
 }
 
-Reply Link::evaluate(const RecipeScript& script, Keys keys, ArgList args, std::string_view deadline,
+Reply Link::evaluate(const RecipeScript& script, Keys keys, Args args, std::string_view deadline,
                      std::string_view timeout) {
+  has_run_script_ = true;
   const std::string key_count = std::to_string(keys.size());
   const std::string call = std::to_string(++counter_);
   std::vector<std::string_view> command = {"EVALSHA", script.digest(), key_count};
   command.insert(command.end(), keys.begin(), keys.end());
   command.insert(command.end(), {call, deadline, timeout});
-  command.insert(command.end(), args);
+  command.insert(command.end(), args.begin(), args.end());
   return with_retries([&] {
     Reply reply = transport().call(command);
     if (reply.is_error() && reply.string().starts_with("NOSCRIPT")) {
@@ -98,6 +109,10 @@ Reply Link::evaluate(const RecipeScript& script, Keys keys, ArgList args, std::s
 }
 
 Reply Link::run(const RecipeScript& script, Keys keys, ArgList args) {
+  return run(script, keys, Args(args));
+}
+
+Reply Link::run(const RecipeScript& script, Keys keys, Args args) {
   return evaluate(script, keys, args, "", "0");
 }
 
@@ -121,6 +136,10 @@ Reply Link::await(const RecipeScript& script, Keys keys, ArgList args, milliseco
       quick_failures =
           steady_clock::now() - start < std::chrono::seconds(1) ? quick_failures + 1 : 0;
       if (quick_failures == kAttempts || !transport().reopen()) throw ConnectionError(error.what());
+    } catch (const Error& error) {
+      if (!is_failover_error(error.what()) || ++quick_failures == kAttempts ||
+          !transport().disconnect())
+        throw;
     }
   }
 }

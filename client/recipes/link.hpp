@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <initializer_list>
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,8 +16,8 @@
 namespace inlay::detail {
 
 // How a recipe reaches its server. All that goes through it must be safe to repeat: when the
-// connection breaks it is sent again on a new one, a few times. An error reply throws Error.
-// Used by one thread at a time.
+// connection breaks, or the server has become a replica, it is sent again on a new one, a few
+// times. An error reply throws Error. Used by one thread at a time.
 class Link {
  public:
   using Keys = std::span<const std::string>;
@@ -25,6 +26,7 @@ class Link {
   explicit Link(Client& client);
 
   Transport& transport() const { return client_.transport(); }
+  std::shared_ptr<HeldLocks> held_locks() const;
   // Tells this object from every other, anywhere.
   const std::string& id() const { return id_; }
   std::string new_token() { return id_ + ':' + std::to_string(++counter_); }
@@ -32,6 +34,7 @@ class Link {
   Reply call(ArgList args);
   std::vector<Reply> pipeline(std::span<const Args> commands);
   Reply run(const RecipeScript& script, Keys keys, ArgList args = {});
+  Reply run(const RecipeScript& script, Keys keys, Args args);
   // Runs a script until it gives something else than `wait(keys[0], ms)`, blocking in between. When
   // `timeout` has passed on the server's clock, that is nil.
   Reply await(const RecipeScript& script, Keys keys, ArgList args,
@@ -40,9 +43,10 @@ class Link {
   // repeated, as the span would be wrong by then.
   void block(std::string_view stream, std::string_view id, std::chrono::milliseconds span);
 
-  // Whether the latest step may have run more than once.
-  bool was_repeated() const { return repeated_; }
-  // A moment before it first ran.
+  bool has_run_script() const { return has_run_script_; }
+  // If so, a request may yet reach the server, long after it was sent.
+  bool has_lost_reply() const { return has_lost_reply_; }
+  // A moment before the latest step first ran.
   std::chrono::steady_clock::time_point sent_at() const { return sent_at_; }
 
  private:
@@ -52,14 +56,15 @@ class Link {
   bool is_overdue() const;
   template <class Step>
   auto with_retries(Step step);
-  Reply evaluate(const RecipeScript& script, Keys keys, ArgList args, std::string_view deadline,
+  Reply evaluate(const RecipeScript& script, Keys keys, Args args, std::string_view deadline,
                  std::string_view timeout);
 
   Client& client_;
   std::string id_;
   std::uint64_t counter_ = 0;
   RealDeadline deadline_;
-  bool repeated_ = false;
+  bool has_run_script_ = false;
+  bool has_lost_reply_ = false;
   std::chrono::steady_clock::time_point sent_at_;
 };
 

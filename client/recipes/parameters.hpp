@@ -37,6 +37,14 @@ inline std::chrono::milliseconds positive(std::string_view parameter,
   return std::min(span, kLongestSpan);
 }
 
+inline std::int64_t not_negative(std::string_view parameter, std::int64_t value) {
+  if (value < 0) {
+    throw UsageError(std::string(parameter) + " must not be negative, but is " +
+                     std::to_string(value));
+  }
+  return value;
+}
+
 // A delay or a timeout as a script takes it. One that is already over counts as zero.
 inline std::string span_text(std::chrono::milliseconds span) {
   return std::to_string(std::clamp(span, {}, kLongestSpan).count());

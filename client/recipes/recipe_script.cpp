@@ -12,6 +12,7 @@ namespace {
 //
 // Waiters read a stream from the id that their script saw, so a signal that comes before they block
 // is not missed, and one that dies uses nothing up. The stream exists only while some may wait.
+// A wait is cut into days, so that the stream of a waiter that has died expires too.
 // `announce` makes it anew, with an id past any that a waiter can have seen.
 constexpr std::string_view kPreamble = R"(
 local clock = redis.call('TIME')
@@ -21,8 +22,8 @@ local args = {unpack(ARGV, 4)}
 
 local function whole(n) return string.format('%.0f', n) end
 
-local function next_number(key, ...)
-  local n = math.max((redis.call('GET', key) or 0) + 1, clock[1] * 1000000 + clock[2])
+local function next_number(key, floor, ...)
+  local n = math.max((redis.call('GET', key) or 0) + 1, floor + 1, clock[1] * 1000000 + clock[2])
   redis.call('SET', key, whole(n), ...)
   return n
 end
@@ -41,7 +42,7 @@ end
 
 local function wait(wake, ms)
   if ms > 0 and now >= deadline then return false end
-  ms = math.min(ms, deadline - now)
+  ms = math.min(ms, deadline - now, 86400000)
   if ms <= 0 then return {'wait', deadline, 0, ''} end
   local last = redis.call('XREVRANGE', wake, '+', '-', 'COUNT', 1)[1]
   local id = last and last[1] or redis.call('XADD', wake, '*', 'wake', 1)

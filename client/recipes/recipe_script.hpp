@@ -12,7 +12,8 @@ namespace inlay::detail {
 //   now                    the server's time, in milliseconds
 //   args                   its own arguments
 //   whole(n)               a number's digits, none of them rounded away
-//   next_number(key, ...)         stores and returns a number above all that the key has held
+//   next_number(key, floor, ...)
+//                          stores and returns a number above `floor` and all that the key has held
 //   once(receipt, action)  `action()`, a string or false; a repeated call gets the first result
 //   wait(wake, ms)         the reply that makes `Link::await` block, or false once its time is up
 //   signal(wake)           ends the waits on that key

@@ -1,13 +1,16 @@
 #include <algorithm>
-#include <random>
+#include <exception>
 #include <string>
 #include <thread>
 #include <utility>
 #include <vector>
 
+#include "client/error_reply.hpp"
+#include "client/home_process.hpp"
 #include "client/recipes/lease.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/recipes/random_ids.hpp"
 #include "inlay/recipes/locks.hpp"
 
 namespace inlay {
@@ -21,21 +24,44 @@ using std::chrono::steady_clock;
 constexpr milliseconds kRounding(2);
 
 milliseconds jittered(milliseconds delay) {
-  std::random_device source;
-  return milliseconds(
-      std::uniform_int_distribution<std::int64_t>((delay.count() + 1) / 2, delay.count())(source));
+  const auto spread = static_cast<std::uint64_t>(delay.count() / 2 + 1);
+  return delay - milliseconds(static_cast<std::int64_t>(detail::random_bits() % spread));
 }
+
+// Whether waiting can help, as it does with a server that is down.
+bool is_temporary(const Error& error) {
+  return dynamic_cast<const ConnectionError*>(&error) != nullptr
+             ? dynamic_cast<const LoginRefused*>(&error) == nullptr
+             : detail::is_temporary_error(error.what());
+}
+
+struct Member {
+  explicit Member(Client& client) : link(client) {}
+
+  Link link;
+  // What this server may hold, kept until it confirms the release. Each server gets its own, so
+  // that two clients of one server do not count as two servers.
+  std::string token;
+};
+
+struct Votes {
+  std::size_t agreed = 0;
+  std::size_t refused = 0;
+  // The servers whose error will not pass by itself, and the last such error.
+  std::size_t failed = 0;
+  std::exception_ptr error;
+};
 
 }  // namespace
 
 struct Redlock::State {
   State(std::span<Client> clients, std::string_view name, const RedlockOptions& options)
-      : links(clients.begin(), clients.end()),
+      : members(clients.begin(), clients.end()),
         key(detail::key_prefix("redlock", name)),
         lease(detail::positive("lease", options.lease)),
         server_timeout(detail::positive("server_timeout", options.server_timeout)),
         retry_delay(detail::positive("retry_delay", options.retry_delay)) {
-    if (links.empty()) throw UsageError("a Redlock needs at least one server");
+    if (members.empty()) throw UsageError("a Redlock needs at least one server");
     if (!(options.clock_drift >= 0 && options.clock_drift < 1)) {
       throw UsageError("clock_drift must be at least 0 and below 1");
     }
@@ -43,52 +69,101 @@ struct Redlock::State {
     if (usable <= milliseconds(0)) throw UsageError("lease leaves no time after clock_drift");
   }
 
-  // Asks each server in turn. True if a majority agrees.
+  bool is_majority(std::size_t count) const { return count > members.size() / 2; }
+
+  // Asks each server in turn.
   template <class Step>
-  bool poll(Step step) {
-    std::size_t agreed = 0;
-    for (Link& link : links) {
+  Votes poll(Step step) {
+    Votes votes;
+    for (Member& member : members) {
       try {
-        const detail::ScopedDeadline deadline(link, detail::real_time_in(server_timeout));
-        agreed += step(link) ? 1 : 0;
+        const detail::ScopedDeadline deadline(member.link, detail::real_time_in(server_timeout));
+        ++(step(member) ? votes.agreed : votes.refused);
       } catch (const UsageError&) {
         throw;
-      } catch (const Error&) {
+      } catch (const Error& error) {
         // The others may be enough.
+        if (is_temporary(error)) continue;
+        ++votes.failed;
+        votes.error = std::current_exception();
       }
     }
-    return agreed > links.size() / 2;
+    return votes;
   }
 
-  bool attempt() {
-    token = links.front().new_token();
-    const std::string span = detail::span_text(lease);
-    const auto end = steady_clock::now() + usable;
-    const bool granted = poll([&](Link& link) {
-      const Reply owner = link.call({"SET", key, token, "NX", "GET", "PX", span});
-      return owner.is_nil() || owner.string() == token;
-    });
-    if (!granted || steady_clock::now() >= end) {
-      release();
-      return false;
+  // After a poll that failed: throws if errors, and not a rival, are the reason.
+  void report_errors(const Votes& votes) const {
+    if (votes.error && (votes.refused == 0 || !is_majority(members.size() - votes.failed))) {
+      std::rethrow_exception(votes.error);
     }
-    valid_until = end;
+  }
+
+  bool release_on(Member& member) const {
+    if (!member.token.empty()) detail::release_lease(member.link, key, key + ":wake", member.token);
+    member.token.clear();
     return true;
+  }
+
+  // The token of the lock's holder on this server.
+  std::string take_on(Member& member) const {
+    release_on(member);
+    member.token = detail::tag_with_this_thread(member.link.new_token());
+    try {
+      const Reply holder =
+          member.link.call({"SET", key, member.token, "NX", "GET", "PX", detail::span_text(lease)});
+      return holder.is_nil() ? member.token : holder.string();
+    } catch (const OutcomeUnknown&) {
+      throw;
+    } catch (const Error&) {
+      member.token.clear();
+      throw;
+    }
+  }
+
+  bool attempt(bool is_untimed) {
+    const auto end = steady_clock::now() + usable;
+    bool has_server_twice = false;
+    std::size_t held_by_this_thread = 0;
+    const Votes votes = poll([&](Member& member) {
+      const std::string holder = take_on(member);
+      if (holder == member.token) return true;
+      if (!holder.empty() && std::ranges::count(members, holder, &Member::token) > 0)
+        has_server_twice = true;
+      held_by_this_thread += detail::is_tagged_with_this_thread(holder) ? 1 : 0;
+      return false;
+    });
+    if (is_majority(votes.agreed) && !has_server_twice && steady_clock::now() < end) {
+      valid_until = end;
+      return true;
+    }
+    release();
+    if (has_server_twice) throw UsageError("two of a Redlock's clients lead to the same server");
+    if (is_untimed && is_majority(held_by_this_thread)) {
+      throw UsageError("this thread would wait for itself: it holds " + key +
+                       " through another object");
+    }
+    if (!is_majority(votes.agreed)) report_errors(votes);
+    return false;
+  }
+
+  bool may_hold_any() const {
+    return std::ranges::any_of(members, [](const Member& member) { return !member.token.empty(); });
   }
 
   // On every server, since one that seemed to fail may have granted it.
   void release() {
     valid_until.reset();
-    poll([&](Link& link) { return detail::release_lease(link, key, key + ":wake", token); });
+    poll([&](Member& member) { return release_on(member); });
+    if (may_hold_any()) detail::change_this_threads_tag();
   }
 
-  std::vector<Link> links;
+  std::vector<Member> members;
+  detail::HomeProcess home;
   std::string key;
   milliseconds lease;
   milliseconds server_timeout;
   milliseconds retry_delay;
   milliseconds usable{};
-  std::string token;
   // Set while locked.
   detail::RealDeadline valid_until;
 };
@@ -98,7 +173,7 @@ Redlock::Redlock(std::span<Client> clients, std::string_view name, const Redlock
 
 Redlock::~Redlock() {
   try {
-    if (state_->valid_until) state_->release();
+    if (state_->may_hold_any() && !state_->home.is_forked()) state_->release();
   } catch (const std::exception&) {
     // The lease runs out instead.
   }
@@ -107,7 +182,7 @@ Redlock::~Redlock() {
 bool Redlock::acquire(milliseconds timeout) {
   if (state_->valid_until) throw UsageError("a Redlock is not reentrant");
   const auto deadline = detail::real_time_in(timeout);
-  while (!state_->attempt()) {
+  while (!state_->attempt(timeout >= detail::kLongestSpan)) {
     if (steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_until(
         std::min(deadline, detail::real_time_in(jittered(state_->retry_delay))));
@@ -118,7 +193,10 @@ bool Redlock::acquire(milliseconds timeout) {
 void Redlock::lock() { acquire(milliseconds::max()); }
 
 bool Redlock::unlock() {
-  if (!state_->valid_until) throw UsageError("unlock of a Redlock that is not locked");
+  if (!state_->valid_until && !state_->may_hold_any()) {
+    throw UsageError("unlock of a Redlock that is not locked");
+  }
+  if (state_->home.is_forked()) return false;
   const bool valid = validity() > milliseconds(0);
   state_->release();
   return valid;
@@ -133,9 +211,11 @@ bool Redlock::extend() {
   State& s = *state_;
   if (validity() == milliseconds(0)) return false;
   const auto end = steady_clock::now() + s.usable;
-  const bool granted =
-      s.poll([&](Link& link) { return detail::extend_lease(link, s.key, s.token, s.lease); });
-  if (!granted || validity() == milliseconds(0)) return false;
+  const Votes votes = s.poll([&](Member& member) {
+    return detail::extend_lease(member.link, s.key, member.token, s.lease);
+  });
+  if (!s.is_majority(votes.agreed)) s.report_errors(votes);
+  if (!s.is_majority(votes.agreed) || validity() == milliseconds(0)) return false;
   s.valid_until = end;
   return true;
 }

@@ -4,6 +4,8 @@
 #include "client/recipes/jobs.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/recipes/receipt.hpp"
+#include "client/recipes/work_queue_scripts.hpp"
 #include "inlay/recipes/queues.hpp"
 
 namespace inlay {
@@ -12,148 +14,44 @@ namespace {
 using detail::RecipeScript;
 using Effect = RecipeScript::Effect;
 
-// All of a group's consumers go by one name, so those that die leave nothing behind. The delivery
-// count tells whose a job is.
-constexpr std::string_view kShared = R"(
-local wake, receipt, stream, dead = unpack(KEYS)
-local group, consumer = args[1], 'inlay'
+using namespace detail::work_queue;
 
-local function join()
-  local reply = redis.pcall('XGROUP', 'CREATE', stream, group, '0', 'MKSTREAM')
-  if reply.err and not string.find(reply.err, 'BUSYGROUP', 1, true) then error(reply) end
-end
-
-local function is_current(id, attempt)
-  local entry = redis.pcall('XPENDING', stream, group, id, id, 1)
-  if entry.err and not string.find(entry.err, 'NOGROUP', 1, true) then error(entry) end
-  return entry[1] ~= nil and entry[1][4] == tonumber(attempt)
-end
-
-local function trim()
-  local least_time, least_sequence
-  for _, fields in ipairs(redis.call('XINFO', 'GROUPS', stream)) do
-    local info = {}
-    for i = 1, #fields, 2 do info[fields[i]] = fields[i + 1] end
-    local pending = redis.call('XPENDING', stream, info.name, '-', '+', 1)[1]
-    local id = pending and pending[1] or info['last-delivered-id']
-    local time, sequence = string.match(id, '^(%d+)-(%d+)$')
-    time, sequence = tonumber(time), sequence + (pending and 0 or 1)
-    if not least_time or time < least_time or (time == least_time and sequence < least_sequence) then
-      least_time, least_sequence = time, sequence
-    end
-  end
-  if least_time then
-    redis.call('XTRIM', stream, 'MINID', whole(least_time) .. '-' .. whole(least_sequence))
-  end
-end
-
-local function finish(id)
-  redis.call('XACK', stream, group, id)
-  trim()
-  return 'finished'
-end
-)";
-
-constexpr std::string_view kPush = R"(
-return once(receipt, function()
-  local id = redis.call('XADD', stream, '*', 'payload', args[2])
-  announce(wake)
-  return id
-end)
-)";
-
-// One run makes a bounded number of dead letters, and then asks to be run again. Every push wakes
-// every waiter, so each learns of a job that another takes, and of when to look at it again.
-constexpr std::string_view kTake = R"(
-local timeout, max_attempts = tonumber(args[2]), tonumber(args[3])
-local function payload(id)
-  local entry = redis.call('XRANGE', stream, id, id)[1]
-  return entry and entry[2][2]
-end
-
-join()
-local claim = once(receipt, function()
-  for _ = 1, 100 do
-    local late = redis.call('XPENDING', stream, group, 'IDLE', args[2], '-', '+', 1)[1]
-    if not late then
-      local read = redis.call('XREADGROUP', 'GROUP', group, consumer, 'COUNT', 1, 'STREAMS', stream, '>')
-      return read and read[1][2][1][1] .. ' 1'
-    end
-    local id, attempts, body = late[1], late[4], payload(late[1])
-    if body and attempts < max_attempts then
-      redis.call('XCLAIM', stream, group, consumer, 0, id)
-      return id .. ' ' .. whole(attempts + 1)
-    end
-    if body then redis.call('XADD', dead, '*', 'payload', body, 'attempts', attempts, 'id', id) end
-    finish(id)
-  end
-  return 'again'
-end)
-if claim then
-  local id, attempt = string.match(claim, '^(%S+) (%d+)$')
-  if id and is_current(id, attempt) then return {id, payload(id), tonumber(attempt)} end
-  return wait(wake, 0)
-end
-if now >= deadline then return false end
-
-local soonest = math.huge
-for _, entry in ipairs(redis.call('XPENDING', stream, group, '-', '+', 2147483647)) do
-  soonest = math.min(soonest, timeout - entry[3])
-end
-return wait(wake, soonest)
-)";
-
-constexpr std::string_view kAck = R"(
-return once(receipt, function() return is_current(args[2], args[3]) and finish(args[2]) end)
-)";
-
-constexpr std::string_view kExtend = R"(
-return is_current(args[2], args[3]) and redis.call('XCLAIM', stream, group, consumer, 0, args[2], 'JUSTID')[1]
-)";
-
-constexpr std::string_view kDeadLetters = R"(
-local jobs = redis.call('XRANGE', dead, '-', '+', 'COUNT', args[2]) or {}
-for i, entry in ipairs(jobs) do jobs[i] = {entry[1], entry[2][2], tonumber(entry[2][4])} end
-return jobs
-)";
-
-constexpr std::string_view kRemoveDeadLetter = R"(
-return once(receipt, function() return redis.call('XDEL', dead, args[2]) == 1 and 'removed' end)
-)";
-
-constexpr std::string_view kRemoveGroup = R"(
-redis.call('DEL', dead)
-if redis.call('EXISTS', stream) == 0 then return end
-redis.call('XGROUP', 'DESTROY', stream, group)
-trim()
-)";
+std::string limit(std::string_view parameter, std::int64_t value) {
+  return std::to_string(detail::not_negative(parameter, value));
+}
 
 }  // namespace
 
 struct WorkQueue::State {
   State(Client& client, const std::string& prefix, const WorkQueueOptions& options)
       : link(client),
+        receipt(link, prefix),
         group(options.group.empty() ? "default" : options.group),
-        keys{prefix + ":wake", prefix + ":receipt:" + link.id(), prefix + ":stream",
-             prefix + ":dead:" + group},
+        keys{prefix + ":wake",           receipt.key(),
+             prefix + ":stream",         prefix + ":dead:" + group,
+             prefix + ":taken:" + group, prefix + ":retained",
+             prefix + ":retained-totals"},
         visibility_timeout(
             detail::span_text(detail::positive("visibility_timeout", options.visibility_timeout))),
-        max_attempts(std::to_string(detail::positive("max_attempts", options.max_attempts))) {}
-
-  bool settle(const RecipeScript& script, const Job& job) {
-    return !link.run(script, keys, {group, job.id, std::to_string(job.attempt)}).is_nil();
-  }
+        max_attempts(std::to_string(detail::positive("max_attempts", options.max_attempts))),
+        retention(limit("retention", std::min(options.retention, detail::kLongestSpan).count())),
+        max_jobs(limit("max_retained_jobs", options.max_retained_jobs)),
+        max_bytes(limit("max_retained_bytes", options.max_retained_bytes)) {}
 
   detail::Link link;
+  detail::Receipt receipt;
   std::string group;
-  std::array<std::string, 4> keys;
+  std::array<std::string, 7> keys;
   std::string visibility_timeout;
   std::string max_attempts;
+  std::string retention;
+  std::string max_jobs;
+  std::string max_bytes;
 };
 
 WorkQueue::WorkQueue(Client& client, std::string_view name, const WorkQueueOptions& options)
     : state_(std::make_unique<State>(client, detail::key_prefix("work", name), options)) {
-  static const RecipeScript kScript(Effect::drains, {kShared, "join()"});
+  static const RecipeScript kScript(Effect::drains, {kShared, kJoin});
   if (!options.group.empty()) state_->link.run(kScript, state_->keys, {state_->group});
 }
 
@@ -161,24 +59,42 @@ WorkQueue::~WorkQueue() = default;
 
 std::string WorkQueue::push(std::string_view payload) {
   static const RecipeScript kScript(Effect::grows, {kShared, kPush});
-  return state_->link.run(kScript, state_->keys, {state_->group, payload}).string();
+  static const RecipeScript kMakeRoom(Effect::drains, {kShared, kDropRetained});
+  State& s = *state_;
+  try {
+    return s.link.run(kScript, s.keys, {s.group, payload}).string();
+  } catch (const Error& error) {
+    // On a full server, jobs that are done give way to one that is not.
+    if (!std::string_view(error.what()).starts_with("OOM ") ||
+        s.link.run(kMakeRoom, s.keys, {s.group}).is_nil())
+      throw;
+  }
+  return s.link.run(kScript, s.keys, {s.group, payload}).string();
 }
 
 std::optional<Job> WorkQueue::take(std::chrono::milliseconds timeout) {
   static const RecipeScript kScript(Effect::drains, {kShared, kTake});
   State& s = *state_;
-  return detail::to_job(
-      s.link.await(kScript, s.keys, {s.group, s.visibility_timeout, s.max_attempts}, timeout));
+  return detail::to_job(s.link.await(
+      kScript, s.keys,
+      {s.group, s.retention, s.max_jobs, s.max_bytes, s.visibility_timeout, s.max_attempts},
+      timeout));
 }
 
 bool WorkQueue::ack(const Job& job) {
   static const RecipeScript kScript(Effect::drains, {kShared, kAck});
-  return state_->settle(kScript, job);
+  State& s = *state_;
+  return !s.link
+              .run(kScript, s.keys,
+                   {s.group, s.retention, s.max_jobs, s.max_bytes, job.id,
+                    std::to_string(job.attempt)})
+              .is_nil();
 }
 
 bool WorkQueue::extend(const Job& job) {
   static const RecipeScript kScript(Effect::drains, {kShared, kExtend});
-  return state_->settle(kScript, job);
+  State& s = *state_;
+  return !s.link.run(kScript, s.keys, {s.group, job.id, std::to_string(job.attempt)}).is_nil();
 }
 
 std::vector<Job> WorkQueue::dead_letters(std::size_t limit) {

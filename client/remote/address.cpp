@@ -54,9 +54,10 @@ std::int64_t database_number(std::string_view text) {
   return *number;
 }
 
-// As for redis-cli, a word without a colon is the password.
+// As for redis-cli, text without a colon is the password. A template whose user and password are
+// both empty gives no credentials.
 void read_credentials(std::string_view text, Address& address) {
-  if (text.empty()) return;
+  if (text.empty() || text == ":") return;
   const auto password = cut(text, ':');
   if (password) address.user = decoded(text);
   address.password = decoded(password.value_or(text));

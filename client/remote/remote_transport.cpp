@@ -5,6 +5,7 @@
 #include <deque>
 #include <utility>
 
+#include "client/error_reply.hpp"
 #include "client/remote/session_tracker.hpp"
 #include "client/remote/socket.hpp"
 #include "client/reply_builder.hpp"
@@ -41,11 +42,17 @@ class RemoteTransport final : public Transport {
       }
       for (const OwnedArgs& args : handshake) {
         const Reply reply = await_reply(deadline);
-        if (reply.is_error()) throw SocketError(args[0] + " got " + reply.string());
+        if (!reply.is_error()) continue;
+        const std::string cause = args[0] + " got " + reply.string();
+        if (is_temporary_error(reply.string())) throw SocketError(cause);
+        throw LoginRefused(cannot_connect(cause));
       }
+    } catch (const LoginRefused&) {
+      drop();
+      throw;
     } catch (const std::runtime_error& error) {
       drop();
-      throw ConnectionError("cannot connect to " + address_.label() + ": " + error.what());
+      throw ConnectionError(cannot_connect(error.what()));
     } catch (...) {
       drop();
       throw;
@@ -68,6 +75,7 @@ class RemoteTransport final : public Transport {
   std::vector<Reply> pipeline(std::span<const Args> commands) override {
     std::vector<Reply> replies;
     if (commands.empty()) return replies;
+    check_process();
     replies.reserve(commands.size());
     lost_state_ = false;
     drop_if_closed();
@@ -92,6 +100,7 @@ class RemoteTransport final : public Transport {
   }
 
   std::optional<Reply> receive(std::optional<milliseconds> timeout) override {
+    check_process();
     if (pushes_.empty()) {
       if (session_.has_lost_messages()) {
         throw ConnectionError("the subscriptions were lost with the connection; subscribe again");
@@ -114,7 +123,32 @@ class RemoteTransport final : public Transport {
   void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
   void interrupt() noexcept override { socket_.interrupt(); }
 
+  bool disconnect() override {
+    drop();
+    return reopen();
+  }
+
+  bool is_idle() const override {
+    return socket_.is_open() && !session_.holds_state() && !session_.has_lost_transaction();
+  }
+
+  std::optional<std::string> identity() const override {
+    std::string text = session_.login().db;
+    for (const std::string& part : session_.login().credentials) {
+      text.append(" ").append(std::to_string(part.size())).append(":").append(part);
+    }
+    return text;
+  }
+
  private:
+  std::string cannot_connect(const std::string& cause) const {
+    return "cannot connect to " + address_.label() + ": " + cause;
+  }
+
+  void check_process() const {
+    if (socket_.is_inherited()) throw UsageError("a forked child cannot use its parent's client");
+  }
+
   RealDeadline capped(RealDeadline own) const {
     return !own || (deadline_ && *deadline_ < *own) ? deadline_ : own;
   }

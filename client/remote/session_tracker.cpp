@@ -238,10 +238,11 @@ void SessionTracker::end_transaction(const Reply& reply) {
   }
 }
 
+bool SessionTracker::holds_state() const { return is_listening() || in_transaction_ || watching_; }
+
 bool SessionTracker::note_loss(std::span<const Args> unanswered) {
-  const bool listening = is_subscribed() || monitoring_ || tracking_;
-  const bool held_state = listening || in_transaction_ || watching_;
-  lost_messages_ = lost_messages_ || listening;
+  const bool held_state = holds_state();
+  lost_messages_ = lost_messages_ || is_listening();
   // A caller that has asked for the transaction's end will not carry it on.
   if (std::ranges::none_of(unanswered, ends_transaction)) {
     if (watching_) lost_ = Lost::watch;

@@ -48,6 +48,8 @@ class SessionTracker {
   // lost, and UsageError if their replies could not be matched with them.
   void admit(std::span<const Args> commands);
   bool has_lost_transaction() const { return lost_ >= Lost::transaction; }
+  // Whether the connection has a transaction, a watch or anything that sends it messages.
+  bool holds_state() const;
   // Whether messages have been missed since the last subscription began.
   bool has_lost_messages() const { return lost_messages_; }
 
@@ -62,6 +64,7 @@ class SessionTracker {
   enum class Lost : std::uint8_t { nothing, watch, transaction, watched_transaction };
 
   bool is_subscribed() const;
+  bool is_listening() const { return is_subscribed() || monitoring_ || tracking_; }
   bool note_confirmation(Args args, std::size_t kind, bool joins, const Reply& reply);
   void note_success(Args args, const Reply& reply);
   void note_hello(Args args);

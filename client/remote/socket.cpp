@@ -15,6 +15,8 @@
 #include <system_error>
 #include <vector>
 
+#include "client/home_process.hpp"
+
 namespace inlay::detail {
 namespace {
 
@@ -93,6 +95,7 @@ struct Socket::State {
     return ran;
   }
 
+  HomeProcess home;
   asio::io_context context{1};
   Stream stream{context.get_executor()};
   std::error_code connected;
@@ -106,7 +109,18 @@ Socket::Socket() try : state_(std::make_unique<State>()) {
   throw ConnectionError(std::string("cannot make a socket: ") + error.what());
 }
 
-Socket::~Socket() { close(); }
+Socket::~Socket() {
+  if (is_inherited()) {
+    // A shutdown, or any of Asio's clean-up, would act on the socket and the epoll set of the
+    // parent.
+    State* const leaked = state_.release();
+    if (leaked->stream.is_open()) ::close(leaked->stream.native_handle());
+  } else {
+    close();
+  }
+}
+
+bool Socket::is_inherited() const { return state_->home.is_forked(); }
 
 void Socket::connect(const Address& address, RealDeadline deadline) {
   const std::vector<Generic::endpoint> endpoints = state_->resolve(address);

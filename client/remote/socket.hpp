@@ -26,6 +26,8 @@ class Socket {
   void connect(const Address& address, RealDeadline deadline);
   bool is_open() const;
   void close() noexcept;
+  // True in a forked child, which may only destroy it.
+  bool is_inherited() const;
 
   // Appends what has arrived to `input`, without waiting. False if nothing has.
   bool read(ByteBuffer& input);

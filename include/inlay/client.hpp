@@ -18,6 +18,7 @@ namespace inlay {
 
 namespace detail {
 
+class HeldLocks;
 class Link;
 class Transport;
 
@@ -45,6 +46,12 @@ template <class T>
 using ArgText = std::conditional_t<Number<T>, Digits, std::string_view>;
 
 }  // namespace detail
+
+// The server was reached, and refused the user, the password or the database.
+class INLAY_API LoginRefused : public ConnectionError {
+ public:
+  using ConnectionError::ConnectionError;
+};
 
 // For a connection over a socket. The timeouts are in real time.
 struct ConnectOptions {
@@ -102,6 +109,8 @@ class INLAY_API Client {
   detail::Transport& transport() const;
 
   std::unique_ptr<detail::Transport> transport_;
+  // Null until a Lock is used.
+  std::shared_ptr<detail::HeldLocks> locks_;
 };
 
 }  // namespace inlay

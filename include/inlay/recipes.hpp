@@ -7,9 +7,10 @@
 // thread at a time; objects of the same kind and name, on any clients, share the same data.
 // Timeouts and delays go by the server's clock, except in a Redlock.
 //
-// When a connection breaks, a recipe repeats its step on a new one, in a way that takes effect
-// once. If that fails too, it throws OutcomeUnknown, or ConnectionError if nothing was sent. A bad
-// parameter throws UsageError, and an error from the server throws Error.
+// When a connection breaks or its server becomes a replica, a recipe repeats its step on a new one,
+// in a way that takes effect once. If that fails too, it throws OutcomeUnknown, or ConnectionError
+// if nothing was sent. A bad parameter throws UsageError, and an error from the server throws
+// Error.
 
 #include "inlay/recipes/bloom_filter.hpp"
 #include "inlay/recipes/cache.hpp"

@@ -24,14 +24,20 @@ std::string backend_name(const testing::TestParamInfo<Backend>& info) {
   return kNames[static_cast<std::size_t>(info.param)];
 }
 
-Node::Node(Backend backend) : backend_(backend) {
+Node::Node(Backend backend, const NodeOptions& options) : backend_(backend) {
+  if (!is_inlay(backend) || !options.snapshot.empty()) folder_.emplace();
+  if (!options.snapshot.empty())
+    std::filesystem::copy_file(options.snapshot, folder_->path() / "dump.rdb");
   if (is_inlay(backend)) {
-    controls_.emplace(server_.emplace()).freeze();
-  } else {
-    // These look for timeouts only `hz` times a second.
-    process_.emplace(*program_of(backend),
-                     Strings{"--dir", folder_.emplace().path(), "--hz", "500"});
+    server_.emplace(
+        Options{.unixsocket = options.unixsocket, .dir = folder_ ? folder_->path().string() : ""});
+    controls_.emplace(*server_).freeze();
+    return;
   }
+  // These look for timeouts only `hz` times a second.
+  Strings flags = {"--dir", folder_->path(), "--hz", "500"};
+  if (!options.unixsocket.empty()) flags.insert(flags.end(), {"--unixsocket", options.unixsocket});
+  process_.emplace(*program_of(backend), flags);
 }
 
 Client Node::connect(const ConnectOptions& options) const {
@@ -43,7 +49,7 @@ void BackendTest::SetUp() {
   if (!is_inlay(GetParam()) && !program_of(GetParam())) {
     GTEST_SKIP() << "INLAY_REDIS_BIN or INLAY_VALKEY_BIN is not set";
   }
-  node_.emplace(GetParam());
+  node_.emplace(GetParam(), node_options());
   client_ = connect();
   other_ = connect();
   clock_ = connect();

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <future>
 #include <optional>
@@ -30,10 +31,16 @@ inline constexpr std::chrono::milliseconds kLong = 20s;
 
 std::string url_of(std::uint16_t port);
 
+struct NodeOptions {
+  std::filesystem::path unixsocket{};
+  // A file to start from.
+  std::filesystem::path snapshot{};
+};
+
 // A fresh server of any back end. Inlay's clock is frozen.
 class Node {
  public:
-  explicit Node(Backend backend);
+  explicit Node(Backend backend, const NodeOptions& options = {});
 
   Client connect(const ConnectOptions& options = {}) const;
   std::uint16_t port() const { return server_ ? server_->port() : process_->port(); }
@@ -42,21 +49,23 @@ class Node {
 
  private:
   Backend backend_;
+  std::optional<ScratchFolder> folder_;
   std::optional<Server> server_;
   std::optional<TestControls> controls_;
-  std::optional<ScratchFolder> folder_;
   std::optional<ServerProcess> process_;
 };
 
 class BackendTest : public testing::TestWithParam<Backend> {
  protected:
   void SetUp() override;
+  virtual NodeOptions node_options() const { return {}; }
 
   Client connect(const ConnectOptions& options = {}) const { return node_->connect(options); }
   Client& client() { return *client_; }
   // A second connection, for a rival or an onlooker.
   Client& other() { return *other_; }
   std::uint16_t port() const { return node_->port(); }
+  bool has_controls() const { return node_->controls() != nullptr; }
   const TestControls& controls() const { return *node_->controls(); }
 
   std::chrono::milliseconds server_time();
@@ -78,6 +87,27 @@ class BackendTest : public testing::TestWithParam<Backend> {
 };
 
 std::string backend_name(const testing::TestParamInfo<Backend>& info);
+
+inline std::string shown(const std::optional<Job>& job) {
+  return job ? job->payload + " #" + std::to_string(job->attempt) : "none";
+}
+
+// Takes and acknowledges all that is there.
+template <class Queue>
+Strings drain(Queue& queue) {
+  Strings payloads;
+  while (const auto job = queue.take()) {
+    payloads.push_back(job->payload);
+    EXPECT_TRUE(queue.ack(*job));
+  }
+  return payloads;
+}
+
+inline Strings numbers(int count) {
+  Strings all(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i) all[static_cast<std::size_t>(i)] = std::to_string(1000 + i);
+  return all;
+}
 
 // The text of the `Failure` that `action` throws, or else what went wrong.
 template <class Failure>

@@ -52,7 +52,8 @@ TEST_P(BloomFilterTest, KeepsItsStoredFormat) {
   for (const std::size_t bit : {7586, 8279, 2609, 2851, 3846, 6084, 2043}) {
     expected[bit / 8] = static_cast<char>(0x80 >> bit % 8);
   }
-  EXPECT_EQ(keys(), Strings{kSeen});
+  EXPECT_THAT(keys(),
+              testing::ElementsAre(kSeen, testing::StartsWith("inlay:bloom:{seen}:receipt:")));
   EXPECT_EQ(other().call("GET", kSeen).string(), expected);
 }
 
@@ -90,7 +91,7 @@ TEST_P(BloomFilterTest, MergesAFilterFromAnotherServer) {
   seen.merge(more);
   EXPECT_EQ(seen.may_contain_each({"mine", "theirs", "neither"}), (std::vector{true, true, false}));
   EXPECT_FALSE(more.may_contain("mine"));
-  EXPECT_EQ(keys(), Strings{kSeen});
+  EXPECT_THAT(keys("*merge*"), testing::IsEmpty());
 
   BloomFilter larger(far, "larger", {.capacity = 2000});
   EXPECT_THROW(seen.merge(larger), UsageError);
@@ -117,7 +118,8 @@ TEST_P(BloomFilterFaultTest, NamesTheCauseOfBadParameters) {
 
 TEST_P(BloomFilterFaultTest, ADroppedReplyDoesNotMakeANewItemADuplicate) {
   BloomFilter seen(client(), "seen", {.capacity = 1000});
-  controls().add_fault({.kind = Kind::drop_reply, .command = "bitfield", .times = 1});
+  seen.add("loads the script");
+  controls().add_fault({.kind = Kind::drop_reply, .command = "evalsha", .times = 1});
   EXPECT_TRUE(seen.add("a"));
   EXPECT_TRUE(controls().faults().empty());
   controls().clear_command_log();

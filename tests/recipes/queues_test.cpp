@@ -12,27 +12,6 @@ namespace {
 using Kind = Fault::Kind;
 using testing::MatchesRegex;
 
-std::string shown(const std::optional<Job>& job) {
-  return job ? job->payload + " #" + std::to_string(job->attempt) : "none";
-}
-
-// Takes and acknowledges all that is there.
-template <class Queue>
-Strings drain(Queue& queue) {
-  Strings payloads;
-  while (const auto job = queue.take()) {
-    payloads.push_back(job->payload);
-    EXPECT_TRUE(queue.ack(*job));
-  }
-  return payloads;
-}
-
-Strings numbers(int count) {
-  Strings all(static_cast<std::size_t>(count));
-  for (int i = 0; i < count; ++i) all[static_cast<std::size_t>(i)] = std::to_string(1000 + i);
-  return all;
-}
-
 class QueueTest : public BackendTest {
  protected:
   // What four consumers get between them, sorted.
@@ -204,8 +183,8 @@ INLAY_ON_ALL_BACKENDS(WorkQueueTest);
 
 constexpr const char* kStream = "inlay:work:{orders}:stream";
 
-TEST_P(WorkQueueTest, DeliversInOrderAndKeepsNothingThatIsDone) {
-  WorkQueue queue(client(), "orders");
+TEST_P(WorkQueueTest, DeliversInOrderAndWithoutRetentionKeepsNothingThatIsDone) {
+  WorkQueue queue(client(), "orders", {.retention = 0s});
   for (const char* payload : {"b", "a", "a", ""}) queue.push(payload);
   EXPECT_EQ(drain(queue), (Strings{"b", "a", "a", ""}));
   EXPECT_EQ(other().call("XLEN", kStream).integer(), 0);
@@ -220,8 +199,8 @@ TEST_P(WorkQueueTest, WakesAConsumerForANewJob) {
 }
 
 TEST_P(WorkQueueTest, KeepsAJobUntilEveryGroupIsDoneWithIt) {
-  WorkQueue billing(client(), "orders", {.group = "billing"});
-  WorkQueue mail(other(), "orders", {.group = "mail"});
+  WorkQueue billing(client(), "orders", {.group = "billing", .retention = 0s});
+  WorkQueue mail(other(), "orders", {.group = "mail", .retention = 0s});
   WorkQueue retired(other(), "orders", {.group = "retired"});
   WorkQueue producer(client(), "orders");
   for (const char* payload : {"a", "b", "c"}) producer.push(payload);
@@ -298,7 +277,8 @@ TEST_P(WorkQueueTest, KeepsItsStoredFormat) {
   EXPECT_EQ(other().call("XPENDING", kStream, "default").to_string(),
             R"([1, "1-1", "1-1", [["inlay", "1"]]])");
   EXPECT_THAT(keys(), testing::ElementsAre(testing::StartsWith("inlay:work:{orders}:receipt:"),
-                                           kStream, "inlay:work:{orders}:wake"));
+                                           kStream, "inlay:work:{orders}:taken:default",
+                                           "inlay:work:{orders}:wake"));
 }
 
 using QueueFaultTest = QueueTest;

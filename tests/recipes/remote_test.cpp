@@ -84,6 +84,11 @@ TEST_P(RemoteTest, LogsInAndSelectsAsTheUrlSays) {
               HasSubstr("out of range"));
 }
 
+TEST_P(RemoteTest, SendsNoPasswordWhenTheUrlsIsEmpty) {
+  EXPECT_EQ(Client::connect("redis://:@127.0.0.1:" + std::to_string(port())).call("PING").string(),
+            "PONG");
+}
+
 TEST_P(RemoteTest, PipelinesMoreThanTheSocketsHold) {
   const std::string value(256 * 1024, 'v');
   std::vector<Strings> commands(64, {"ECHO", value});

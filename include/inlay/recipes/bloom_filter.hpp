@@ -18,7 +18,8 @@ struct BloomFilterOptions {
 };
 
 // A set that takes about ten bits an item at an error rate of 1%. It never forgets an item, and
-// cannot remove one. Each call is one round trip. Used by one thread at a time.
+// cannot remove one. A call takes a round trip for each 4,096 bits that it sets, and one to test
+// any number. Used by one thread at a time.
 class INLAY_API BloomFilter {
  public:
   // Creates the filter, or opens it; UsageError if it was made with other options. Once it has been
@@ -28,7 +29,7 @@ class INLAY_API BloomFilter {
 
   // An item is a string, or a number, which stands for its text.
 
-  // True if the item is new. Also true if a lost reply leaves that in doubt.
+  // True if the item is new, to one caller only.
   template <detail::Arg Item>
   bool add(const Item& item) {
     return add_all({std::string(std::string_view(detail::ArgText<Item>(item)))}).front();

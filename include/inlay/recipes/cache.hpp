@@ -29,7 +29,8 @@ class INLAY_API Cache {
   ~Cache();
 
   // The entry; on a miss, what `load` returns. One caller at a time loads a key, and the others
-  // wait for its value. A value is not stored if a write came while it was being loaded.
+  // wait for its value. A value is not stored if a write came while it was being loaded. If the
+  // server is full or down, this still gives what `load` returns.
   std::string get(std::string_view key, const std::function<std::string()>& load);
 
   // Calls `update` to change the source, deletes the entry, and schedules a second delete. If the

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -49,29 +50,41 @@ class INLAY_API LeaseLost : public Error {
   using Error::Error;
 };
 
+enum class LockOwner : std::uint8_t {
+  // Locks of one name, on one client and in one thread, re-enter each other.
+  thread,
+  // Only the same object locks again. For tasks that share a thread, such as coroutines.
+  object,
+};
+
 struct LockOptions {
-  // How long the lock outlives a holder that stalls or dies.
-  std::chrono::milliseconds lease = std::chrono::seconds(30);
-  // While the lock is held, a thread with its own connection renews it at each third of the lease.
-  bool auto_renew = false;
-  // With `auto_renew`: called on that thread, once, if the lease is lost or has not been confirmed
-  // for its whole length. It must not use the lock or its client.
+  // How long the lock outlives a holder that dies, or one that does not renew it. 30 s if not
+  // given.
+  std::optional<std::chrono::milliseconds> lease{};
+  // Whether the lease is renewed at each third of its length while the lock is held, by a thread
+  // that the client's locks share. If not given, it is renewed unless `lease` is given.
+  std::optional<bool> auto_renew{};
+  // For a lock that is renewed: called once, on a thread of its own, if the lease is lost or has
+  // not been confirmed for its whole length. It must not use the lock or its client.
   std::function<void()> on_lost{};
+  LockOwner owner = LockOwner::thread;
 };
 
 // A lock with a lease, on one server. It works with std::unique_lock, and has `try_lock`,
-// `try_lock_for` and `try_lock_until`. The object is the owner: it may lock again, and must then
-// unlock as often. Waiters are served in no set order. Used by one thread at a time.
+// `try_lock_for` and `try_lock_until`. Its owner may lock again, and must then unlock as often.
+// Waiters are served in no set order. Used by one thread at a time.
 class INLAY_API Lock : public detail::TimedForms<Lock> {
  public:
   Lock(Client& client, std::string_view name, LockOptions options = {});
   // Releases the lock if it is held.
   ~Lock();
 
-  // To a holder whose lease is lost, this throws LeaseLost, and the `try_` forms give false.
+  // To a holder whose lease is lost, this throws LeaseLost, and the `try_` forms give false. It
+  // throws UsageError if this thread took the lock in a way that this object cannot re-enter.
   void lock();
   // The last unlock releases the lock, and gives true only if the server confirms that the lease
-  // lasted until then. It does not throw if the server is out of reach: the lease runs out instead.
+  // lasted until then. If the server is out of reach or answers with an error, it gives false and
+  // keeps the token: the next `unlock` or `lock`, or the destructor, tries again.
   bool unlock();
 
   // Asks the server whether this object holds the lock.
@@ -105,9 +118,10 @@ struct RedlockOptions {
 };
 
 // A lock held on a majority of independent servers, one for each client. It works with
-// std::unique_lock: `try_lock` makes one attempt, and the others repeat it. A server that fails
-// counts as one that refuses. It is not reentrant, and has no fencing token. Used by one thread at
-// a time.
+// std::unique_lock: `try_lock` makes one attempt, and the others repeat it. A server that is down
+// counts as one that refuses; an error that will not pass, such as a wrong password, is thrown if
+// it costs the majority. It is not reentrant, and has no fencing token. Used by one thread at a
+// time.
 class INLAY_API Redlock : public detail::TimedForms<Redlock> {
  public:
   Redlock(std::span<Client> clients, std::string_view name, const RedlockOptions& options = {});
@@ -115,7 +129,8 @@ class INLAY_API Redlock : public detail::TimedForms<Redlock> {
   ~Redlock();
 
   void lock();
-  // True if the lock was still valid.
+  // True if the lock was still valid. A server that fails is tried again by the next `unlock` or
+  // attempt, or by the destructor.
   bool unlock();
 
   // How much longer the lock may be relied on; zero if it is not held.

@@ -71,10 +71,16 @@ struct WorkQueueOptions {
   // As for a DelayQueue. The consumers of a group should agree on these.
   std::chrono::milliseconds visibility_timeout = std::chrono::seconds(30);
   std::int64_t max_attempts = 5;
+  // How long an acknowledged job is kept for a group that joins late. Past either limit, or when
+  // the server is full, the oldest go sooner. The bytes are those of the payloads.
+  std::chrono::milliseconds retention = std::chrono::minutes(10);
+  std::int64_t max_retained_jobs = 100'000;
+  std::int64_t max_retained_bytes = std::int64_t{64} << 20;
 };
 
 // Jobs in the order of their arrival, on a stream. A job is kept until every group has acknowledged
-// it, and a new group starts with the oldest that is kept. Used by one thread at a time.
+// it and its retention is over, and a new group starts with the oldest that is kept. Used by one
+// thread at a time.
 class INLAY_API WorkQueue {
  public:
   WorkQueue(Client& client, std::string_view name, const WorkQueueOptions& options = {});

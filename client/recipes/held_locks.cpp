@@ -1,0 +1,31 @@
+#include "client/recipes/held_locks.hpp"
+
+#include <utility>
+
+namespace inlay::detail {
+
+HeldLocks::~HeldLocks() {
+  // The renewer's thread is the parent's, and cannot be joined here.
+  if (home_.is_forked()) [[maybe_unused]]
+    const Renewing* const leaked = renewing_.release();
+}
+
+std::unique_ptr<Renewal> HeldLocks::start_renewal(Transport& client, Lease lease) {
+  if (!renewing_) {
+    SharedRenewer* const shared = client.shared_renewer();
+    renewing_ = std::make_unique<Renewing>(
+        Renewing{.renewer = shared != nullptr ? shared->get() : std::make_shared<Renewer>()});
+  }
+  std::shared_ptr<RenewalConnection> connection = renewing_->connection;
+  std::optional<std::string> identity = client.identity();
+  if (!connection || identity != renewing_->identity) {
+    connection = std::make_shared<RenewalConnection>(client.duplicate());
+    if (identity) {
+      renewing_->connection = connection;
+      renewing_->identity = std::move(*identity);
+    }
+  }
+  return std::make_unique<Renewal>(renewing_->renewer, std::move(connection), std::move(lease));
+}
+
+}  // namespace inlay::detail
