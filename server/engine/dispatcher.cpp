@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 #include "client/reply_builder.hpp"
 #include "server/access/access_control.hpp"
 #include "server/engine/blocking.hpp"
@@ -44,7 +46,8 @@ bool is_exec(const RegisteredCommand& command) { return command.name == "exec"; 
 
 struct Dispatcher::Writers {
   NullWriter unread;
-  ReplyBuilder held_pushes;
+  // By client, since other clients' commands can run inside a busy script or a test control.
+  std::map<SessionId, ReplyBuilder> held_pushes;
 };
 
 Dispatcher::Dispatcher(Engine& engine)
@@ -96,6 +99,9 @@ void Dispatcher::dispatch(Session& session, Args args, Attempt attempt) noexcept
   // A command that a busy script has let in must leave that script's work unseen.
   const bool alone = !engine_.scripting().is_busy();
   if (alone) finish_command(session);
+  if (holds_pushes_) [[unlikely]] {
+    send_held_pushes(session);
+  }
   current_ = outer;
   if (alone && attempt != Attempt::retry) engine_.blocking().serve();
 }
@@ -103,9 +109,6 @@ void Dispatcher::dispatch(Session& session, Args args, Attempt attempt) noexcept
 [[gnu::always_inline]] inline void Dispatcher::finish_command(Session& session) noexcept {
   engine_.persistence().end_unit();
   engine_.tracking().command_finished(&session);
-  if (holds_pushes_) [[unlikely]] {
-    send_held_pushes(session);
-  }
 }
 
 [[gnu::always_inline]] inline void Dispatcher::admit_and_run(Session& session, Args args,
@@ -366,22 +369,30 @@ void Dispatcher::prefetch_entries(const Session& session) noexcept {
 ReplyWriter& Dispatcher::begin_push(Session& session) {
   const bool hold = &session == current_;
   holds_pushes_ |= hold;
-  ReplyWriter& out = hold ? writers_->held_pushes : session.connection->pushes();
+  ReplyWriter& out = hold ? writers_->held_pushes[session.id] : session.connection->pushes();
   out.set_protocol(session.protocol);
   out.begin_reply();
   return out;
 }
 
 void Dispatcher::abandon_push(Session& session) noexcept {
-  (&session == current_ ? writers_->held_pushes : session.connection->pushes()).discard_reply();
+  if (&session != current_) {
+    session.connection->pushes().discard_reply();
+  } else if (const auto held = writers_->held_pushes.find(session.id);
+             held != writers_->held_pushes.end()) {
+    held->second.discard_reply();
+  }
   engine_.close_session(session);
 }
 
 void Dispatcher::send_held_pushes(Session& session) noexcept {
+  const auto held = writers_->held_pushes.extract(session.id);
+  holds_pushes_ = !writers_->held_pushes.empty();
+  if (held.empty()) return;
   ReplyWriter& out = session.connection->pushes();
   out.set_protocol(session.protocol);
   try {
-    for (const Reply& push : writers_->held_pushes.replies()) {
+    for (const Reply& push : held.mapped().replies()) {
       out.begin_reply();
       write_reply(push, out);
     }
@@ -389,8 +400,6 @@ void Dispatcher::send_held_pushes(Session& session) noexcept {
     out.discard_reply();
     session.closing = true;
   }
-  writers_->held_pushes.clear();
-  holds_pushes_ = false;
 }
 
 }  // namespace inlay::detail

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "server/engine/keys.hpp"
+#include "server/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
 void Watches::watch(Session& session, std::string_view key) {
-  // A key that is due goes now, so that its going later does not count as a change.
-  engine_.keys().find(session.db, key);
+  // A key that is due goes now, so that its going later does not count as a change. A busy script
+  // may still use the key, so beside one it stays, and its going fails the transaction.
+  if (!engine_.scripting().is_busy()) engine_.keys().find(session.db, key);
   if (const auto found = watchers_.find(KeyNameView(session.db, key));
       found != watchers_.end() && found->second.contains(&session)) {
     return;
