@@ -27,7 +27,7 @@ TEST_F(SessionsTest, ASessionLastsHalfAnHour) {
   sessions_.log_in("ada");
   controls().advance(29min);
   EXPECT_THAT(call("TTL", "session:ada"), IsInteger(60));
-  controls().advance(61s);
+  controls().advance(1min);
   EXPECT_FALSE(sessions_.is_logged_in("ada"));
 }
 

@@ -14,7 +14,7 @@ after(() => db.close().then(server.stop));
 
 test("a code expires after five minutes", async () => {
   await db.setEx("code", 300, "4711");
-  await inlay("CLOCK", "ADVANCE", 300_001);
+  await inlay("CLOCK", "ADVANCE", 300_000);
   assert.equal(await db.get("code"), null);
 });
 

@@ -8,7 +8,7 @@ def test_a_lock_is_free_once_its_holder_has_been_silent(db):
     db.execute_command("INLAY CLOCK FREEZE")
     assert db.lock("report", timeout=30).acquire(blocking=False)
     assert not db.lock("report").acquire(blocking=False)
-    db.execute_command("INLAY CLOCK ADVANCE", 30_001)
+    db.execute_command("INLAY CLOCK ADVANCE", 30_000)
     assert db.lock("report").acquire(blocking=False)
 
 

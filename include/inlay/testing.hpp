@@ -14,13 +14,19 @@
 namespace inlay {
 
 // Something to go wrong with the commands that match. It applies to what clients send, not to what
-// their scripts call.
+// their scripts call, and to a connection's handshake only if `command` names that command.
 struct Fault {
   enum class Kind : std::uint8_t {
-    error,       // Replies with `text` in place of running the command.
-    delay,       // Holds that client alone for `delay`, in real time, and then runs the command.
-    disconnect,  // Closes the connection before the command runs.
-    drop_reply,  // Runs the command, and closes the connection in place of replying.
+    // Replies with `text` in place of running the command.
+    error,
+    // Holds that client alone for `delay`, in real time, and then runs the command. If the client
+    // goes first, the command runs at that moment.
+    delay,
+    // Closes the connection before the command runs.
+    disconnect,
+    // Runs the command, and closes the connection in place of replying. For a command in a
+    // transaction, the reply that is lost is EXEC's.
+    drop_reply,
   };
 
   Kind kind = Kind::error;
@@ -29,7 +35,7 @@ struct Fault {
 
   // Each of these that is given must match.
   std::string command{};  // "get", "client" or "client|list".
-  std::string key{};      // A glob, for any of the command's keys.
+  std::string key{};      // A glob, for any of the command's keys; for "exec", the queue's.
   std::string client{};   // A name from CLIENT SETNAME.
 
   // The first `after` matches pass. The next `times` fail, or all of them.
@@ -62,7 +68,8 @@ class INLAY_API TestControls {
   void advance(std::chrono::milliseconds span) const;
   void set_time(Time time) const;
 
-  // Of the faults that match a command, the oldest that is due fires.
+  // Of the faults that match a command, the oldest that is due fires. A fault whose filters could
+  // never match is refused.
   void add_fault(Fault fault) const;
   // Those that are not used up, with what is left of `after` and `times`.
   std::vector<Fault> faults() const;
@@ -76,7 +83,8 @@ class INLAY_API TestControls {
   // also takes a frozen or moved clock back, so that the keys have the time left that they had.
   void save_checkpoint(std::string_view name) const;
   void restore_checkpoint(std::string_view name) const;
-  // Back to the state of a new server with the same options. Clients stay connected.
+  // Back to the state of a new server with the same options. It closes the connections that are
+  // waiting, subscribed, watching keys or in a transaction; the others stay.
   void reset() const;
   // From here on, the same commands make the same random choices and list things in the same order.
   void seed(std::uint64_t seed) const;

@@ -1,5 +1,6 @@
 // INLAY: the test controls, over the wire.
 
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -38,6 +39,28 @@ void clock(Call& call, TestRig& rig) {
   call.reply().ok();
 }
 
+// Reads options that each take one value, and refuses one that comes twice.
+class SingleOptions {
+ public:
+  explicit SingleOptions(ArgReader& args) : args_(args) {}
+
+  bool accept(std::string_view keyword) {
+    if (!args_.accept(keyword, 1)) return false;
+    if (!seen_.insert(keyword).second) fail("ERR " + std::string(keyword) + " is given twice");
+    return true;
+  }
+
+ private:
+  ArgReader& args_;
+  std::set<std::string_view> seen_;
+};
+
+// In a Fault an empty filter matches everything, which is not what an empty argument asks for.
+std::string_view to_filter(std::string_view word) {
+  if (word.empty()) fail("ERR a filter cannot be empty");
+  return word;
+}
+
 Fault parse_fault(ArgReader words) {
   Fault fault;
   if (words.accept("ERROR", 1)) {
@@ -51,16 +74,16 @@ Fault parse_fault(ArgReader words) {
   } else {
     fail("ERR a fault is ERROR text, DELAY ms, DISCONNECT or DROPREPLY");
   }
-  while (words) {
-    if (words.accept("COMMAND", 1)) {
-      fault.command = words.next();
-    } else if (words.accept("KEY", 1)) {
-      fault.key = words.next();
-    } else if (words.accept("CLIENT", 1)) {
-      fault.client = words.next();
-    } else if (words.accept("AFTER", 1)) {
+  for (SingleOptions options(words); words;) {
+    if (options.accept("COMMAND")) {
+      fault.command = to_filter(words.next());
+    } else if (options.accept("KEY")) {
+      fault.key = to_filter(words.next());
+    } else if (options.accept("CLIENT")) {
+      fault.client = to_filter(words.next());
+    } else if (options.accept("AFTER")) {
       fault.after = to_count(words.next());
-    } else if (words.accept("TIMES", 1)) {
+    } else if (options.accept("TIMES")) {
       fault.times = to_count(words.next());
     } else {
       fail("ERR syntax error at '" + std::string(words.next()) + "'");
@@ -159,11 +182,12 @@ void wait(Call& call, TestRig& rig) {
   if (!blocked && !is_keyword(call.arg(2), "SUBSCRIBED")) call.fail_subcommand_syntax();
   Crowd crowd{blocked ? Crowd::Kind::blocked : Crowd::Kind::subscribed, to_count(call.arg(3))};
   Millis timeout = std::chrono::seconds(10);
-  for (ArgReader options(call.args_from(4)); options;) {
-    if (!blocked && options.accept("CHANNEL", 1)) {
-      crowd.channel = options.next();
-    } else if (options.accept("TIMEOUT", 1)) {
-      timeout = to_millis(options.next());
+  ArgReader args(call.args_from(4));
+  for (SingleOptions options(args); args;) {
+    if (!blocked && options.accept("CHANNEL")) {
+      crowd.channel = args.next();
+    } else if (options.accept("TIMEOUT")) {
+      timeout = to_millis(args.next());
     } else {
       fail(kErrSyntax);
     }

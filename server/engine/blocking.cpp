@@ -156,6 +156,17 @@ void Blocking::serve_key(const KeyName& name) {
   }
 }
 
+void Blocking::clock_went_back(Micros span) noexcept {
+  // Each deadline moves to a place before those that are still to be moved.
+  for (auto next = deadlines_.begin(); next != deadlines_.end();) {
+    auto deadline = deadlines_.extract(next++);
+    deadline.key() -= span;
+    Wait& wait = *deadline.mapped()->wait;
+    if (wait.timeout_at != PreciseTime::max()) wait.timeout_at -= span;
+    wait.deadline = deadlines_.insert(std::move(deadline));
+  }
+}
+
 void Blocking::tick() noexcept {
   while (!deadlines_.empty()) {
     const auto [deadline, session] = *deadlines_.begin();

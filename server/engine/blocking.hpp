@@ -63,6 +63,8 @@ class Blocking {
   }
   // Times out those that are due, and asks for the next alarm.
   void tick() noexcept;
+  // After the clock has gone back by `span`: every waiter keeps the time that it had left.
+  void clock_went_back(Micros span) noexcept;
 
   std::size_t waiting_count() const { return waiting_count_; }
   std::size_t with_timeout_count() const { return deadlines_.size(); }

@@ -19,6 +19,8 @@ class Pause {
   // On top of a running pause, the wider scope and the later end hold.
   void begin(Scope scope, Millis time);
   void end();
+  // After the clock has gone back by `span`: the pause keeps the time that it had left.
+  void clock_went_back(Micros span) { end_ -= span; }
 
   // While active, nothing expires or is evicted.
   bool active() const { return scope_ != Scope::nothing; }

@@ -12,6 +12,7 @@
 #include "server/net/connections.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
+#include "server/testing/test_rig.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -127,6 +128,8 @@ bool SocketConnection::serve(Readiness readiness) {
     return false;
   }
   run_requests(fresh);
+  // A slow server runs what it was sent, though the client has given up.
+  while (input_ended_ && engine_.test_rig().end_delay(session_)) run_requests({});
   enforce_input_limit(input_.size());
   enforce_output_limit();
   // A waiter that has gone must take nothing.
@@ -276,6 +279,7 @@ bool SocketConnection::take_output(bool committed) noexcept {
   owner_.review_at(enforce_deadlines(last_active_));
   const std::size_t held = memory();
   owner_.count_memory(std::exchange(counted_memory_, held), held);
+  is_delayed_ = reply_is_due_ && engine_.test_rig().is_delayed(session_);
   next_ = decide();
   return true;
 }
@@ -294,7 +298,10 @@ void SocketConnection::proceed() noexcept {
   if (next_ == Next::close) return close();
   try {
     const bool is_full = (awaited_ & bit(Readiness::writable)) != 0;
-    if (!is_full && !output_.send(watch_.descriptor())) return close();
+    if (!is_full && !output_.send(watch_.descriptor())) {
+      input_ended_ = true;
+      return is_delayed_ ? await(Readiness::resumed) : close();
+    }
     const bool is_sent = !output_.is_sending();
     if (is_sent && next_ == Next::close_once_sent) return close();
     if (next_ == Next::run || (is_sent && next_ == Next::run_once_sent)) {

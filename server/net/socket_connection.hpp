@@ -97,6 +97,7 @@ class SocketConnection final : public Connection,
   bool serving_ = false;
   bool has_backlog_ = false;  // `input_` may hold whole requests.
   bool input_ended_ = false;
+  bool is_delayed_ = false;  // By a fault, when the output was last taken.
   std::size_t just_received_ = 0;
 
   // Under the gate.

@@ -6,6 +6,7 @@
 #include "inlay/testing.hpp"
 #include "server/engine/command.hpp"
 #include "server/engine/session.hpp"
+#include "server/testing/handshakes.hpp"
 
 namespace inlay::detail {
 
@@ -18,7 +19,8 @@ class Faults {
   const std::vector<Fault>& all() const { return faults_; }
 
   // Counts the command against each fault that matches, up to the first that fires.
-  std::optional<Fault> fire(const Session& session, const RegisteredCommand& command, Args args);
+  std::optional<Fault> fire(const Session& session, const RegisteredCommand& command, Args args,
+                            Phase phase);
 
  private:
   std::vector<Fault> faults_;

@@ -12,12 +12,15 @@
 #include "server/engine/dispatcher.hpp"
 #include "server/engine/host.hpp"
 #include "server/engine/pause.hpp"
+#include "server/engine/pubsub.hpp"
 #include "server/engine/slowlog.hpp"
+#include "server/engine/watches.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
 #include "server/testing/checkpoint.hpp"
 #include "server/testing/command_log.hpp"
 #include "server/testing/faults.hpp"
+#include "server/testing/handshakes.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -42,13 +45,18 @@ struct TestRig::State {
     RealTime end;
     DataFate data;
   };
+  struct Delay {
+    RealTime end;
+    OwnedArgs args;  // The session's own copy is gone by the time of `forget`.
+  };
   using Alarms = std::map<SessionId, RealTime>;
 
   Faults faults;
+  Handshakes handshakes;
   CommandLog log;
   std::map<std::string, Checkpoint, std::less<>> checkpoints;
   std::optional<Outage> outage;
-  Alarms delayed;
+  std::map<SessionId, Delay> delayed;
   std::set<SessionId> losing_reply;
   Alarms watching_crowds;
   std::size_t threads_watching_crowds = 0;
@@ -71,11 +79,13 @@ CommandLog& TestRig::log() { return state_->log; }
 
 bool TestRig::takes(Session& session, const RegisteredCommand& command, Args args,
                     ReplyWriter& reply, bool resumed) {
+  if (resumed) return false;
+  const Phase phase = state_->handshakes.advance(session.id, command);
   // No fault can lock a test out of its controls.
-  if (resumed || is_control(&command)) return false;
+  if (is_control(&command)) return false;
   log().record(session, command, args);
   if (faults().all().empty()) return false;
-  const std::optional<Fault> fault = faults().fire(session, command, args);
+  const std::optional<Fault> fault = faults().fire(session, command, args, phase);
   if (!fault) return false;
   switch (fault->kind) {
     case Fault::Kind::error:
@@ -83,10 +93,18 @@ bool TestRig::takes(Session& session, const RegisteredCommand& command, Args arg
       break;
     case Fault::Kind::disconnect: engine_.close_session(session); break;
     case Fault::Kind::drop_reply: state_->losing_reply.insert(session.id); return false;
-    case Fault::Kind::delay:
-      engine_.wake_at(state_->delayed[session.id] = real_time_after(fault->delay));
-      engine_.blocking().postpone(session, args);
+    case Fault::Kind::delay: {
+      const RealTime end = real_time_after(fault->delay);
+      state_->delayed.insert_or_assign(session.id, State::Delay{end, OwnedArgs(args)});
+      try {
+        engine_.blocking().postpone(session, args);
+      } catch (...) {
+        state_->delayed.erase(session.id);
+        throw;
+      }
+      engine_.wake_at(end);
       break;
+    }
   }
   return true;
 }
@@ -102,9 +120,27 @@ void TestRig::command_finished(Session& session) noexcept {
 
 void TestRig::forget(Session& session) noexcept {
   if (!active()) return;
-  state_->delayed.erase(session.id);
+  const auto delay = state_->delayed.extract(session.id);
+  if (!delay.empty() && !session.drop_output && !engine_.is_stopped()) {
+    engine_.dispatcher().resume(session, delay.mapped().args.view());
+    engine_.blocking().forget(session);
+    engine_.pause().forget(session);
+    engine_.wake_soon();  // No reply follows, so a tick has to commit the change.
+  }
+  state_->handshakes.forget(session.id);
   state_->losing_reply.erase(session.id);
   state_->watching_crowds.erase(session.id);
+}
+
+bool TestRig::is_delayed(const Session& session) const {
+  return active() && !session.closing && state_->delayed.contains(session.id);
+}
+
+bool TestRig::end_delay(Session& session) noexcept {
+  if (!is_delayed(session)) return false;
+  state_->delayed.erase(session.id);
+  engine_.blocking().resume(session);
+  return true;
 }
 
 void TestRig::tick() {
@@ -114,11 +150,13 @@ void TestRig::tick() {
     outage->end <= now ? end_outage(outage->data) : engine_.wake_at(outage->end);
   }
   // What a resumed command does may change these maps, so copies are walked.
-  for (const auto& [id, when] : State::Alarms(state_->delayed)) {
-    if (when > now) {
-      engine_.wake_at(when);
-    } else if (state_->delayed.erase(id) > 0) {
-      engine_.blocking().resume(*engine_.sessions().at(id));
+  std::multimap<RealTime, SessionId> delays;
+  for (const auto& [id, delay] : state_->delayed) delays.emplace(delay.end, id);
+  for (const auto& [end, id] : delays) {
+    if (end > now) {
+      engine_.wake_at(end);
+    } else if (state_->delayed.contains(id)) {
+      end_delay(*engine_.sessions().at(id));
     }
   }
   for (const auto& [id, when] : State::Alarms(state_->watching_crowds)) {
@@ -135,6 +173,19 @@ void TestRig::tick() {
 void TestRig::settle() {
   engine_.persistence().end_unit();
   engine_.settle();
+}
+
+// A key's deadline is a date, but a timeout is a span, which a move back must not lengthen.
+void TestRig::settle_after_move(PreciseTime before) {
+  if (const Micros span = before - engine_.clock().precise(); span > Micros(0)) {
+    engine_.blocking().clock_went_back(span);
+    engine_.pause().clock_went_back(span);
+    for (const auto& [id, session] : engine_.sessions()) {
+      session->created -= std::chrono::floor<Millis>(span);
+      session->last_active -= std::chrono::floor<Millis>(span);
+    }
+  }
+  settle();
 }
 
 void TestRig::freeze_clock() {
@@ -156,8 +207,9 @@ void TestRig::advance_clock(Millis span) {
 
 void TestRig::set_clock(UnixTime time) {
   if (time < UnixTime() || time >= kLatestTime) fail(kErrClockRange);
+  const PreciseTime before = engine_.clock().precise();
   engine_.clock().set(time);
-  settle();
+  settle_after_move(before);
 }
 
 bool TestRig::is_in_outage() const { return active() && state_->outage; }
@@ -188,11 +240,36 @@ void TestRig::restore_checkpoint(std::string_view name) {
   const auto found = state_->checkpoints.find(name);
   if (found == state_->checkpoints.end())
     fail("ERR no checkpoint is named '" + std::string(name) + "'");
+  const PreciseTime before = engine_.clock().precise();
   found->second.restore(engine_);
-  settle();
+  settle_after_move(before);
+}
+
+// Closes each connection that is in the middle of something, which would otherwise go on among the
+// next test's data.
+void TestRig::end_client_activity() {
+  state_->delayed.clear();
+  state_->losing_reply.clear();
+  for (const auto& [id, session] : engine_.sessions()) {
+    if (session == engine_.dispatcher().current()) {
+      engine_.watches().forget(*session);
+    } else if (session->is_waiting()) {
+      // Many clients send a command again if the connection closes without an answer to it.
+      session->closing = true;
+      engine_.blocking().interrupt(*session, [](Call&) { fail("UNBLOCKED the server was reset"); });
+    } else if (session->transaction.open || !session->watched.empty() || session->is_subscribed() ||
+               session->connection->describe().input_bytes > 0) {
+      engine_.close_session(*session);
+    }
+    // An in-process client detaches only at its next call, and PUBLISH must not count it until
+    // then. The broken watch tells its transport that the connection has lost state.
+    if (session->closing && session->is_subscribed()) session->watch_broken = true;
+    engine_.pubsub().forget(*session);
+  }
 }
 
 void TestRig::reset() {
+  end_client_activity();
   Config& config = engine_.config();
   const Config previous = std::exchange(config, *first_config_);
   if (config.port == 0) config.port = previous.port;
@@ -203,16 +280,16 @@ void TestRig::reset() {
 
   erase_all_data(engine_);
   engine_.scripting().flush_scripts();
+  const PreciseTime before = engine_.clock().precise();
   engine_.clock().reset();
-  engine_.random() = Random(fresh_seed());
   engine_.pause().end();
+  seed(fresh_seed());
   engine_.slowlog().clear();
   engine_.stats().reset();
   faults().clear();
   log().clear();
   state_->checkpoints.clear();
-  for (auto& entry : state_->delayed) entry.second = RealTime();
-  settle();
+  settle_after_move(before);
 }
 
 void TestRig::seed(std::uint64_t seed) {

@@ -46,7 +46,12 @@ class TestRig {
   bool takes(Session& session, const RegisteredCommand& command, Args args, ReplyWriter& reply,
              bool resumed);
   void command_finished(Session& session) noexcept;
+  // Runs the session's delayed command first, unless it was the server that closed the session.
   void forget(Session& session) noexcept;
+  bool is_delayed(const Session& session) const;
+  // For a client that has gone: runs its delayed command now, so that the command comes before the
+  // client's retry, as on a slow server. False if there is none.
+  bool end_delay(Session& session) noexcept;
   void tick();
   bool is_in_outage() const;
 
@@ -80,6 +85,9 @@ class TestRig {
   struct State;
 
   void settle();
+  // After a move of the clock, from `before`.
+  void settle_after_move(PreciseTime before);
+  void end_client_activity();
 
   Engine& engine_;
   std::unique_ptr<const Config> first_config_;
