@@ -39,6 +39,8 @@ std::invoke_result_t<Action> guarded(inlay_error* error, Action action) noexcept
     return action();
   } catch (const inlay::StartError& failure) {
     report(error, INLAY_ERROR_START, failure.what());
+  } catch (const inlay::SaveError& failure) {
+    report(error, INLAY_ERROR_SAVE, failure.what());
   } catch (const inlay::ConnectionError& failure) {
     report(error, INLAY_ERROR_CONNECTION, failure.what());
   } catch (const inlay::UsageError& failure) {
@@ -77,6 +79,13 @@ inlay_server* inlay_start(const char* directives, inlay_error* error) {
 
 uint16_t inlay_port(const inlay_server* server) {
   return guarded(nullptr, [&] { return required(server, "the server")->server.port(); });
+}
+
+int inlay_close(inlay_server* server, inlay_error* error) {
+  return guarded(error, [&] {
+    required(server, "the server")->server.close();
+    return 1;
+  });
 }
 
 void inlay_stop(inlay_server* server) { delete server; }

@@ -1,7 +1,6 @@
 // inlay-server: the library as a program. All that concerns the whole process is here: signals,
-// limits, the log's destination and child processes.
+// limits, standard output and child processes.
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <spawn.h>
 #include <sys/prctl.h>
@@ -11,11 +10,9 @@
 
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <ctime>
-#include <filesystem>
+#include <exception>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -26,7 +23,7 @@
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
 #include "server/engine/engine.hpp"
-#include "server/net/descriptor.hpp"
+#include "server/log_output.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
 
@@ -45,47 +42,6 @@ sigset_t signal_set(std::span<const int> signals) {
   for (const int number : signals) sigaddset(&set, number);
   return set;
 }
-
-// A reader that has gone is no reason to stop.
-void print(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = ::write(descriptor, text.data(), text.size());
-    if (written <= 0) return;
-    text.remove_prefix(static_cast<std::size_t>(written));
-  }
-}
-
-// Writes lines as Redis does. The file is opened for each, so that it can be rotated.
-class Log {
- public:
-  explicit Log(const Config& config) {
-    if (config.logfile.empty()) return;
-    path_ = std::filesystem::path(config.dir) / config.logfile;
-    if (!open_file()) {
-      throw std::system_error(errno, std::generic_category(), "cannot open the logfile " + path_);
-    }
-  }
-
-  void operator()(Verbosity level, std::string_view text) const {
-    constexpr std::string_view kMarks = ".-*#";
-    timespec now{};
-    std::tm local{};
-    std::array<char, 32> date{};
-    clock_gettime(CLOCK_REALTIME, &now);
-    std::strftime(date.data(), date.size(), "%d %b %Y %H:%M:%S", localtime_r(&now.tv_sec, &local));
-    const std::string line =
-        fmt::format("{}:M {}.{:03} {} {}\n", getpid(), date.data(), now.tv_nsec / 1'000'000,
-                    kMarks[static_cast<std::size_t>(level)], text);
-    path_.empty() ? print(STDOUT_FILENO, line) : print(open_file().get(), line);
-  }
-
- private:
-  Descriptor open_file() const {
-    return Descriptor(::open(path_.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644));
-  }
-
-  std::string path_;
-};
 
 // Without a shell, and with the signals that a program expects. Throws unless it succeeds.
 void run_program(std::vector<std::string> command) {
@@ -118,7 +74,12 @@ void run_program(std::vector<std::string> command) {
 }
 
 Services services_for(const Config& config) {
-  Services services{.log = Log(config), .on_stopped = [] { kill(getpid(), kStoppedSignal); }};
+  Services services{.on_stopped = [] { kill(getpid(), kStoppedSignal); }};
+  if (config.logfile.empty()) {
+    services.log = [](Verbosity level, std::string_view text) {
+      print(STDOUT_FILENO, log_line(level, text));
+    };
+  }
   if (config.backup_command.empty()) return services;
   services.on_daily_backup = [command = config.backup_command](const std::string& path) {
     std::vector<std::string> words = command;
@@ -182,13 +143,14 @@ void serve(Config config, const std::optional<std::string>& notice) {
       const bool is_term = number == SIGTERM;
       engine.log(Verbosity::notice, is_term ? "Received SIGTERM" : "Received SIGINT");
       if (shut_down(engine, is_term ? &Config::shutdown_on_sigterm : &Config::shutdown_on_sigint)) {
-        return;
+        break;
       }
       engine.log(Verbosity::warning, "Still running, since stopping now would lose data");
     } else if (const Engine::Turn turn(engine); engine.is_stopped()) {
-      return;
+      break;
     }
   }
+  if (const std::exception_ptr failure = engine.close()) std::rethrow_exception(failure);
 }
 
 void run(std::span<const std::string> arguments) {

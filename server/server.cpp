@@ -17,14 +17,22 @@ detail::Config config_of(const Options& options, std::optional<std::string>& not
   config.port = options.port;
   config.unixsocket = options.unixsocket;
   config.dir = options.dir;
-  config.appendonly = options.appendonly;
 
   detail::ConfigLoader loader(config);
   loader.load_text("bind " + options.bind, "Options::bind");
-  if (!options.dir.empty()) loader.load_text("save 3600 1 300 100 60 10000", "Options::dir");
+  if (options.appendonly) {
+    loader.load_text(*options.appendonly ? "appendonly yes" : "appendonly no",
+                     "Options::appendonly");
+  }
   std::string lines;
   for (const std::string& line : options.directives) lines.append(line).append("\n");
   loader.load_text(lines, "Options::directives");
+  if (!config.dir.empty()) loader.add_persistence_defaults();
+  if (!config.backup_command.empty()) {
+    throw detail::ConfigError(
+        "'backup-command' is for inlay-server, since an embedded server starts no program; use "
+        "Options::on_daily_backup");
+  }
   notice = loader.notice();
   return config;
 }
@@ -65,6 +73,14 @@ Server& Server::operator=(Server&& other) noexcept {
 
 Server::~Server() {
   if (engine_) engine_->close();
+}
+
+void Server::close() try {
+  if (const std::exception_ptr failure = checked(engine_)->close()) std::rethrow_exception(failure);
+} catch (const UsageError&) {
+  throw;
+} catch (const std::exception& cause) {
+  throw SaveError(std::string("the data could not be saved: ") + cause.what());
 }
 
 std::uint16_t Server::port() const {

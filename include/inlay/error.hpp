@@ -18,6 +18,12 @@ class INLAY_API StartError : public Error {
   using Error::Error;
 };
 
+// A server has stopped, but could not save its data as its settings ask.
+class INLAY_API SaveError : public Error {
+ public:
+  using Error::Error;
+};
+
 // The connection is gone, or could not be made.
 class INLAY_API ConnectionError : public Error {
  public:

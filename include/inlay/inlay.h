@@ -1,8 +1,8 @@
 /* The C API, for any language that can call C: link inlay::c, or load libinlay-c.so.0.
  *
- * A function that can fail returns NULL and, if `error` is not NULL, says why there. An error that
- * the server answers with is not a failure: it is a reply of type INLAY_REPLY_ERROR. Any thread may
- * use a server; one thread at a time may use a client. */
+ * A function that can fail returns NULL or zero and, if `error` is not NULL, says why there. An
+ * error that the server answers with is not a failure: it is a reply of type INLAY_REPLY_ERROR. Any
+ * thread may use a server; one thread at a time may use a client. */
 
 #ifndef INLAY_INLAY_H
 #define INLAY_INLAY_H
@@ -24,7 +24,8 @@ typedef enum inlay_error_code {
   INLAY_ERROR_START = 1,      /* A bad directive, a taken port, or files that cannot be loaded. */
   INLAY_ERROR_CONNECTION = 2, /* The connection is closed, or the server has stopped. */
   INLAY_ERROR_USAGE = 3,      /* A null pointer, or a command with no words. */
-  INLAY_ERROR_SYSTEM = 4      /* Memory or another resource ran out. */
+  INLAY_ERROR_SYSTEM = 4,     /* Memory or another resource ran out. */
+  INLAY_ERROR_SAVE = 5        /* The server has stopped, but could not save its data. */
 } inlay_error_code;
 
 typedef struct inlay_error {
@@ -49,11 +50,14 @@ typedef enum inlay_type {
 } inlay_type;
 
 /* Starts a server from lines of redis.conf. With none, or NULL, it listens on a free port of
- * 127.0.0.1 and uses no files. */
+ * 127.0.0.1 and uses no files. With `dir`, it keeps its data there and logs every write. */
 inlay_server* inlay_start(const char* directives, inlay_error* error);
 /* Zero if it does not listen on TCP. */
 uint16_t inlay_port(const inlay_server* server);
-/* Stops and frees the server. Its clients' calls fail from then on, blocked ones too. */
+/* Stops the server, and returns 1 if its data was saved or it keeps none. Its clients' calls fail
+ * from then on, blocked ones too. It must still be freed with inlay_stop. */
+int inlay_close(inlay_server* server, inlay_error* error);
+/* Stops the server, unless inlay_close has, and frees it. */
 void inlay_stop(inlay_server* server);
 
 /* A connection with no socket: its commands run on the calling thread. */

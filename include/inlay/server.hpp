@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,11 +28,13 @@ struct Options {
   bool listen = true;
   std::string unixsocket{};
 
-  // Where the data is kept. With one, the server loads it, saves snapshots by Redis's default rules
-  // and saves when it stops. Without one, it reads and writes nothing unless told to.
+  // Where the data is kept. With one, the server makes the folder or loads it, logs every write,
+  // saves snapshots by Redis's default rules and saves when it stops. Without one, it reads and
+  // writes nothing unless told to.
   std::string dir{};
-  // Also logs every write, so that a crash loses none.
-  bool appendonly = false;
+  // Whether to log every write, so that a crash loses none. It needs `dir`. Left unset, it is on
+  // with a `dir`, unless a `save` directive is given.
+  std::optional<bool> appendonly{};
 
   // Lines of redis.conf, such as "maxmemory 64mb". They override the fields above.
   std::vector<std::string> directives{};
@@ -40,8 +43,8 @@ struct Options {
   // an in-process client of its own, but must not block on it or destroy the server.
   std::function<void(LogLevel, std::string_view message)> log{};
   // With `backup-dir` set: called with each day's verified backup, to copy it elsewhere. It runs on
-  // a thread of its own and may take long; the destructor waits for it. If it throws, it is called
-  // again after the next hour's backup.
+  // a thread of its own and may take long; stopping the server waits for it. Until it has returned
+  // without throwing, it is called again: each minute, at the stop, and after a restart.
   std::function<void(const std::string& path)> on_daily_backup{};
 };
 
@@ -53,8 +56,13 @@ class INLAY_API Server {
   explicit Server(Options options);
   Server(Server&& other) noexcept;
   Server& operator=(Server&& other) noexcept;
-  // Saves as SHUTDOWN does, wakes blocked callers with ConnectionError, and joins its threads.
+  // Does what `close` does, but can only log a failure.
   ~Server();
+
+  // Saves as SHUTDOWN does, wakes blocked callers with ConnectionError, and joins its threads. The
+  // server stops even if the data cannot be saved, and then this throws SaveError. A later call
+  // does nothing. Not for the server's own callbacks.
+  void close();
 
   // Zero if it does not listen on TCP.
   std::uint16_t port() const;

@@ -89,6 +89,7 @@ void waitaof(Call& call) {
     fail("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
   }
 
+  if (wants_local) call.engine().persistence().check_files();
   const bool local = wants_local ? log.sync() : log.is_durable();
   const bool lacks_local = wants_local && !local;
   if (!call.can_block() || !(lacks_local || wants_replicas)) return reply_copies(call, local);

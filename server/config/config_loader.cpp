@@ -97,11 +97,16 @@ void ConfigLoader::load_file(const std::string& path) {
 
 void ConfigLoader::load_text(std::string_view text, std::string_view origin) {
   has_save_rules_ = false;
-  has_port_zero_ = false;
   load_lines(text, origin);
-  // This is how a Redis is kept off TCP, so it must not open a port here.
-  if (has_port_zero_ && !config_.unixsocket.empty()) {
-    port_zero_closed_tcp_ |= std::exchange(config_.listen, false);
+  close_tcp_for_port_zero();
+}
+
+// This is how a Redis is kept off TCP, so it must not open a port here.
+void ConfigLoader::close_tcp_for_port_zero() {
+  if (port_zero_closed_tcp_ && !given_.contains("listen-tcp")) config_.listen = true;
+  port_zero_closed_tcp_ = false;
+  if (has_port_zero_ && !config_.unixsocket.empty() && !given_.contains("listen-tcp")) {
+    port_zero_closed_tcp_ = std::exchange(config_.listen, false);
   }
 }
 
@@ -127,6 +132,13 @@ void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
       throw ConfigError(fmt::format("command line: {}", error.what()));
     }
   }
+  close_tcp_for_port_zero();
+  add_persistence_defaults();
+}
+
+void ConfigLoader::add_persistence_defaults() {
+  if (!given_.contains("save")) config_.save = standalone_defaults().save;
+  if (!given_.contains("appendonly")) config_.appendonly = !given_.contains("save");
 }
 
 std::optional<std::string> ConfigLoader::notice() const {
@@ -181,6 +193,7 @@ void ConfigLoader::apply(std::span<const std::string> words) {
 void ConfigLoader::apply_directive(const Directive& directive, Codec::Words values) {
   const std::vector<SaveRule> earlier_rules = config_.save;
   directive.set(config_, values);
+  given_.insert(directive.name);
   if (directive.name == "save") {
     if (has_save_rules_ && !config_.save.empty()) {
       config_.save.insert(config_.save.begin(), earlier_rules.begin(), earlier_rules.end());
@@ -188,7 +201,6 @@ void ConfigLoader::apply_directive(const Directive& directive, Codec::Words valu
     has_save_rules_ = true;
   } else if (directive.name == "port") {
     has_port_zero_ = config_.port == 0;
-    config_.listen |= std::exchange(port_zero_closed_tcp_, false);
   } else if (directive.effect == Effect::none) {
     ignored_.insert(directive.name);
   }

@@ -25,17 +25,23 @@ class ConfigLoader {
   // As redis-server takes them: an optional file, then any number of `--directive value ...`.
   void load_arguments(std::span<const std::string> arguments);
 
+  // Comes last, for a server that keeps files. Without `save` it has Redis's rules, and with
+  // neither `save` nor `appendonly` it runs the AOF. `load_arguments` ends with it.
+  void add_persistence_defaults();
+
   // A sentence naming the directives that were given a value and have no effect, if any were.
   std::optional<std::string> notice() const;
 
  private:
   void load_lines(std::string_view text, std::string_view origin);
+  void close_tcp_for_port_zero();
   void include(const std::string& pattern);
   void apply(std::span<const std::string> words);
   void apply_directive(const Directive& directive, Codec::Words values);
 
   Config& config_;
   std::vector<std::string> open_files_;
+  std::set<std::string_view> given_;
   std::set<std::string_view> ignored_;
   // Within one source `save` adds up, but its first use replaces what other sources said.
   bool has_save_rules_ = false;

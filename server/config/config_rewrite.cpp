@@ -62,14 +62,11 @@ void replace(std::vector<Line>& lines, const Directive& directive,
   std::ranges::for_each(texts, put);
 }
 
-}  // namespace
-
-void rewrite_config_file(const Config& config) {
-  const std::string& path = config.config_file;
-  const auto files = real_file_system();
-  const std::string text = read_file(*files, path);
+std::string updated(const std::string& text, const Config& config) {
   Config in_file = standalone_defaults();
-  ConfigLoader(in_file).load_text(text, path);
+  ConfigLoader loader(in_file);
+  loader.load_text(text, config.config_file);
+  loader.add_persistence_defaults();
 
   std::vector<Line> lines = read_lines(text);
   for_each_directive([&](const Directive& directive) {
@@ -80,6 +77,17 @@ void rewrite_config_file(const Config& config) {
   const std::string_view line_end = text.find("\r\n") == std::string::npos ? "\n" : "\r\n";
   std::string rewritten;
   for (const Line& line : lines) rewritten.append(line.text).append(line_end);
+  return rewritten;
+}
+
+}  // namespace
+
+void rewrite_config_file(const Config& config) {
+  const std::string& path = config.config_file;
+  const auto files = real_file_system();
+  // Twice, because a new line can change another directive's default, as `save` does
+  // `appendonly`'s.
+  const std::string rewritten = updated(updated(read_file(*files, path), config), config);
   StagedFile staged(*files, path);
   std::filesystem::permissions(StagedFile::staging_path(path),
                                std::filesystem::status(path).permissions());

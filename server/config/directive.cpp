@@ -61,6 +61,7 @@ Config standalone_defaults() {
   using std::chrono::seconds;
   Config config;
   config.port = 6379;
+  config.appendonly = true;
   config.save = {{seconds(3600), 1}, {seconds(300), 100}, {seconds(60), 10000}};
   return config;
 }

@@ -95,7 +95,7 @@ const Directive* find_directive(std::string_view name);
 // The name that `typo` is closest to, or nothing if none is close.
 std::string_view similar_directive(std::string_view typo);
 
-// The binary's defaults, which are Redis's: port 6379, and snapshots in the working folder.
+// The binary's defaults: port 6379, and both the AOF and Redis's snapshots in the working folder.
 Config standalone_defaults();
 
 }  // namespace inlay::detail

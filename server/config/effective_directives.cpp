@@ -16,12 +16,15 @@ constexpr Directive unlisted(Directive directive) {
 
 constexpr Directive kNetwork[] = {
     {"port", integer<&Config::port, 0, 65535>(),
-     "The TCP port; 0 picks a free one. In a file that sets unixsocket, and in CONFIG SET, 0 turns "
+     "The TCP port; 0 picks a free one. Beside unixsocket, and in CONFIG SET, 0 turns "
      "TCP off as it does in Redis."},
     {"bind", word_list<&Config::bind>("address ..."),
      "Addresses to listen on. * is every IPv4 address and ::* every IPv6 one; a leading - makes an "
      "address optional."},
-    unlisted({"listen-tcp", flag<&Config::listen>(), "Whether to listen on TCP at all.", never}),
+    unlisted(
+        {"listen-tcp", flag<&Config::listen>(),
+         "Whether to listen on TCP at all. Given as yes, it keeps a free port beside unixsocket.",
+         never}),
     {"unixsocket", path<&Config::unixsocket>(), "A Unix socket to listen on.", never},
     {"unixsocketperm",
      {"octal", parse_permissions, print_permissions},
@@ -120,7 +123,8 @@ constexpr Directive kAccess[] = {
 constexpr Directive kPersistence[] = {
     {"dir",
      {"path", path<&Config::dir>().parse, print_folder},
-     "The data folder; empty is the working folder. Other relative paths start here.",
+     "The data folder, made if it is missing; empty is the working folder. Other relative paths "
+     "start here.",
      if_unprotected},
     {"dbfilename", file_name<&Config::dbfilename>(), "The snapshot's file.", if_unprotected},
     {"save",
@@ -131,7 +135,8 @@ constexpr Directive kPersistence[] = {
     {"rdbchecksum", flag<&Config::rdbchecksum>(), "Write a checksum in snapshots.", never},
     {"stop-writes-on-bgsave-error", flag<&Config::stop_writes_on_bgsave_error>(),
      "Refuse writes while snapshots fail."},
-    {"appendonly", flag<&Config::appendonly>(), "Log every write to the append-only file."},
+    {"appendonly", flag<&Config::appendonly>(),
+     "Log every write to the append-only file. The default is no if save is given."},
     {"appendfsync", choice<&Config::appendfsync>("always|everysec|no"),
      "When the append-only file is synced to the disk."},
     {"no-appendfsync-on-rewrite", flag<&Config::no_appendfsync_on_rewrite>(),
@@ -158,7 +163,7 @@ constexpr Directive kPersistence[] = {
      "How many daily backups are kept."},
     unlisted({"backup-command", word_list<&Config::backup_command>("program argument ..."),
               "inlay-server runs this, without a shell, with each daily backup's path as the last "
-              "argument.",
+              "argument. An embedded server refuses it, and has on_daily_backup.",
               never}),
 };
 
@@ -191,8 +196,8 @@ constexpr Directive kObservation[] = {
 };
 
 constexpr Directive kProcess[] = {
-    {"logfile", path<&Config::logfile>(), "Where inlay-server logs; empty is standard output.",
-     never},
+    {"logfile", path<&Config::logfile>(),
+     "The file to log to. With none, inlay-server logs to standard output.", never},
     unlisted({"exit-with-parent", flag<&Config::exit_with_parent>(),
               "inlay-server stops when the process that started it ends.", never}),
     {"shutdown-on-sigterm", shutdown_flags<&Config::shutdown_on_sigterm>(),

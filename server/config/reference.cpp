@@ -43,7 +43,7 @@ inlay-server --print-config /etc/redis/redis.conf    # check the settings, print
 ```
 
 The defaults below are those of `inlay-server`. An embedded server differs in two: it picks a free
-port, and has no `save` rules, so it writes no files.
+port, and without a `dir` it has no `save` rules and no AOF, so it writes no files.
 
 ## The file
 
@@ -73,7 +73,7 @@ inlay-server ready port=40213 pid=4242
 ```
 
 SIGTERM and SIGINT act as `SHUTDOWN`. The exit status is 0 after a clean stop, and 1 after a failed
-start, whose cause goes to standard error.
+start or a stop that could not save the data. The cause goes to standard error.
 )";
 
 std::string wrap(std::string_view text, std::string_view indent) {

@@ -5,15 +5,31 @@
 #include "server/engine/blocking.hpp"
 #include "server/engine/engine.hpp"
 #include "server/engine/host.hpp"
+#include "server/log_output.hpp"
 #include "server/persistence/persistence.hpp"
 #include "server/scripting/scripting.hpp"
 
 namespace inlay::detail {
+namespace {
+
+void add_log_file(const Config& config, Services& services) {
+  if (config.logfile.empty()) return;
+  services.log = [file = LogFile(config), next = services.log](Verbosity level,
+                                                               std::string_view text) {
+    file.write(level, text);
+    if (next) next(level, text);
+  };
+}
+
+}  // namespace
 
 void Engine::start() {
   try {
     const Turn turn(*this);
     try {
+      // First, so that a server that loses the race for the folder has touched nothing.
+      persistence().claim();
+      add_log_file(config_, services_);
       host_->listen();
       persistence().load();
     } catch (...) {
@@ -27,7 +43,7 @@ void Engine::start() {
 }
 
 std::exception_ptr Engine::close() noexcept {
-  if (std::exchange(closed_, true)) return nullptr;
+  if (const Turn turn(*this); std::exchange(closed_, true)) return nullptr;
   while (true) {
     const Turn turn(*this);
     if (scripting().is_busy()) {
@@ -41,7 +57,7 @@ std::exception_ptr Engine::close() noexcept {
     break;
   }
   release();
-  return nullptr;
+  return persistence().shutdown_failure();
 }
 
 void Engine::release() noexcept {
@@ -56,6 +72,8 @@ void Engine::stop() noexcept {
   if (std::exchange(stopped_, true)) return;
   scripting().abort();
   host_->stop_listening();
+  // Only now, so that the folder's next owner finds the port and the Unix socket free.
+  persistence().release();
   for (const auto& entry : sessions_) {
     Session& session = *entry.second;
     blocking().forget(session);

@@ -5,10 +5,12 @@
 #include <stdexcept>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "server/engine/host.hpp"
 #include "server/persistence/failure_log.hpp"
 #include "server/persistence/loading.hpp"
+#include "server/persistence/precedence.hpp"
 
 namespace inlay::detail {
 
@@ -43,11 +45,13 @@ void AppendLog::resume() {
     }
   }
   state_ = State::on;
-}
 
-void AppendLog::turn_on() {
-  open_folder();
-  state_ = State::needs_base;
+  try {
+    if (const Precedence precedence(data_); !precedence.is_recorded()) precedence.cover_snapshot();
+  } catch (const FileError& error) {
+    // A full disk must not keep the server from serving reads. The next save records it.
+    log_failure(engine_, "The snapshot is not recorded as older than the AOF", error);
+  }
 }
 
 void AppendLog::turn_off() noexcept {
@@ -121,6 +125,31 @@ void AppendLog::give_up() noexcept {
   has_news_ = spoiled_ = false;
 }
 
+void AppendLog::check_files(bool is_rewriting) {
+  if (!is_whole() || spoiled_) return;
+  std::vector<std::string> paths;
+  if (!is_rewriting) {
+    paths.push_back(folder_->manifest_path());
+    for (const auto& part : folder_->manifest()->parts()) paths.push_back(folder_->path_of(part));
+  }
+  const auto lost = std::ranges::find_if_not(
+      paths, [this](const std::string& path) { return data_.files().exists(path); });
+  if (lost == paths.end() && !data_.is_gone()) return;
+  spoil(FileError(std::errc::no_such_file_or_directory, "find",
+                  lost == paths.end() ? data_.path() : *lost));
+}
+
+void AppendLog::cover(SnapshotJob::Target& snapshot) {
+  const Precedence precedence(data_);
+  snapshot.before_publish = [precedence, appender = appender_](File& file) {
+    // Otherwise a power loss could leave the log behind the snapshot.
+    appender->sync();
+    precedence.cover_snapshot(&file);
+  };
+  snapshot.then = [precedence] { precedence.cover_snapshot(); };
+  write_buffer();
+}
+
 SnapshotJob::Target AppendLog::begin_rewrite() {
   if (state_ == State::off) open_folder();
   // Were the next increment to reach the disk ahead of this one, a power loss would leave a gap.
@@ -141,7 +170,14 @@ SnapshotJob::Target AppendLog::begin_rewrite() {
     }
     if (needs_base()) unlisted_increment_ = increment;
   }
-  return {.path = folder_->path_of(*next.base), .then = [this, next] { folder_->replace(next); }};
+  SnapshotJob::Target target{.path = folder_->path_of(*next.base),
+                             .then = [this, next] { folder_->replace(next); }};
+  if (!is_whole()) {
+    target.before_publish = [precedence = Precedence(data_)](File&) {
+      precedence.cover_snapshot();
+    };
+  }
+  return target;
 }
 
 void AppendLog::finish_rewrite(std::uint64_t base_size) noexcept {
@@ -170,13 +206,16 @@ bool AppendLog::has_outgrown_its_base() const {
 }
 
 void AppendLog::open_folder() {
+  // An embedded server would not look for it in the host's working folder, nor is that its own.
+  if (engine_.config().dir.empty()) throw std::runtime_error(std::string(kAofNeedsDir));
   data_.claim();
-  folder_.emplace(data_.aof());
-  read_aof_folder(*folder_);
+  AofFolder folder = data_.aof();
+  read_aof_folder(folder);
+  folder_.emplace(std::move(folder));
 }
 
 void AppendLog::append_to(std::unique_ptr<File> file, std::uint64_t size) {
-  auto next = std::make_unique<Appender>(std::move(file), size, [this] { engine_.host().wake(); });
+  auto next = std::make_shared<Appender>(std::move(file), size, [this] { engine_.host().wake(); });
   earlier_size_ = this->size();
   appender_ = std::move(next);
 }

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "server/engine/engine.hpp"
 #include "server/persistence/data_folder.hpp"
@@ -13,6 +14,9 @@
 #include "storage/aof/folder.hpp"
 
 namespace inlay::detail {
+
+inline constexpr std::string_view kAofNeedsDir =
+    "the AOF needs a `dir` to be kept in; `dir .` is the working folder";
 
 // The AOF as the server uses it: effects go in, are written before their replies, and are synced as
 // `appendfsync` says.
@@ -28,8 +32,10 @@ class AppendLog {
 
   // Goes on with the log that was just loaded.
   void resume();
-  // Throws if the AOF's folder cannot be used.
-  void turn_on();
+  // Reads the AOF's folder, or throws and changes nothing. No rewrite is running.
+  void open_folder();
+  // The folder has been opened, and no rewrite is running.
+  void turn_on() noexcept { state_ = State::needs_base; }
   // No rewrite is running.
   void turn_off() noexcept;
   // As `turn_off`, but a failure stays on record, for the replies that have yet to leave.
@@ -60,6 +66,14 @@ class AppendLog {
   bool is_spoiled() const { return spoiled_; }
   void give_up() noexcept;
 
+  // Whether the files on disk hold all that was acknowledged.
+  bool is_whole() const { return state_ == State::on; }
+  // Fails the log, as a failed sync does, if one of its files has been deleted. The manifest is not
+  // looked at while `is_rewriting`.
+  void check_files(bool is_rewriting);
+  // For a whole log: has a snapshot of this moment be recorded as one that the log covers.
+  void cover(SnapshotJob::Target& snapshot);
+
   // Cuts the log between two units, and says where the snapshot of this moment goes. It works
   // with the log off, too. Unless it throws, one of the next two follows, once the job is gone.
   SnapshotJob::Target begin_rewrite();
@@ -75,7 +89,6 @@ class AppendLog {
  private:
   enum class State : std::uint8_t { off, needs_base, on };
 
-  void open_folder();
   void append_to(std::unique_ptr<File> file, std::uint64_t size);
   void end_open_unit() noexcept;
   bool write_buffer() noexcept;
@@ -86,8 +99,8 @@ class AppendLog {
   Engine& engine_;
   DataFolder& data_;
   State state_ = State::off;
-  std::optional<AofFolder> folder_;  // During a rewrite, only the job's thread uses it.
-  std::unique_ptr<Appender> appender_;
+  std::optional<AofFolder> folder_;     // During a rewrite, only the job's thread uses it.
+  std::shared_ptr<Appender> appender_;  // A save's thread may sync it.
   std::optional<Manifest::Part> unlisted_increment_;
   bool has_news_ = false;
   bool spoiled_ = false;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/persistence/file_source.hpp"
+#include "server/persistence/snapshot_header.hpp"
 #include "storage/files/staged_file.hpp"
 
 namespace inlay::detail {
@@ -46,7 +47,7 @@ std::string BackupFolder::path_for(Kind kind, Hour hour) const {
 void BackupFolder::add(Kind kind, Hour hour, File& snapshot) {
   const std::string path = path_for(kind, hour);
   StagedFile copy(files_, path);
-  copy.append_all_of(snapshot);
+  copy_as_backup(snapshot, copy);
   verify_snapshot(file_source(copy.file()));
   try {
     copy.publish();
@@ -55,6 +56,22 @@ void BackupFolder::add(Kind kind, Hour hour, File& snapshot) {
     files_.remove(path);
     throw;
   }
+}
+
+void BackupFolder::mark_pending(const std::string& daily) {
+  files_.open(pending_marker(daily), FileSystem::Mode::create);
+  files_.sync_folder(path_);
+}
+
+void BackupFolder::clear_pending(const std::string& daily) {
+  files_.remove(pending_marker(daily));
+  files_.sync_folder(path_);
+}
+
+std::vector<std::string> BackupFolder::pending() const {
+  std::vector<std::string> paths = newest_first();
+  std::erase_if(paths, [this](const auto& path) { return !files_.exists(pending_marker(path)); });
+  return paths;
 }
 
 std::vector<std::string> BackupFolder::newest_first() const {
@@ -79,6 +96,7 @@ void BackupFolder::prune(Kind kind, Hour added, std::size_t keep) {
     const std::string path = join_path(path_, name);
     const bool surplus = matches(name, pattern_of(kind)) && path != newest && ++kept > keep;
     if (surplus || matches(name, leftover)) files_.remove(path);
+    if (surplus && files_.exists(pending_marker(path))) clear_pending(path);
   }
 }
 

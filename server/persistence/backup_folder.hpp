@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "storage/files/file_system.hpp"
@@ -29,10 +30,20 @@ class BackupFolder {
   // Deletes the oldest of a kind until `keep` remain, but never the one that was just added.
   void prune(Kind kind, Hour added, std::size_t keep);
 
+  // A daily backup that has yet to be copied off-site has an empty file beside it.
+  void mark_pending(const std::string& daily);
+  void clear_pending(const std::string& daily);
+  // Their paths, newest first.
+  std::vector<std::string> pending() const;
+
   // The paths of all backups.
   std::vector<std::string> newest_first() const;
 
  private:
+  static std::string pending_marker(std::string_view daily) {
+    return std::string(daily) + ".pending";
+  }
+
   FileSystem& files_;
   std::string path_;
 };

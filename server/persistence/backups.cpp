@@ -21,37 +21,32 @@ std::size_t how_many_to_keep(const Config& config, Kind kind) {
 
 }  // namespace
 
-void Backups::follow_config() {
+std::optional<Backups::Destination> Backups::claim_destination() {
   const std::string& dir = engine_.config().backup_dir;
-  std::string path = dir.empty() ? "" : dir == "." ? data_.path() : data_.path_of(dir);
-  if (path == path_) return;
-
-  std::unique_ptr<FolderLock> lock;
-  if (!path.empty()) {
-    data_.claim();
-    if (path != data_.path()) lock = claim_folder(data_.files(), path);
-  }
-  if (wait_for_copy()) conclude_copy();
-  folder_.reset();
-  if (!path.empty()) folder_.emplace(data_.files(), path);
-  path_ = std::move(path);
-  lock_ = std::move(lock);
-  done_for_.reset();
-  setback_.clear();
+  Destination next{.path = dir.empty() ? "" : dir == "." ? data_.path() : data_.path_of(dir)};
+  if (next.path == path_) return std::nullopt;
+  if (next.path.empty()) return next;
+  data_.claim();
+  if (next.path != data_.path()) next.lock = claim_folder(data_.files(), next.path);
+  next.folder.emplace(data_.files(), next.path);
+  return next;
 }
 
-void Backups::tick() {
+void Backups::move_to(Destination destination) noexcept {
+  if (wait_for_copy()) conclude_copy();
+  folder_.reset();
+  if (destination.folder) folder_.emplace(std::move(*destination.folder));
+  path_ = std::move(destination.path);
+  lock_ = std::move(destination.lock);
+  done_for_.reset();
+  setback_.clear();
+  if (folder_) offsite_.look_in(*folder_);
+}
+
+void Backups::tick() noexcept {
   if (copy_ && copy_->finished()) conclude_copy();
-  if (delivery_ && delivery_->finished()) conclude_delivery();
-  if (delivery_due_ && !delivery_ && !undelivered_.empty()) {
-    delivery_due_ = false;
-    delivering_ = std::exchange(undelivered_, "");
-    delivery_ = std::make_unique<BackgroundTask>(
-        [this] { engine_.services().on_daily_backup(delivering_); },
-        [this] { engine_.host().wake(); });
-  }
-  if (!folder_) return;
-  engine_.wake_at(PreciseTime(this_hour() + std::chrono::hours(1)));
+  offsite_.tick();
+  if (folder_) engine_.wake_at(PreciseTime(this_hour() + std::chrono::hours(1)));
 }
 
 bool Backups::wants_snapshot() {
@@ -67,9 +62,9 @@ bool Backups::wants_snapshot() {
   return false;
 }
 
-void Backups::snapshot_saved() noexcept {
+void Backups::snapshot_saved(bool is_empty) noexcept {
   try {
-    if (wants_snapshot()) start_copy(this_hour());
+    if (wants_snapshot()) start_copy(this_hour(), is_empty);
   } catch (const std::exception& error) {
     note_failure(error);
   }
@@ -80,16 +75,24 @@ bool Backups::wait_for_copy() {
   return copy_ != nullptr;
 }
 
+void Backups::prepare_to_stop() noexcept {
+  stop();
+  done_for_.reset();
+  setback_.clear();
+  is_stopping_ = true;
+}
+
 void Backups::stop() noexcept {
-  copy_.reset();
-  lock_.reset();
+  if (wait_for_copy()) conclude_copy();
+  is_stopping_ = false;
 }
 
 std::string Backups::info() const {
   if (!folder_) return {};
-  return fmt::format("backup_in_progress:{:d}\r\nbackup_last_time:{}\r\nbackup_last_status:{}\r\n",
-                     copy_ || delivery_, last_backup_ ? to_unix_ms(*last_backup_) / 1000 : -1,
-                     setback_ ? "err" : "ok");
+  return fmt::format(
+      "backup_in_progress:{:d}\r\nbackup_last_time:{}\r\nbackup_last_status:{}\r\n{}",
+      copy_ || offsite_.is_running(), last_backup_ ? to_unix_ms(*last_backup_) / 1000 : -1,
+      setback_ ? "err" : "ok", offsite_.info());
 }
 
 Hour Backups::this_hour() const {
@@ -97,34 +100,45 @@ Hour Backups::this_hour() const {
 }
 
 bool Backups::is_missing(Kind kind, Hour hour) const {
-  return how_many_to_keep(engine_.config(), kind) > 0 && !folder_->has(kind, hour);
+  if (how_many_to_keep(engine_.config(), kind) == 0) return false;
+  // A first run that is short would otherwise leave only the backups of its empty start.
+  const std::string& empty = kind == Kind::hourly ? empty_hourly_ : empty_daily_;
+  if (is_stopping_ && engine_.dirty() > 0 && folder_->path_for(kind, hour) == empty) return true;
+  return !folder_->has(kind, hour);
 }
 
-void Backups::start_copy(Hour hour) {
+void Backups::start_copy(Hour hour, bool is_empty) {
   const auto keep_if_missing = [&](Kind kind) {
     return is_missing(kind, hour) ? how_many_to_keep(engine_.config(), kind) : 0;
   };
+  const std::size_t hourly = keep_if_missing(Kind::hourly);
+  const std::size_t daily = keep_if_missing(Kind::daily);
+  const std::string daily_path = folder_->path_for(Kind::daily, hour);
+  if (hourly > 0) empty_hourly_ = is_empty ? folder_->path_for(Kind::hourly, hour) : "";
+  if (daily > 0) {
+    empty_daily_ = is_empty ? daily_path : "";
+    offsite_.withdraw(daily_path);
+  }
   // An open file stays the same snapshot, though a later save takes its name.
   const std::shared_ptr<File> snapshot =
       data_.files().open(data_.snapshot_path(), FileSystem::Mode::read);
   copy_for_ = hour;
   copy_ = std::make_unique<BackgroundTask>(
-      [this, hour, snapshot, hourly = keep_if_missing(Kind::hourly),
-       daily = keep_if_missing(Kind::daily)] {
+      [this, hour, snapshot, hourly, daily, daily_path] {
         if (hourly > 0) {
           folder_->add(Kind::hourly, hour, *snapshot);
           folder_->prune(Kind::hourly, hour, hourly);
         }
         if (daily > 0) {
+          if (offsite_.is_wanted()) folder_->mark_pending(daily_path);
           folder_->add(Kind::daily, hour, *snapshot);
-          new_daily_ = folder_->path_for(Kind::daily, hour);
           folder_->prune(Kind::daily, hour, daily);
         }
       },
       [this] { engine_.host().wake(); });
 }
 
-void Backups::conclude_copy() {
+void Backups::conclude_copy() noexcept {
   try {
     std::exchange(copy_, nullptr)->check();
     done_for_ = copy_for_;
@@ -134,22 +148,7 @@ void Backups::conclude_copy() {
   } catch (const std::exception& error) {
     note_failure(error);
   }
-  if (!new_daily_.empty() && engine_.services().on_daily_backup) undelivered_ = new_daily_;
-  new_daily_.clear();
-  delivery_due_ = !undelivered_.empty();
-}
-
-void Backups::conclude_delivery() {
-  constexpr std::string_view kFailed =
-      "The daily backup's callback failed, and is tried again later";
-  try {
-    return std::exchange(delivery_, nullptr)->check();
-  } catch (const std::exception& error) {
-    log_failure(engine_, kFailed, error);
-  } catch (...) {
-    engine_.log(Verbosity::warning, kFailed);
-  }
-  if (undelivered_.empty()) undelivered_ = delivering_;
+  offsite_.look_in(*folder_);
 }
 
 void Backups::note_failure(const std::exception& error) noexcept {

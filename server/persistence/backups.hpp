@@ -8,6 +8,7 @@
 #include "server/persistence/background_task.hpp"
 #include "server/persistence/backup_folder.hpp"
 #include "server/persistence/data_folder.hpp"
+#include "server/persistence/offsite_copies.hpp"
 #include "server/persistence/setback.hpp"
 
 namespace inlay::detail {
@@ -17,23 +18,33 @@ namespace inlay::detail {
 // that a slow upload holds up neither the server nor the next backup. Used under the gate.
 class Backups {
  public:
-  Backups(Engine& engine, DataFolder& data) : engine_(engine), data_(data) {}
+  struct Destination {
+    std::string path;  // Empty for no backups.
+    std::unique_ptr<FolderLock> lock;
+    std::optional<BackupFolder> folder;
+  };
 
-  // Claims `backup-dir`, if that has changed, or throws.
-  void follow_config();
+  Backups(Engine& engine, DataFolder& data) : engine_(engine), data_(data), offsite_(engine) {}
+
+  // Claims `backup-dir`, or throws. Gives nothing if that has not changed.
+  std::optional<Destination> claim_destination();
+  void move_to(Destination destination) noexcept;
 
   // Deals with what has finished, and asks for the next alarm.
-  void tick();
+  void tick() noexcept;
   bool wants_snapshot();
   // The snapshot file has just been saved.
-  void snapshot_saved() noexcept;
+  void snapshot_saved(bool is_empty) noexcept;
 
   // Returns whether there was a copy to wait for.
   bool wait_for_copy();
-  // Lets go of the folder.
+  // Before the last save. From now on a backup that this run made of no data counts as missing.
+  void prepare_to_stop() noexcept;
+  // Finishes the copy that is running.
   void stop() noexcept;
-  // Without the gate, after `stop`: waits for the host's callback.
-  void close() noexcept { delivery_.reset(); }
+  void release() noexcept { lock_.reset(); }
+  // Without the gate, after `stop`.
+  void close() noexcept { offsite_.close(); }
 
   // INFO's lines; none while backups are off.
   std::string info() const;
@@ -41,9 +52,8 @@ class Backups {
  private:
   Hour this_hour() const;
   bool is_missing(BackupFolder::Kind kind, Hour hour) const;
-  void start_copy(Hour hour);
-  void conclude_copy();
-  void conclude_delivery();
+  void start_copy(Hour hour, bool is_empty);
+  void conclude_copy() noexcept;
   void note_failure(const std::exception& error) noexcept;
 
   Engine& engine_;
@@ -56,14 +66,14 @@ class Backups {
   std::optional<UnixTime> last_backup_;
   Setback setback_;
 
-  Hour copy_for_;
-  std::string new_daily_;  // Set by the copy's thread.
-  std::unique_ptr<BackgroundTask> copy_;
+  // The last backups that this run made of no data.
+  std::string empty_hourly_;
+  std::string empty_daily_;
+  bool is_stopping_ = false;
 
-  std::string undelivered_;
-  std::string delivering_;
-  bool delivery_due_ = false;
-  std::unique_ptr<BackgroundTask> delivery_;
+  Hour copy_for_;
+  std::unique_ptr<BackgroundTask> copy_;
+  OffsiteCopies offsite_;
 };
 
 }  // namespace inlay::detail

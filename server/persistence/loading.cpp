@@ -103,21 +103,6 @@ void allow_torn_tail(Engine& engine, const std::string& path, std::uint64_t end)
       fmt::format("{} ends with an unfinished write at offset {}, which is left out", path, end));
 }
 
-void cut_torn_tail(Engine& engine, FileSystem& files, const std::string& path, std::uint64_t end) {
-  const auto file = files.open(path, FileSystem::Mode::update);
-  try {
-    StagedFile tail(files, fmt::format("{}.torn-{}", path, end));
-    tail.append_all_of(*file, end);
-    tail.publish();
-  } catch (const FileError& error) {
-    // A full disk tears writes, and must not keep the server from serving reads.
-    engine.log(Verbosity::warning,
-               fmt::format("The unfinished write is not kept: {}", error.what()));
-  }
-  file->truncate(end);
-  file->sync();
-}
-
 }  // namespace
 
 LoadError::LoadError(Kind kind, std::string path, const std::string& cause)
@@ -148,14 +133,9 @@ void read_aof_folder(AofFolder& folder) {
   }
 }
 
-LoadCounts load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder) {
-  struct Tear {
-    std::string path;
-    std::uint64_t end;
-  };
-
+LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder) {
   LoadCounts counts;
-  std::optional<Tear> tear;
+  std::optional<TornTail> tear;
   const Manifest& manifest = *folder.manifest();
   for (const Manifest::Part& part : manifest.parts()) {
     const std::string path = folder.path_of(part);
@@ -177,11 +157,24 @@ LoadCounts load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& f
     }
     tear = {path, end};
   }
-  if (tear) {
-    allow_torn_tail(engine, tear->path, tear->end);
-    cut_torn_tail(engine, files, tear->path, tear->end);
+  if (tear) allow_torn_tail(engine, tear->path, tear->end);
+  return {counts, std::move(tear)};
+}
+
+void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail) {
+  const auto& [path, end] = tail;
+  const auto file = files.open(path, FileSystem::Mode::update);
+  try {
+    StagedFile kept(files, fmt::format("{}.torn-{}", path, end));
+    kept.append_all_of(*file, end);
+    kept.publish();
+  } catch (const FileError& error) {
+    // A full disk tears writes, and must not keep the server from serving reads.
+    engine.log(Verbosity::warning,
+               fmt::format("The unfinished write is not kept: {}", error.what()));
   }
-  return counts;
+  file->truncate(end);
+  file->sync();
 }
 
 LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path) {

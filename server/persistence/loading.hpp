@@ -3,6 +3,7 @@
 // Reads a data folder's files into the keyspace. Used under the gate, before any client.
 
 #include <cstdint>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -42,15 +43,27 @@ struct LoadCounts {
   std::uint64_t keys_expired = 0;
 };
 
+// An unfinished write at the end of a file, which is whole up to `end`.
+struct TornTail {
+  std::string path;
+  std::uint64_t end = 0;
+};
+
+struct LoadedAof {
+  LoadCounts counts;
+  std::optional<TornTail> torn_tail;
+};
+
 // These throw LoadError or FileError, and then leave a part of the data in the keyspace.
 
 // Leaves out what has expired.
 LoadCounts load_snapshot_file(Engine& engine, FileSystem& files, const std::string& path);
 // Reads the folder's manifest, naming it in any error.
 void read_aof_folder(AofFolder& folder);
-// Replays the files that the manifest lists. Only once all of them have loaded does it cut off a
-// torn tail, which it keeps in a file beside the log.
-LoadCounts load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder);
+// Replays the files that the manifest lists, without changing them.
+LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder);
+// Cuts it off, and keeps it in a file beside the log.
+void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail);
 // Replays an AOF of Redis 6 or before, without changing it.
 LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path);
 

@@ -10,7 +10,7 @@
 #include "server/engine/blocking.hpp"
 #include "server/engine/host.hpp"
 #include "server/persistence/failure_log.hpp"
-#include "server/persistence/recovery.hpp"
+#include "server/persistence/precedence.hpp"
 #include "server/persistence/snapshot_job.hpp"
 #include "server/scripting/scripting.hpp"
 
@@ -21,6 +21,7 @@ using namespace std::chrono_literals;
 using Job = Persistence::Job;
 
 constexpr Millis kWriteRetryDelay = 1s;
+constexpr Millis kFileCheckInterval = 1s;
 constexpr Millis kJobRetryDelay = 5s;
 // Keeps the time at which a rule is due within the clock's range.
 constexpr std::chrono::seconds kLongestRule = std::chrono::years(1000);
@@ -34,6 +35,7 @@ SnapshotExtras snapshot_extras(Engine& engine, Job job) {
   return {.aux = {{"redis-ver", std::string(kRedisVersion)},
                   {"redis-bits", "64"},
                   {"ctime", std::to_string(to_unix_ms(engine.clock().now()) / 1000)},
+                  {"inlay-run-id", engine.run_id()},
                   {"aof-base", job == Job::rewrite ? "1" : "0"}},
           .functions = engine.scripting().library_sources()};
 }
@@ -51,37 +53,6 @@ Persistence::Persistence(Engine& engine)
       backups_(engine, data_) {}
 
 Persistence::~Persistence() = default;
-
-void Persistence::load() {
-  const Config& config = engine_.config();
-  const bool writes_files = config.appendonly || !config.save.empty() || !config.backup_dir.empty();
-  if (writes_files) data_.claim();
-  if (writes_files || !config.dir.empty()) {
-    backups_.follow_config();
-    const RecoveredData recovered = recover_data(engine_, data_);
-    loaded_ = recovered.counts;
-    if (recovered.source == DataSource::aof_folder) {
-      log_.resume();
-    } else if (config.appendonly) {
-      log_.turn_on();
-      run_now(Job::rewrite);
-    }
-    if (recovered.source == DataSource::single_aof) {
-      set_aside(engine_, data_.files(), data_.single_aof_path());
-    }
-    if (recovered.source != DataSource::nothing) {
-      engine_.log(Verbosity::notice, "Data loaded from " + data_.path());
-    }
-  }
-  rewrites_ = {};
-  last_save_ = engine_.clock().now();
-  dirty_at_save_ = engine_.dirty();
-  serving_ = true;
-  if (writes_files) {
-    backups_.tick();
-    review();
-  }
-}
 
 std::string Persistence::write_refusal() {
   if (log_.failure().empty()) {
@@ -126,25 +97,6 @@ void Persistence::settle() {
   for (tick(); running_ || backups_.wait_for_copy(); tick()) {
     if (running_) running_->job->run_to_end();
   }
-}
-
-void Persistence::apply_config(const Config& /*previous*/) {
-  const Config& config = engine_.config();
-  if (data_.dir_has_changed()) {
-    if (log_.is_on() || running_) {
-      throw std::runtime_error("dir cannot change while the AOF is on or a snapshot is written");
-    }
-    data_.follow_dir();
-  }
-  if (!config.save.empty()) data_.claim();
-  backups_.follow_config();
-  backups_.tick();
-  if (config.appendonly != log_.is_on()) {
-    if (is_running(Job::rewrite)) cancel();
-    rewrites_.setback.clear();
-    config.appendonly ? log_.turn_on() : log_.turn_off();
-  }
-  review_soon();
 }
 
 void Persistence::start(Job job) {
@@ -216,47 +168,6 @@ std::string Persistence::info() const {
   return lines + backups_.info();
 }
 
-bool Persistence::try_shut_down(ShutdownFlags flags) noexcept {
-  if (!serving_) return true;
-  // A script that is stopped halfway must not leave its half in a snapshot.
-  const bool may_snapshot = !engine_.scripting().is_busy() && !engine_.scripting().was_cut_short();
-  const bool saves = flags.save || (!flags.nosave && !engine_.config().save.empty());
-  const auto attempt = [this](auto step) {
-    try {
-      step();
-      return true;
-    } catch (const std::exception& error) {
-      log_failure(engine_, "The data could not be saved for the shutdown", error);
-      return false;
-    }
-  };
-
-  cancel();
-  review_soon();
-  log_.sync();
-  // Each is tried even if the other fails, since either may be the only copy.
-  bool safe = !may_snapshot || attempt([this] { secure_log(); }) || flags.nosave;
-  if (saves && !may_snapshot) {
-    engine_.log(Verbosity::warning, "No snapshot is saved, because a script is only half done");
-  }
-  if (saves && may_snapshot) safe = attempt([this] { run_now(Job::save); }) && safe;
-  if (!safe && !flags.force) return false;
-
-  serving_ = false;
-  log_.close();
-  backups_.stop();
-  data_.release();
-  return true;
-}
-
-void Persistence::close() noexcept {
-  // After a start that failed, there was no shutdown.
-  running_.reset();
-  backups_.stop();
-  data_.release();
-  backups_.close();
-}
-
 bool Persistence::commit_and_review() noexcept {
   if (!serving_) return log_.failure().empty();
   write_log();
@@ -290,6 +201,7 @@ void Persistence::write_log() noexcept {
 void Persistence::review() noexcept {
   if (engine_.scripting().is_busy()) return review_soon();
   review_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
+  watch_files();
   if (running_) return;  // Its end brings a tick.
 
   if (std::exchange(save_flushed_data_, false)) {
@@ -308,6 +220,31 @@ void Persistence::review() noexcept {
     } catch (const std::exception&) {
       is_due();  // Asks for the alarm of the next attempt.
     }
+  }
+}
+
+// Checks the files at most once a second, and only while the data changes.
+void Persistence::watch_files() noexcept {
+  if (!data_.is_claimed()) return;
+  if (engine_.dirty() != dirty_at_check_) {
+    const UnixTime now = engine_.clock().now();
+    const UnixTime due = files_checked_at_ + kFileCheckInterval;
+    if (now >= files_checked_at_ && now < due) return engine_.wake_at(PreciseTime(due));
+    files_checked_at_ = now;
+    dirty_at_check_ = engine_.dirty();
+    check_files();
+    if (log_.is_spoiled()) write_log();
+  }
+  review_at_dirty_ = std::min(review_at_dirty_, dirty_at_check_ + 1);
+}
+
+void Persistence::check_files() noexcept {
+  try {
+    log_.check_files(is_running(Job::rewrite));
+    if (log_.is_on() || engine_.config().save.empty() || saves_.setback || !data_.is_gone()) return;
+    note_failure(Job::save, FileError(std::errc::no_such_file_or_directory, "find", data_.path()));
+  } catch (const std::exception&) {
+    // Files that cannot be seen are not gone, and the open ones still take writes.
   }
 }
 
@@ -340,10 +277,17 @@ bool Persistence::is_rewrite_due() {
 }
 
 void Persistence::launch(Job job, std::function<void()> wake) {
-  data_.claim();
-  const SnapshotExtras extras = snapshot_extras(engine_, job);
+  // A log that is off claims the folder itself, if it may be kept there.
+  if (job == Job::save || log_.is_on()) data_.claim();
+  SnapshotExtras extras = snapshot_extras(engine_, job);
   SnapshotJob::Target target =
       job == Job::save ? SnapshotJob::Target{.path = data_.snapshot_path()} : log_.begin_rewrite();
+  if (job == Job::save && log_.is_whole()) {
+    log_.cover(target);
+  } else if (job == Job::save) {
+    const std::string aof = loaded_aof_ ? *loaded_aof_ : Precedence(data_).durable_aof_state();
+    if (!aof.empty()) extras.aux.emplace_back(Precedence::kSupersedes, aof);
+  }
   target.encoding = {engine_.config().rdbcompression, engine_.config().rdbchecksum};
   try {
     auto work = std::make_unique<SnapshotJob>(engine_.keyspace(), extras, data_.files(),
@@ -361,6 +305,7 @@ void Persistence::launch(Job job, std::function<void()> wake) {
 void Persistence::conclude() {
   const Job kind = running_->kind;
   const std::uint64_t dirty = running_->dirty;
+  const bool is_empty = running_->job->keys_total() == 0;
   history(kind).last_duration = seconds_since(running_->started);
   std::uint64_t size = 0;
   try {
@@ -374,12 +319,13 @@ void Persistence::conclude() {
 
   if (kind == Job::rewrite) {
     log_.finish_rewrite(size);
+    loaded_aof_.reset();
     engine_.log(Verbosity::notice, "AOF rewritten");
   } else {
     last_save_ = engine_.clock().now();
     dirty_at_save_ = dirty;
     engine_.log(Verbosity::notice, "DB saved on disk");
-    backups_.snapshot_saved();
+    backups_.snapshot_saved(is_empty);
   }
 }
 
@@ -428,13 +374,6 @@ void Persistence::resume_aof_waiters() {
     const auto found = engine_.sessions().find(id);
     if (found != engine_.sessions().end()) engine_.blocking().resume(*found->second);
   }
-}
-
-// Returns once the AOF, if it is on, holds all of the data durably.
-void Persistence::secure_log() {
-  if (!log_.is_on() || log_.is_durable()) return;
-  log_.give_up();
-  run_now(Job::rewrite);
 }
 
 }  // namespace inlay::detail

@@ -29,7 +29,9 @@ class Persistence {
   explicit Persistence(Engine& engine);
   ~Persistence();
 
-  // At the start. Throws an error that names the cause.
+  // At the start, in this order. Both throw an error that names the cause. `claim` locks the
+  // folders that will be written to; when another server has the data's, it has changed nothing.
+  void claim();
   void load();
 
   bool is_logging() const { return log_.is_recording(); }
@@ -58,7 +60,10 @@ class Persistence {
   void tick();
   // Returns once the saves, rewrites and backup copies that are running or due have ended.
   void settle();
+  // If it throws, nothing has changed.
   void apply_config(const Config& previous);
+  // Has writes refused if the folder, or a file of the AOF, has been deleted.
+  void check_files() noexcept;
 
   bool is_running(Job job) const { return running_ && running_->kind == job; }
   bool is_idle() const { return !running_; }
@@ -75,11 +80,15 @@ class Persistence {
   // INFO's lines, without their heading.
   std::string info() const;
 
-  // Makes the data safe for the server to stop, and lets go of the folder. If that fails, it logs
-  // why, and unless `flags` force it, returns false and carries on.
+  // Makes the data safe for the server to stop. If that fails, it logs why, and unless `flags`
+  // force it, returns false and carries on.
   bool try_shut_down(ShutdownFlags flags) noexcept;
   void shut_down() noexcept { try_shut_down({.force = true}); }
-  // Then, without the gate: joins the last thread.
+  // Why the shutdown left data unsaved, if it did.
+  std::exception_ptr shutdown_failure() const noexcept { return shutdown_failure_; }
+  // After the shutdown: lets go of the folders.
+  void release() noexcept;
+  // Then, without the gate: makes the off-site copies that are pending, and joins the last thread.
   void close() noexcept;
 
  private:
@@ -106,6 +115,7 @@ class Persistence {
   void write_log() noexcept;
   void review() noexcept;
   void review_soon() { review_at_dirty_ = 0; }
+  void watch_files() noexcept;
   bool is_save_due();
   bool is_rewrite_due();
 
@@ -117,6 +127,7 @@ class Persistence {
   void note_failure(Job job, const std::exception& error) noexcept;
   void resume_aof_waiters();
   void secure_log();
+  std::exception_ptr save_for_shutdown(ShutdownFlags flags) noexcept;
 
   Engine& engine_;
   DataFolder data_;
@@ -132,6 +143,12 @@ class Persistence {
   std::uint64_t dirty_at_save_ = 0;
   // Until the engine's count gets here, a commit need not look at what is due.
   std::uint64_t review_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
+  UnixTime files_checked_at_;
+  std::uint64_t dirty_at_check_ = 0;
+  // The AOF whose data this server has. Unset while that is whichever AOF its locked folder holds.
+  std::optional<std::string> loaded_aof_;
+  std::exception_ptr shutdown_failure_;
+  bool was_loaded_ = false;
   bool serving_ = false;  // Between the load and the shutdown.
   bool save_flushed_data_ = false;
   bool has_aof_waiters_ = false;

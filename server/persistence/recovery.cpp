@@ -10,7 +10,9 @@
 #include "protocol/number.hpp"
 #include "server/engine/engine.hpp"
 #include "server/persistence/backup_folder.hpp"
+#include "server/persistence/data_digest.hpp"
 #include "server/persistence/file_source.hpp"
+#include "server/persistence/precedence.hpp"
 #include "storage/files/staged_file.hpp"
 
 namespace inlay::detail {
@@ -39,21 +41,19 @@ class Recovery {
       : engine_(engine), config_(engine.config()), folder_(folder), files_(folder.files()) {}
 
   RecoveredData load() {
-    if (config_.appendonly) {
-      AofFolder aof = folder_.aof();
-      read_aof_folder(aof);
-      if (aof.manifest()) return {DataSource::aof_folder, load_aof_folder(engine_, files_, aof)};
-      if (const std::string path = folder_.single_aof_path(); files_.exists(path)) {
-        return {DataSource::single_aof, load_single_aof(engine_, files_, path)};
-      }
-    }
-    const bool has_snapshot = files_.exists(folder_.snapshot_path());
-    if (!config_.appendonly) report_unread_aof(has_snapshot);
-    if (!has_snapshot) {
-      report_unused_backups();
+    AofFolder aof = folder_.aof();
+    read_aof_folder(aof);
+    const bool has_aof = aof.manifest() || files_.exists(folder_.single_aof_path());
+    if (!files_.exists(folder_.snapshot_path())) {
+      if (has_aof) return accept(load_aof(aof));
+      refuse_to_ignore_backups();
       return {};
     }
-    return {DataSource::snapshot, load_snapshot_file(engine_, files_, folder_.snapshot_path())};
+    if (!has_aof) return load_snapshot();
+    const Later later = Precedence(folder_).later();
+    if (later == Later::aof) return accept(load_aof(aof));
+    if (later == Later::snapshot) return load_snapshot();
+    return compare(aof, later);
   }
 
   // Leaves the folder with a good snapshot and no AOF. The snapshot is in place before the AOF
@@ -81,10 +81,7 @@ class Recovery {
       }
       copy_file(files_, best->path, snapshot);
     }
-    if (!config_.appendonly) return;
-    for (const std::string& path : {folder_.single_aof_path(), folder_.aof().path()}) {
-      if (files_.exists(path)) set_aside(engine_, files_, path);
-    }
+    set_aof_aside();
   }
 
   static std::runtime_error refusal(const LoadError& error) {
@@ -100,6 +97,12 @@ class Recovery {
   }
 
  private:
+  using Later = Precedence::Later;
+
+  struct Replayed {
+    DataSource source;
+    LoadedAof aof;
+  };
   struct Candidate {
     std::string path;
     std::int64_t made = 0;  // In Unix seconds.
@@ -109,24 +112,72 @@ class Recovery {
     return error.repair().empty() ? "" : error.repair() + ", or ";
   }
 
-  void report_unread_aof(bool has_snapshot) {
-    for (const std::string& path : {folder_.aof().manifest_path(), folder_.single_aof_path()}) {
-      if (!files_.exists(path)) continue;
-      const std::string fact = path + " is not read, because `appendonly` is off";
-      if (has_snapshot) return engine_.log(Verbosity::warning, fact);
-      throw std::runtime_error(
-          fact + ", and there is no snapshot. Start with `appendonly yes`, or move the AOF away");
+  RecoveredData load_snapshot() {
+    return {DataSource::snapshot, load_snapshot_file(engine_, files_, folder_.snapshot_path())};
+  }
+
+  Replayed load_aof(const AofFolder& aof) {
+    if (aof.manifest()) return {DataSource::aof_folder, load_aof_folder(engine_, files_, aof)};
+    return {DataSource::single_aof,
+            {load_single_aof(engine_, files_, folder_.single_aof_path()), {}}};
+  }
+
+  // Only a server that will append to the AOF changes it.
+  RecoveredData accept(const Replayed& replayed) {
+    const auto& [counts, torn_tail] = replayed.aof;
+    if (torn_tail && config_.appendonly) cut_torn_tail(engine_, files_, *torn_tail);
+    return {replayed.source, counts};
+  }
+
+  // For a snapshot and an AOF that no record puts in order. After a clean stop they hold the same.
+  RecoveredData compare(const AofFolder& aof, Later later) {
+    const std::string snapshot = folder_.snapshot_path();
+    std::optional<std::uint64_t> in_snapshot;
+    std::string doubt = "hold different data, and nothing shows which is wanted";
+    try {
+      load_snapshot();
+      in_snapshot = data_digest(engine_);
+    } catch (const LoadError& error) {
+      doubt = fmt::format("cannot be compared, since {}", error.what());
+    }
+    discard_loaded_data(engine_);
+    const Replayed replayed = load_aof(aof);
+    if (in_snapshot == data_digest(engine_)) return accept(replayed);
+
+    if (!in_snapshot && config_.recover_damaged) {
+      folder_.claim();
+      set_aside(engine_, files_, snapshot);
+      return accept(replayed);
+    }
+    if (!in_snapshot || later != Later::snapshot_by_its_time) {
+      throw std::runtime_error(fmt::format(
+          "{0} and {1} {2}. To start from the snapshot, move {1} away; to start from the AOF, move "
+          "{0} away",
+          snapshot, aof.manifest() ? aof.path() : folder_.single_aof_path(), doubt));
+    }
+    discard_loaded_data(engine_);
+    const RecoveredData recovered = load_snapshot();
+    if (folder_.is_claimed()) set_aof_aside();
+    return recovered;
+  }
+
+  void set_aof_aside() {
+    for (const std::string& path : {folder_.single_aof_path(), folder_.aof().path()}) {
+      if (files_.exists(path)) set_aside(engine_, files_, path);
     }
   }
 
-  // An empty folder beside backups may be a new start, or a lost disk.
-  void report_unused_backups() {
-    if (backups().empty()) return;
+  // An empty folder beside backups may be a lost disk, and empty backups would then replace them.
+  void refuse_to_ignore_backups() {
+    const std::vector<std::string> found = backups();
+    if (found.empty()) return;
     if (config_.recover_damaged) {
       throw LoadError(LoadError::Kind::damaged, folder_.snapshot_path(), "it is missing");
     }
-    engine_.log(Verbosity::warning,
-                folder_.path() + " has no data, though there are backups to restore from");
+    throw std::runtime_error(fmt::format(
+        "{} has no data, but there are backups, of which the newest is {}. To restore, start with "
+        "`recover-damaged yes`, or copy a backup to {}; to start empty, move the backups away",
+        folder_.path(), found.front(), folder_.snapshot_path()));
   }
 
   std::vector<std::string> backups() const {

@@ -1,7 +1,8 @@
 #pragma once
 
 // Decides which of a data folder's files a server starts from, and what happens when they are
-// damaged. It deletes nothing, and never starts empty while there is data. Used under the gate.
+// damaged. It deletes nothing, never starts empty while there is data, and never takes the older
+// of the snapshot and the AOF. Used under the gate.
 
 #include <cstdint>
 #include <string>

@@ -105,6 +105,7 @@ void SnapshotJob::write_file() {
   }
   if (const std::lock_guard lock(mutex_); feed_ == Feed::cancelled) return;
   file.append(encoder.finish());
+  if (target_.before_publish) target_.before_publish(file.file());
   file.publish();
   size_ = file.size();
   if (target_.then) target_.then();

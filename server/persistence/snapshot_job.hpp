@@ -25,7 +25,9 @@ class SnapshotJob {
   struct Target {
     std::string path;
     SnapshotEncoder::Options encoding;
-    // Runs on the thread once the file is durable. If it throws, the job has failed.
+    // These run on the thread: once the file is whole but has yet to take its name, and once it is
+    // durable. If one throws, the job has failed.
+    std::function<void(File&)> before_publish;
     std::function<void()> then;
   };
 

@@ -34,7 +34,7 @@ class Appender {
   void write();
   // Returns once all that was written is durable. Once a sync has failed, here or on the thread,
   // every later one throws the same FileError: the system may have dropped the data, and would not
-  // say so twice.
+  // say so twice. Any thread may call it.
   void sync();
   // Has the thread begin a sync within a second, and no sooner than a second after its last.
   void sync_in_background();

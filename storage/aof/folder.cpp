@@ -38,6 +38,7 @@ void AofFolder::read() {
 }
 
 Manifest AofFolder::begin_generation() {
+  if (manifest_ && !files_.exists(manifest_path())) manifest_.reset();
   if (!manifest_) {
     // The marker tells the leftovers of a crash from a log that has lost its manifest.
     make_durable_folder(files_, path_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -39,6 +40,9 @@ class File {
 class FolderLock {
  public:
   virtual ~FolderLock() = default;
+
+  // Whether its path still leads to the folder that was locked.
+  virtual bool is_in_place() = 0;
 };
 
 // The server's only way to the disk, so that tests can fail it and cut its power. A new, renamed
@@ -56,6 +60,7 @@ class FileSystem {
 
   virtual std::unique_ptr<File> open(const std::string& path, Mode mode) = 0;
   virtual bool exists(const std::string& path) = 0;
+  virtual std::chrono::system_clock::time_point modified(const std::string& path) = 0;
   // Moves a file or a folder. A file at `to` is replaced atomically.
   virtual void rename(const std::string& from, const std::string& to) = 0;
   // Removing a file that is not there, like making a folder that is, does nothing.
@@ -68,7 +73,8 @@ class FileSystem {
   virtual std::unique_ptr<FolderLock> lock_folder(const std::string& folder) = 0;
 };
 
-// The operating system's. Its descriptors are closed on exec.
+// The operating system's. Its descriptors are closed on exec, and what it creates is for its
+// owner alone.
 std::shared_ptr<FileSystem> real_file_system();
 
 // `name` inside `folder`, or `name` itself when that is absolute.

@@ -30,10 +30,16 @@ auto checked(std::string_view action, std::string_view path, Call call) {
   throw FileError(cause, action, path);
 }
 
+struct stat status_of(const std::string& path) {
+  struct stat status{};
+  checked("inspect", path, [&] { return ::stat(path.c_str(), &status); });
+  return status;
+}
+
 class Descriptor {
  public:
   Descriptor(const std::string& path, int flags)
-      : fd_(checked("open", path, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0644); })) {}
+      : fd_(checked("open", path, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0600); })) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { ::close(fd_); }
@@ -94,17 +100,30 @@ class RealFile final : public File {
 // Locks the folder itself, so that a crash leaves no lock file behind.
 class RealFolderLock final : public FolderLock {
  public:
-  explicit RealFolderLock(const std::string& folder) : fd_(folder, O_RDONLY | O_DIRECTORY) {}
+  explicit RealFolderLock(std::string path)
+      : path_(std::move(path)), fd_(path_, O_RDONLY | O_DIRECTORY) {}
   // Closing alone would leave the lock with a child that the host has forked.
   ~RealFolderLock() override { ::flock(fd_.get(), LOCK_UN); }
 
-  bool take(const std::string& folder) {
+  bool take() {
     if (uninterrupted([&] { return ::flock(fd_.get(), LOCK_EX | LOCK_NB); }) == 0) return true;
     if (errno == EWOULDBLOCK) return false;
-    throw FileError(static_cast<std::errc>(errno), "lock", folder);
+    throw FileError(static_cast<std::errc>(errno), "lock", path_);
+  }
+
+  bool is_in_place() override {
+    struct stat locked{};
+    struct stat named{};
+    checked("inspect", path_, [&] { return ::fstat(fd_.get(), &locked); });
+    if (::stat(path_.c_str(), &named) == 0) {
+      return named.st_dev == locked.st_dev && named.st_ino == locked.st_ino;
+    }
+    if (errno == ENOENT || errno == ENOTDIR) return false;
+    throw FileError(static_cast<std::errc>(errno), "inspect", path_);
   }
 
  private:
+  std::string path_;
   Descriptor fd_;
 };
 
@@ -124,6 +143,13 @@ class RealFileSystem final : public FileSystem {
     throw FileError(static_cast<std::errc>(errno), "inspect", path);
   }
 
+  std::chrono::system_clock::time_point modified(const std::string& path) override {
+    using namespace std::chrono;
+    const timespec time = status_of(path).st_mtim;
+    return system_clock::from_time_t(time.tv_sec) +
+           duration_cast<system_clock::duration>(nanoseconds(time.tv_nsec));
+  }
+
   void rename(const std::string& from, const std::string& to) override {
     checked("rename", from, [&] { return std::rename(from.c_str(), to.c_str()); });
   }
@@ -134,7 +160,7 @@ class RealFileSystem final : public FileSystem {
 
   void make_folder(const std::string& path) override {
     checked("make the folder", path,
-            [&] { return ::mkdir(path.c_str(), 0755) < 0 && errno != EEXIST ? -1 : 0; });
+            [&] { return ::mkdir(path.c_str(), 0700) < 0 && errno != EEXIST ? -1 : 0; });
   }
 
   std::vector<std::string> list(const std::string& folder) override {
@@ -152,12 +178,13 @@ class RealFileSystem final : public FileSystem {
 
   void sync_folder(const std::string& folder) override {
     const Descriptor fd(folder, O_RDONLY | O_DIRECTORY);
-    checked("sync", folder, [&] { return ::fsync(fd.get()); });
+    // EINVAL is how a file system says that it cannot sync a folder at all.
+    checked("sync", folder, [&] { return ::fsync(fd.get()) < 0 && errno != EINVAL ? -1 : 0; });
   }
 
   std::unique_ptr<FolderLock> lock_folder(const std::string& folder) override {
     auto lock = std::make_unique<RealFolderLock>(folder);
-    if (!lock->take(folder)) return nullptr;
+    if (!lock->take()) return nullptr;
     return lock;
   }
 };

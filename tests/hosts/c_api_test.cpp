@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <filesystem>
 #include <future>
 #include <memory>
 #include <string>
@@ -11,6 +12,7 @@
 #include <vector>
 
 #include "inlay/inlay.h"
+#include "tests/support/scratch_folder.hpp"
 #include "tests/support/socket_client.hpp"
 
 namespace inlay::test {
@@ -99,6 +101,28 @@ TEST_F(CApiTest, AFailedStartSaysWhy) {
 TEST_F(CApiTest, ALongMessageIsCutToFit) {
   EXPECT_EQ(inlay_start(("include /" + std::string(1000, 'x')).c_str(), &error_), nullptr);
   EXPECT_EQ(std::strlen(error_.message), sizeof error_.message - 1);
+}
+
+TEST_F(CApiTest, ADirKeepsTheDataAndCloseSaysWhetherItWasSaved) {
+  const ScratchFolder folder;
+  const std::string directives = "dir " + folder.path().string();
+  for (const char* starts : {"1", "2", "3"}) {
+    inlay_stop(server_);
+    server_ = inlay_start(directives.c_str(), &error_);
+    SocketClient client(inlay_port(server_));
+    EXPECT_EQ(client.ask("INCR starts"), starts);
+    EXPECT_EQ(client.ask("CONFIG GET appendonly"), "[appendonly, yes]");
+  }
+  EXPECT_EQ(inlay_close(server_, &error_), 1);
+  inlay_stop(server_);
+
+  server_ = inlay_start(directives.c_str(), &error_);
+  std::filesystem::remove_all(folder.path());
+  EXPECT_EQ(inlay_close(server_, &error_), 0);
+  EXPECT_EQ(error_.code, INLAY_ERROR_SAVE);
+  EXPECT_THAT(error_.message, HasSubstr(folder.path().string()));
+  EXPECT_EQ(inlay_close(nullptr, &error_), 0);
+  EXPECT_EQ(error_.code, INLAY_ERROR_USAGE);
 }
 
 TEST_F(CApiTest, MisuseIsAFailure) {

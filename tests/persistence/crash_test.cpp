@@ -30,17 +30,21 @@ struct Setting {
   const char* directives;
   bool logs;
   bool syncs_each_write;
+  bool makes_backups = true;
 };
 
 constexpr Setting kSettings[] = {
-    {"always", "appendonly yes\nappendfsync always\n", true, true},
+    {"defaults", "", true, false, false},
+    {"always", "appendonly yes\nappendfsync always\nsave \"\"\n", true, true},
     {"everysec", "appendonly yes\nappendfsync everysec\n", true, false},
-    {"no", "appendonly yes\nappendfsync no\n", true, false},
+    {"no", "appendonly yes\nappendfsync no\nsave \"\"\n", true, false},
     {"snapshots", "save 600 1\n", false, false},
 };
 
 constexpr std::string_view kBackups =
     "backup-dir /backups\nbackup-keep-hourly 1\nbackup-keep-daily 1\n";
+
+DiskServer::Setup with_defaults() { return {.persists_by_default = true}; }
 
 // The operations from `first` on fail, `count` of them.
 struct Outage {
@@ -103,12 +107,13 @@ class History {
 
   void run() {
     std::optional<DiskServer> server;
-    const std::string directives = setting_.directives + std::string(kBackups);
+    const std::string directives =
+        setting_.directives + std::string(setting_.makes_backups ? kBackups : "");
     try {
-      server.emplace(disk_, directives);
+      server.emplace(disk_, directives, with_defaults());
     } catch (const detail::FileError&) {
       repaired_ = true;
-      server.emplace(disk_, directives);
+      server.emplace(disk_, directives, with_defaults());
     }
     for (int step = 0; step < 36; ++step) take_step(*server, step);
 
@@ -177,6 +182,11 @@ class History {
     if (!setting_.logs) return;
     has_base_ = false;
     server.given("CONFIG SET appendonly no");
+    // A write that only a snapshot has makes the AOF the older of the two.
+    if (steps_.below(2) == 0) {
+      write(server, {"INCR unlogged"});
+      if (server.ask("SAVE") == "OK") written_ = synced_ = states_.size() - 1;
+    }
     server.given("CONFIG SET appendonly yes");
   }
 
@@ -190,7 +200,7 @@ class History {
     }
     server.advance(time);
     note_state(server);
-    if (server.info("backup_last_time") != "-1") has_backup_ = true;
+    if (setting_.makes_backups && server.info("backup_last_time") != "-1") has_backup_ = true;
   }
 
   void check_restart(const Crash& crash) {
@@ -200,15 +210,18 @@ class History {
       detail::verify_snapshot(detail::bytes_source(crash.disk->get(path)));
     }
 
-    DiskServer server(crash.disk, setting_.directives);
+    const std::string with_aof_off = DiskServer(crash.disk, "").contents();
+    DiskServer server(crash.disk, setting_.directives, with_defaults());
     const std::string found = server.contents();
+    EXPECT_EQ(with_aof_off, found);
     EXPECT_NE(std::find(states_.begin() + crash.promised, states_.end(), found), states_.end())
         << "found:    " << found << "\npromised: " << states_[crash.promised];
 
     server.given("SET after restart");
     server.given(setting_.logs ? "WAITAOF 1 0 0" : "SAVE");
-    EXPECT_EQ(DiskServer(crash.disk->after_power_loss(), setting_.directives).contents(),
-              server.contents());
+    EXPECT_EQ(
+        DiskServer(crash.disk->after_power_loss(), setting_.directives, with_defaults()).contents(),
+        server.contents());
   }
 
   const Setting& setting_;

@@ -75,6 +75,18 @@ TEST_F(ProcessTest, DataAndDeadlinesComeBackFromASnapshotAlone) {
   expect_data_back_after_kill({}, "SAVE");
 }
 
+TEST_F(ProcessTest, AServerThatIsGivenOnlyAFolderLosesNothing) {
+  const std::string socket = folder_.path() / "socket";
+  for (int run = 0; run < 3; ++run) {
+    ChildProcess server(in_folder({INLAY_SERVER_PATH, "--port", "0", "--unixsocket", socket}));
+    server.await_line("ready port=");
+    SocketClient client = SocketClient::over_unix_socket(socket);
+    ASSERT_EQ(client.ask("DBSIZE"), std::to_string(1000 * run));
+    for (int i = 0; i < 1000; ++i) client.call({"SET", std::to_string(1000 * run + i), "v"});
+    server.stop(SIGKILL);
+  }
+}
+
 TEST_F(ProcessTest, SigtermSaves) {
   ServerProcess server(in_folder({"--save", "3600", "1"}));
   SocketClient(server.port()).ask("SET k v");
@@ -219,7 +231,9 @@ TEST_P(KillTest, LosesNoAcknowledgedTransfer) {
     second_count = second.finish();
     ASSERT_GT(first_count, 0);
 
-    const ServerProcess from_snapshot(in_folder({}));
+    const ScratchFolder snapshot_only;
+    std::filesystem::copy(folder_.path() / "dump.rdb", snapshot_only.path());
+    const ServerProcess from_snapshot({"--dir", snapshot_only.path()});
     SocketClient reader(from_snapshot.port());
     ASSERT_EQ(total(reader), money);
   }

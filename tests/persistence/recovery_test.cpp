@@ -1,11 +1,8 @@
-// What a server starts from, and its backups.
+// What a server starts from, when its files are whole and when they are damaged.
 
 #include <fmt/core.h>
 
-#include <atomic>
-#include <future>
 #include <initializer_list>
-#include <stdexcept>
 #include <string>
 
 #include "tests/support/disk_server.hpp"
@@ -25,20 +22,6 @@ std::string log_of(std::initializer_list<Names> commands) {
   std::string bytes;
   for (const Names& command : commands) bytes += encode_command(command);
   return bytes;
-}
-
-std::string snapshot_of(std::string_view command) {
-  const Disk disk = new_disk();
-  DiskServer(disk, "save 1000 1").given(command);
-  return disk->get(kSnapshot);
-}
-
-testing::AssertionResult mentions(const std::string& text, const Names& parts) {
-  for (const std::string& part : parts) {
-    if (text.find(part) == text.npos)
-      return testing::AssertionFailure() << part << " not in " << text;
-  }
-  return testing::AssertionSuccess();
 }
 
 class RecoveryTest : public testing::Test {
@@ -61,13 +44,6 @@ class RecoveryTest : public testing::Test {
   Disk disk_ = new_disk();
 };
 
-TEST_F(RecoveryTest, TheAofIsTheFirstChoice) {
-  disk_->put(kSnapshot, snapshot_of("SET from snapshot"));
-  put_log(log_of({{"SET", "from", "aof"}}));
-  EXPECT_EQ(loaded(), "0:from=aof ");
-  EXPECT_EQ(loaded("appendonly no"), "0:from=snapshot ");
-}
-
 TEST_F(RecoveryTest, AFirstAofStartsFromTheSnapshot) {
   disk_->put(kSnapshot, snapshot_of("SET k v"));
   EXPECT_EQ(loaded(), "0:k=v ");
@@ -75,9 +51,11 @@ TEST_F(RecoveryTest, AFirstAofStartsFromTheSnapshot) {
   EXPECT_EQ(loaded(), "0:k=v ");
 }
 
-TEST_F(RecoveryTest, AnAofThatIsNotReadIsNoReasonToStartEmpty) {
-  put_log(log_of({{"SET", "k", "v"}}));
-  EXPECT_TRUE(mentions(start_refusal(disk_, "save 1 1"), {kManifest, "`appendonly yes`"}));
+TEST_F(RecoveryTest, AnAofIsLoadedButNotChangedWhileItIsOff) {
+  const std::string torn = log_of({{"SET", "k", "v"}}) + "*3\r\n$";
+  put_log(torn);
+  EXPECT_EQ(loaded("save 1 1"), "0:k=v ");
+  EXPECT_EQ(disk_->get(kIncrement), torn);
 }
 
 TEST_F(RecoveryTest, ASnapshotLeavesOutWhatHasExpired) {
@@ -231,9 +209,13 @@ TEST_F(RecoveryTest, RecoversFromTheNewestBackupThatIsGood) {
 
 TEST_F(RecoveryTest, AnEmptyFolderIsFilledFromABackupOnlyOnRequest) {
   disk_->put("/backups/daily-2029-12-30.rdb", snapshot_of("SET from backup"));
-  DiskServer unasked(disk_->after_crash(), "backup-dir /backups");
-  EXPECT_TRUE(unasked.logs("there are backups"));
-  EXPECT_EQ(unasked.contents(), "");
+  for (const char* directives : {"backup-dir /backups", "backup-dir /backups\nappendonly yes"}) {
+    EXPECT_TRUE(
+        mentions(start_refusal(disk_, directives),
+                 {"/backups/daily-2029-12-30.rdb", "`recover-damaged yes`", "start empty"}));
+  }
+  EXPECT_EQ(disk_->list("/data"), Names{});
+  EXPECT_EQ(disk_->list("/backups"), Names{"daily-2029-12-30.rdb"});
   EXPECT_EQ(loaded(kRecover), "0:from=backup ");
 }
 
@@ -266,146 +248,6 @@ TEST_F(RecoveryTest, APowerLossDuringRecoveryNeverLeadsToAnEmptyStart) {
   for (const Disk& image : images) {
     EXPECT_EQ(DiskServer(image, kRecoverOnly).contents(), "0:from=backup ");
   }
-}
-
-class BackupTest : public RecoveryTest {
- protected:
-  // The documented way to restore.
-  std::string restored(const std::string& name) {
-    const Disk fresh = new_disk();
-    fresh->put(kSnapshot, disk_->after_power_loss()->get("/backups/" + name));
-    return DiskServer(fresh, kAof).contents();
-  }
-  void await_callback(DiskServer& server) {
-    while (server.info("backup_in_progress") == "1") server.settle();
-  }
-};
-
-TEST_F(BackupTest, FortyDaysLeaveFortyEightHoursAndThirtyDays) {
-  const Names strangers = {"daily-2020-01-01.rdb.gz", "hourly-notes.rdb"};
-  for (const std::string& name : strangers) disk_->put("/backups/" + name, "someone else's");
-  Names delivered;
-  {
-    DiskServer server(
-        disk_, "backup-dir /backups",
-        {.on_daily_backup = [&](const std::string& path) { delivered.push_back(path); }});
-    server.settle();
-    for (int hour = 1; hour < 40 * 24; ++hour) {
-      if (hour % 24 == 0) await_callback(server);
-      server.client().call("SET", "hour", hour);
-      server.advance(1h);
-    }
-  }
-
-  const auto date = [](int day) {
-    return fmt::format("2030-{:02}-{:02}", 1 + day / 31, 1 + day % 31);
-  };
-  Names kept = {strangers[0]};
-  Names dailies;
-  for (int day = 0; day < 40; ++day) {
-    dailies.push_back("/backups/daily-" + date(day) + ".rdb");
-    if (day >= 10) kept.push_back("daily-" + date(day) + ".rdb");
-  }
-  for (int hour = 38 * 24; hour < 40 * 24; ++hour) {
-    kept.push_back(fmt::format("hourly-{}T{:02}.rdb", date(hour / 24), hour % 24));
-  }
-  kept.push_back(strangers[1]);
-  EXPECT_EQ(disk_->list("/backups"), kept);
-  EXPECT_EQ(delivered, dailies);
-  EXPECT_EQ(restored("daily-2030-01-11.rdb"), "0:hour=240 ");
-  EXPECT_EQ(restored("hourly-2030-02-09T23.rdb"), "0:hour=959 ");
-}
-
-TEST_F(BackupTest, ARestartKeepsTheBackupOfItsHour) {
-  disk_->put(kSnapshot, snapshot_of("SET k first"));
-  DiskServer(disk_, "backup-dir /backups").settle();
-  disk_->put(kSnapshot, snapshot_of("SET k second"));
-  DiskServer(disk_, "backup-dir /backups", {.later = 10min}).settle();
-  EXPECT_EQ(restored("hourly-2030-01-01T00.rdb"), "0:k=first ");
-}
-
-TEST_F(BackupTest, ALongOutageDeletesNoMoreThanItAdds) {
-  constexpr std::string_view kKeepTwo =
-      "backup-dir /backups\nbackup-keep-hourly 0\nbackup-keep-daily 2";
-  DiskServer server(disk_, kKeepTwo);
-  for (const auto gap : {0h, 24h, 24h * 365}) server.advance(gap);
-  EXPECT_EQ(disk_->list("/backups"), (Names{"daily-2030-01-02.rdb", "daily-2031-01-02.rdb"}));
-}
-
-TEST_F(BackupTest, AFailedCopyPrunesNothingRefusesNoWriteAndIsRetried) {
-  DiskServer server(disk_, "backup-dir /backups\nbackup-keep-hourly 1\nbackup-keep-daily 0");
-  server.settle();
-  fail_on(*disk_, Action::sync, "/backups");
-  server.advance(1h);
-  EXPECT_EQ(disk_->list("/backups"), Names{"hourly-2030-01-01T00.rdb"});
-  EXPECT_EQ(server.info("backup_last_status"), "err");
-  EXPECT_TRUE(server.logs("The backup failed"));
-  server.check("SET k v", "OK");
-
-  disk_->set_fault(nullptr);
-  server.advance(1min);
-  EXPECT_EQ(disk_->list("/backups"), Names{"hourly-2030-01-01T01.rdb"});
-  EXPECT_EQ(server.info("backup_last_status"), "ok");
-}
-
-TEST_F(BackupTest, ADailyWhoseNameWasNotSyncedIsMadeAgainAndDelivered) {
-  std::atomic<int> calls = 0;
-  fail_on(*disk_, Action::sync_folder, "/backups");
-  DiskServer server(disk_, "backup-dir /backups\nbackup-keep-hourly 0",
-                    {.on_daily_backup = [&](const std::string&) { ++calls; }});
-  server.settle();
-  disk_->set_fault(nullptr);
-  server.advance(1min);
-  await_callback(server);
-  EXPECT_EQ(calls, 1);
-  EXPECT_EQ(disk_->after_power_loss()->list("/backups"), Names{"daily-2030-01-01.rdb"});
-}
-
-TEST_F(BackupTest, ACopyThatDoesNotVerifyIsNotKept) {
-  disk_->set_fault([this](const MemoryFileSystem::Operation& operation) {
-    if (operation.action == Action::create && operation.path.starts_with("/backups")) {
-      disk_->open(kSnapshot, MemoryFileSystem::Mode::update)->write(14, "rot");
-    }
-    return std::optional<std::errc>();
-  });
-  DiskServer server(disk_, "backup-dir /backups");
-  server.settle();
-  EXPECT_EQ(server.info("backup_last_status"), "err");
-  EXPECT_EQ(disk_->list("/backups"), Names{});
-}
-
-TEST_F(BackupTest, ASlowCallbackHoldsUpNeitherCommandsNorBackups) {
-  std::promise<void> called;
-  std::promise<void> release;
-  DiskServer server(disk_, "backup-dir /backups", {.on_daily_backup = [&](const std::string&) {
-                      called.set_value();
-                      release.get_future().wait();
-                    }});
-  called.get_future().wait();
-  server.check("SET k v", "OK");
-  server.advance(1h);
-  EXPECT_EQ(restored("hourly-2030-01-01T01.rdb"), "0:k=v ");
-  release.set_value();
-}
-
-TEST_F(BackupTest, ACallbackThatThrowsIsCalledAgainAnHourLater) {
-  std::atomic<int> calls = 0;
-  DiskServer server(disk_, "backup-dir /backups", {.on_daily_backup = [&](const std::string&) {
-                      if (++calls == 1) throw std::runtime_error("the link is down");
-                    }});
-  ASSERT_TRUE(server.logs("the link is down"));
-  EXPECT_EQ(calls, 1);
-  for (int hour = 0; hour < 2; ++hour) {
-    server.advance(1h);
-    await_callback(server);
-    EXPECT_EQ(calls, 2);
-  }
-}
-
-TEST_F(BackupTest, TwoServersCannotShareABackupFolder) {
-  const DiskServer first(disk_, "backup-dir /backups");
-  EXPECT_EQ(start_refusal(disk_, "dir /other\nbackup-dir /backups"),
-            "the folder /backups is in use by another server");
 }
 
 }  // namespace

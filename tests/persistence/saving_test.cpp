@@ -231,12 +231,6 @@ TEST_F(SavingTest, TwoServersCannotShareAFolder) {
   DiskServer(disk_, "").check("SAVE", "ERR the folder /data is in use by another server");
 }
 
-TEST_F(SavingTest, OnlyTheLastPartOfDirIsCreated) {
-  EXPECT_EQ(start_refusal(disk_, "dir /new\nappendonly yes"), "started");
-  EXPECT_NE(start_refusal(disk_, "dir /volume/new\nappendonly yes").find("/volume"),
-            std::string::npos);
-}
-
 TEST_F(SavingTest, ANewDirTakesTheNextSnapshot) {
   DiskServer server(disk_, "enable-protected-configs yes\nsave 3600 1");
   server.given("CONFIG SET dir /other");
@@ -365,9 +359,9 @@ TEST_F(AofTest, ARewriteKeepsTheWritesThatComeDuringIt) {
   server.given("INCR n");
 
   EXPECT_EQ(survivors(kAlways), "0:n=3 ");
-  EXPECT_EQ(
-      disk_->list("/data/appendonlydir"),
-      (Names{"appendonly.aof.2.base.rdb", "appendonly.aof.2.incr.aof", "appendonly.aof.manifest"}));
+  EXPECT_EQ(disk_->list("/data/appendonlydir"),
+            (Names{"appendonly.aof.2.base.rdb", "appendonly.aof.2.incr.aof",
+                   "appendonly.aof.manifest", "covers-dump.rdb"}));
   const std::size_t base = disk_->get("/data/appendonlydir/appendonly.aof.2.base.rdb").size();
   const std::size_t increment = disk_->get("/data/appendonlydir/appendonly.aof.2.incr.aof").size();
   EXPECT_EQ(server.info("aof_base_size"), std::to_string(base));
@@ -513,7 +507,7 @@ TEST_F(AofTest, AFailedSyncIsMendedByANewLog) {
   server.advance(5s);
   server.check("SET d 1", "OK");
   EXPECT_EQ(survivors(kAlways), "0:a=1 0:b=1 0:d=1 ");
-  EXPECT_EQ(disk_->list("/data/appendonlydir").size(), 3U);
+  EXPECT_EQ(disk_->list("/data/appendonlydir").size(), 4U);
 }
 
 TEST_F(AofTest, AFailedBackgroundSyncIsNoticedUnprompted) {

@@ -68,7 +68,8 @@ TEST_F(BinaryTest, AFailedStartNamesItsCause) {
             "inlay-server: cannot listen on 127.0.0.1:" + port + ": Address already in use\n");
   EXPECT_TRUE(contains(output_of({"--no-such-flag"}, 1), "no-such-flag"));
   EXPECT_TRUE(contains(output_of({path("absent.conf")}, 1), "absent.conf"));
-  EXPECT_TRUE(contains(output_of({"--port", "0", "--logfile", path("no/log")}, 1), "no/log"));
+  EXPECT_TRUE(
+      contains(output_of({"--port", "0", "--dir", dir, "--logfile", path("no/log")}, 1), "no/log"));
 }
 
 TEST_F(BinaryTest, LogsToTheFileAndOnlyAnnouncesItselfOnStandardOutput) {
@@ -130,7 +131,8 @@ TEST_F(BinaryTest, ASignalKeepsHalfAScriptOutOfTheSnapshotAndTheLog) {
       author.ask("SAVE");
       author.send({"EVAL", "redis.call('SET', 'half', 'v') while true do end", "0"});
       SocketClient(server.port()).ask_until("GET whole", "BUSY");
-      EXPECT_EQ(server.stop(SIGTERM), 0);
+      // Without the AOF, the final snapshot is missed.
+      EXPECT_EQ(server.stop(SIGTERM), std::string_view(appendonly) == "yes" ? 0 : 1);
     }
     const ServerProcess server(flags);
     SocketClient client(server.port());
@@ -162,6 +164,21 @@ TEST_F(BinaryTest, OutlivesTheThreadThatStartedIt) {
   std::thread([&] { server.emplace(); }).join();
   SocketClient client(server->port());
   for (int i = 0; i < 100; ++i) ASSERT_EQ(client.ask("PING"), "PONG");
+}
+
+TEST_F(BinaryTest, PortZeroBesideAUnixSocketOpensNoPort) {
+  ChildProcess server(
+      {INLAY_SERVER_PATH, "--port", "0", "--unixsocket", path("inlay.sock"), "--save", ""});
+  EXPECT_TRUE(contains(server.await_line("ready port="), "port=0 "));
+  EXPECT_EQ(SocketClient::over_unix_socket(path("inlay.sock")).ask("CONFIG GET listen-tcp"),
+            "[listen-tcp, no]");
+}
+
+TEST_F(BinaryTest, AForcedStopThatCannotSaveFails) {
+  ServerProcess server({"--dir", dir, "--save", "3600 1", "--shutdown-on-sigterm", "force"});
+  fs::create_directories(path("dump.rdb/in the way"));
+  EXPECT_EQ(server.stop(SIGTERM), 1);
+  EXPECT_TRUE(contains(server.output(), "inlay-server: cannot rename")) << server.output();
 }
 
 TEST_F(BinaryTest, ReplacesTheUnixSocketThatACrashLeft) {

@@ -60,7 +60,7 @@ class ConfigFileTest : public ::testing::Test {
   std::string rewritten() {
     rewrite_config_file(config);
     Config again = standalone_defaults();
-    ConfigLoader(again).load_file(config.config_file);
+    ConfigLoader(again).load_arguments(Words{config.config_file});
     EXPECT_EQ(settings_text(again), settings_text(config));
     EXPECT_EQ(again.requirepass, config.requirepass);
     return content_of(config.config_file);
@@ -180,11 +180,29 @@ TEST_F(ConfigFileTest, ABadFlagIsNamed) {
   EXPECT_EQ(failure("", {"-p", "1"}), "\"-p\" is not a flag");
 }
 
-TEST_F(ConfigFileTest, PortZeroBesideAUnixSocketKeepsTcpOffUntilAFlagAsksForIt) {
-  load("port 0\nunixsocket redis.sock");
-  EXPECT_FALSE(config.listen);
-  loader.load_arguments(Words{"--port", "0"});
-  EXPECT_TRUE(config.listen);
+TEST_F(ConfigFileTest, PortZeroBesideAUnixSocketKeepsTcpOffWhereverEachIsGiven) {
+  const auto listens = [&](std::string_view text, Words flags) {
+    Config other = standalone_defaults();
+    flags.insert(flags.begin(), write("redis.conf", text));
+    ConfigLoader(other).load_arguments(flags);
+    return other.listen;
+  };
+  EXPECT_FALSE(listens("port 0\nunixsocket s", {}));
+  EXPECT_FALSE(listens("", {"--port", "0", "--unixsocket", "s"}));
+  EXPECT_FALSE(listens("port 0", {"--unixsocket", "s"}));
+  EXPECT_FALSE(listens("unixsocket s", {"--port", "0"}));
+  EXPECT_FALSE(listens("port 0\nunixsocket s", {"--port", "1", "--listen-tcp", "no"}));
+  EXPECT_TRUE(listens("port 0\nunixsocket s", {"--port", "1"}));
+  EXPECT_TRUE(listens("port 0\nunixsocket s", {"--unixsocket", ""}));
+  EXPECT_TRUE(listens("port 0\nunixsocket s", {"--listen-tcp", "yes"}));
+}
+
+TEST_F(ConfigFileTest, RewritingKeepsTheAofOnWhenItAddsSaveRules) {
+  load("");
+  EXPECT_TRUE(config.appendonly);
+  EXPECT_EQ(rewritten(), "");
+  set("save", "3 3");
+  EXPECT_EQ(rewritten(), "save 3 3\nappendonly yes\n");
 }
 
 TEST_F(ConfigFileTest, RewritingChangesOnlyWhatNoLongerHolds) {
@@ -211,7 +229,7 @@ TEST_F(ConfigFileTest, RewritingOverridesIncludedFilesWithoutTouchingThem) {
 TEST_F(ConfigFileTest, RewritingKeepsListsWhoseWordsNeedQuotes) {
   load("", {"--backup-command", "'/my tools/copy'", "--save", ""});
   EXPECT_EQ(config.backup_command, Words{"/my tools/copy"});
-  EXPECT_EQ(rewritten(), "save \"\"\nbackup-command \"\\\"/my tools/copy\\\"\"\n");
+  EXPECT_EQ(rewritten(), "save \"\"\nappendonly no\nbackup-command \"\\\"/my tools/copy\\\"\"\n");
 }
 
 TEST(DirectiveTableTest, EveryNameIsUniqueAndEveryDefaultReadsBack) {

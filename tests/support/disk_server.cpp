@@ -14,11 +14,13 @@ namespace {
 
 using detail::Engine;
 
-detail::Config config_of(std::string_view directives) {
+detail::Config config_of(std::string_view directives, bool persists_by_default) {
   detail::Config config;
   config.listen = false;
   config.dir = "/data";
-  detail::ConfigLoader(config).load_text(directives, "test");
+  detail::ConfigLoader loader(config);
+  loader.load_text(directives, "test");
+  if (persists_by_default) loader.add_persistence_defaults();
   return config;
 }
 
@@ -35,7 +37,7 @@ std::string text_of(const Reply& reply) {
 
 DiskServer::DiskServer(Disk disk, std::string_view directives, Setup setup)
     : engine_(std::make_shared<Engine>(
-          config_of(directives),
+          config_of(directives, setup.persists_by_default),
           detail::Services{.log =
                                [this](detail::Verbosity, std::string_view line) {
                                  const std::lock_guard lock(log_mutex_);
@@ -121,6 +123,20 @@ std::string start_refusal(const Disk& disk, std::string_view directives) {
     return error.what();
   }
   return "started";
+}
+
+std::string snapshot_of(std::string_view command) {
+  const Disk disk = new_disk();
+  DiskServer(disk, "save 1000 1").given(command);
+  return disk->get("/data/dump.rdb");
+}
+
+testing::AssertionResult mentions(const std::string& text, const Names& parts) {
+  for (const std::string& part : parts) {
+    if (text.find(part) == text.npos)
+      return testing::AssertionFailure() << part << " not in " << text;
+  }
+  return testing::AssertionSuccess();
 }
 
 void fail_on(MemoryFileSystem& disk, Action action, std::string part, std::errc cause) {

@@ -35,6 +35,8 @@ class DiskServer {
   struct Setup {
     std::chrono::milliseconds later{0};  // Than `kStart`.
     std::function<void(const std::string&)> on_daily_backup{};
+    // Off: there is no AOF and no `save` rule unless the directives ask for one.
+    bool persists_by_default = false;
   };
 
   // `directives` are lines of redis.conf. Throws if the server does not start.
@@ -78,6 +80,10 @@ class DiskServer {
 Disk new_disk();
 // Why a server does not start, or "started".
 std::string start_refusal(const Disk& disk, std::string_view directives);
+
+// The dump.rdb of a server that has run one command.
+std::string snapshot_of(std::string_view command);
+testing::AssertionResult mentions(const std::string& text, const Names& parts);
 
 // Fails one kind of action on the paths that hold `part`, until the fault is replaced.
 void fail_on(MemoryFileSystem& disk, Action action, std::string part = "",

@@ -82,6 +82,7 @@ struct MemoryFileSystem::Node {
   Names synced_names;
   std::vector<Names> unsynced_changes;
 
+  std::chrono::system_clock::time_point modified;
   std::string bytes;
   std::string synced_bytes;
   // Set by a failed sync. What lies beyond can still be read, but will never reach the disk.
@@ -147,15 +148,22 @@ class MemoryFileSystem::OpenFile final : public detail::File {
 
 class MemoryFileSystem::Lock final : public detail::FolderLock {
  public:
-  Lock(MemoryFileSystem& disk, std::string folder) : disk_(disk), folder_(std::move(folder)) {}
+  Lock(MemoryFileSystem& disk, std::string folder, NodePtr node)
+      : disk_(disk), folder_(std::move(folder)), node_(std::move(node)) {}
   ~Lock() override {
     const std::lock_guard lock(disk_.mutex_);
-    disk_.locked_.erase(folder_);
+    disk_.locked_.erase(node_);
+  }
+
+  bool is_in_place() override {
+    const std::lock_guard lock(disk_.mutex_);
+    return disk_.find(folder_) == node_;
   }
 
  private:
   MemoryFileSystem& disk_;
   std::string folder_;
+  NodePtr node_;
 };
 
 MemoryFileSystem::MemoryFileSystem() : root_(std::make_shared<Node>()) {}
@@ -222,6 +230,17 @@ bool MemoryFileSystem::exists(const std::string& path) {
   return find(path) != nullptr;
 }
 
+std::chrono::system_clock::time_point MemoryFileSystem::modified(const std::string& path) {
+  const std::lock_guard lock(mutex_);
+  return require(path)->modified;
+}
+
+void MemoryFileSystem::set_modified(const std::string& path,
+                                    std::chrono::system_clock::time_point time) {
+  const std::lock_guard lock(mutex_);
+  require(path)->modified = time;
+}
+
 void MemoryFileSystem::rename(const std::string& from, const std::string& to) {
   attempt(Action::rename, from);
   const std::lock_guard lock(mutex_);
@@ -263,9 +282,9 @@ void MemoryFileSystem::sync_folder(const std::string& folder) {
 
 std::unique_ptr<detail::FolderLock> MemoryFileSystem::lock_folder(const std::string& folder) {
   const std::lock_guard lock(mutex_);
-  require(folder);
-  if (!locked_.insert(folder).second) return nullptr;
-  return std::make_unique<Lock>(*this, folder);
+  const NodePtr node = require(folder);
+  if (!locked_.insert(node).second) return nullptr;
+  return std::make_unique<Lock>(*this, folder, node);
 }
 
 void MemoryFileSystem::attempt(Action action, const std::string& path) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <functional>
@@ -62,8 +63,12 @@ class MemoryFileSystem final : public detail::FileSystem {
   void put(const std::string& path, std::string_view bytes);
   std::string get(const std::string& path) { return detail::read_file(*this, path); }
 
+  // Nothing else sets a file's time, which starts at zero.
+  void set_modified(const std::string& path, std::chrono::system_clock::time_point time);
+
   std::unique_ptr<detail::File> open(const std::string& path, Mode mode) override;
   bool exists(const std::string& path) override;
+  std::chrono::system_clock::time_point modified(const std::string& path) override;
   void rename(const std::string& from, const std::string& to) override;
   void remove(const std::string& path) override;
   void make_folder(const std::string& path) override;
@@ -87,7 +92,7 @@ class MemoryFileSystem final : public detail::FileSystem {
   NodePtr root_;
   Fault fault_;
   std::size_t operations_ = 0;
-  std::set<std::string> locked_;
+  std::set<NodePtr> locked_;
 };
 
 }  // namespace inlay::test

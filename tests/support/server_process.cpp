@@ -117,8 +117,9 @@ int ChildProcess::stop(int signal_number) {
 }
 
 ServerProcess::ServerProcess(const std::vector<std::string>& arguments)
-    : ChildProcess(server_command(INLAY_SERVER_PATH, arguments,
-                                  {"--port", "0", "--exit-with-parent", "yes"})) {
+    : ChildProcess(
+          server_command(INLAY_SERVER_PATH, arguments,
+                         {"--port", "0", "--listen-tcp", "yes", "--exit-with-parent", "yes"})) {
   const std::string_view announcement = "inlay-server ready port=";
   port_ =
       static_cast<std::uint16_t>(std::stoi(await_line(announcement).substr(announcement.size())));
