@@ -54,8 +54,7 @@ std::uint64_t stream_digest(const Stream& stream) {
     for (const std::string_view word : reader.fields()) digest << word;
   }
   for (const auto& [name, group] : stream.groups()) {
-    digest << std::string_view(name) << group.last_id
-           << std::uint64_t{group.pending().size()};
+    digest << std::string_view(name) << group.last_id << std::uint64_t{group.pending().size()};
   }
   return digest.value();
 }
@@ -90,16 +89,19 @@ std::uint64_t value_digest(const Entry& entry, UnixTime now) {
 
 }  // namespace
 
+std::uint64_t entry_digest(const Entry& entry, UnixTime now) {
+  const std::uint64_t value = has_passed(entry.deadline(), now) ? 0 : value_digest(entry, now);
+  if (value == 0) return 0;
+  return digest_of(entry.key(), static_cast<std::uint64_t>(entry.type()), entry.deadline(), value);
+}
+
 std::uint64_t data_digest(Engine& engine) {
   const UnixTime now = engine.clock().now();
   std::uint64_t sum = 0;
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
     database.table().for_each([&](const Entry* entry) {
-      const std::uint64_t value =
-          has_passed(entry->deadline(), now) ? 0 : value_digest(*entry, now);
-      if (value == 0) return;
-      sum += digest_of(static_cast<std::uint64_t>(db), entry->key(),
-                       static_cast<std::uint64_t>(entry->type()), entry->deadline(), value);
+      const std::uint64_t digest = entry_digest(*entry, now);
+      if (digest != 0) sum += digest_of(static_cast<std::uint64_t>(db), digest);
     });
   });
   for (const std::string& source : engine.scripting().library_sources()) {

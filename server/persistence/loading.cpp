@@ -71,7 +71,8 @@ LoadedSnapshot load_rdb(Engine& engine, File& file, const std::string& path,
 
 // Replays a snapshot, commands, or a snapshot followed by commands. Returns where the whole part
 // of the file ends.
-std::uint64_t replay_file(Engine& engine, File& file, const std::string& path, LoadCounts& counts) {
+std::uint64_t replay_file(Engine& engine, File& file, const std::string& path, LoadCounts& counts,
+                          const ReplayObserver& observer) {
   std::array<char, 8> first_bytes{};
   std::uint64_t start = 0;
   if (starts_like_snapshot({first_bytes.data(), file.read(0, first_bytes)})) {
@@ -83,6 +84,7 @@ std::uint64_t replay_file(Engine& engine, File& file, const std::string& path, L
   Replay replay(engine);
   try {
     return read_aof(file, start, [&](Args command, std::uint64_t offset) {
+      if (observer) observer(command);
       // Every logged command once succeeded, so to go on would be to drop its effect.
       const auto error = replay.run(command);
       if (!error) return;
@@ -133,7 +135,8 @@ void read_aof_folder(AofFolder& folder) {
   }
 }
 
-LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder) {
+LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder,
+                          const ReplayObserver& observer) {
   LoadCounts counts;
   std::optional<TornTail> tear;
   const Manifest& manifest = *folder.manifest();
@@ -150,7 +153,7 @@ LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& fo
     // A crash can tear only the file that was being appended to.
     if (tear)
       throw LoadError::cuttable(tear->path, "it breaks off before the next file", tear->end);
-    const std::uint64_t end = replay_file(engine, *file, path, counts);
+    const std::uint64_t end = replay_file(engine, *file, path, counts, observer);
     if (end == file->size()) continue;
     if (is_base && !manifest.increments.empty()) {
       throw LoadError(Kind::damaged, path, at_offset("it breaks off", end));
@@ -177,10 +180,11 @@ void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail) {
   file->sync();
 }
 
-LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path) {
+LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path,
+                           const ReplayObserver& observer) {
   LoadCounts counts;
   const auto file = files.open(path, FileSystem::Mode::read);
-  const std::uint64_t end = replay_file(engine, *file, path, counts);
+  const std::uint64_t end = replay_file(engine, *file, path, counts, observer);
   if (end != file->size()) allow_torn_tail(engine, path, end);
   return counts;
 }

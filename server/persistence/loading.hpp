@@ -3,10 +3,12 @@
 // Reads a data folder's files into the keyspace. Used under the gate, before any client.
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stdexcept>
 #include <string>
 
+#include "protocol/args.hpp"
 #include "storage/aof/folder.hpp"
 #include "storage/files/file_system.hpp"
 
@@ -54,6 +56,9 @@ struct LoadedAof {
   std::optional<TornTail> torn_tail;
 };
 
+// Sees each command of an AOF just before it is replayed. It may be empty.
+using ReplayObserver = std::function<void(Args command)>;
+
 // These throw LoadError or FileError, and then leave a part of the data in the keyspace.
 
 // Leaves out what has expired.
@@ -61,11 +66,13 @@ LoadCounts load_snapshot_file(Engine& engine, FileSystem& files, const std::stri
 // Reads the folder's manifest, naming it in any error.
 void read_aof_folder(AofFolder& folder);
 // Replays the files that the manifest lists, without changing them.
-LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder);
+LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder,
+                          const ReplayObserver& observer);
 // Cuts it off, and keeps it in a file beside the log.
 void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail);
 // Replays an AOF of Redis 6 or before, without changing it.
-LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path);
+LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path,
+                           const ReplayObserver& observer);
 
 // Empties the server after a load that failed.
 void discard_loaded_data(Engine& engine);

@@ -69,7 +69,14 @@ Precedence::Later Precedence::later() const {
   if (!files_.exists(record_)) return later_by_times();
   const bool is_covered =
       read_file(files_, record_).find(record_line(*snapshot)) != std::string::npos;
-  return is_covered ? Later::aof : Later::unknown;
+  return is_covered ? Later::aof : Later::copied_in;
+}
+
+bool Precedence::is_as_old_as_base() const {
+  const std::vector<std::string> paths = aof_files();
+  const auto base = paths.empty() ? std::nullopt : times_of(files_, paths.front()).made;
+  const auto snapshot = times_of(files_, snapshot_).made;
+  return base && snapshot && *snapshot <= *base + kTimeSlack;
 }
 
 // "<identity>:<size>". The identity is of the files' names and of the first file, if that is not
@@ -141,7 +148,7 @@ Precedence::Later Precedence::later_by_times() const {
   if (paths.empty() || !snapshot.made) return Later::unknown;
   const SnapshotTimes base = times_of(files_, paths.front());
   // A snapshot that was copied in beside files that were not is meant to be restored.
-  if (base.is_original && !snapshot.is_original) return Later::unknown;
+  if (base.is_original && !snapshot.is_original) return Later::copied_in;
   if (base.made > snapshot.made) return Later::aof;
   if (!snapshot.is_original || (base.made && !base.is_original)) return Later::unknown;
 

@@ -26,6 +26,7 @@ class Precedence {
     snapshot,
     snapshot_by_its_time,  // No record says that it has all of the AOF's data.
     unknown,
+    copied_in,  // The snapshot is not the one that was saved beside this AOF.
   };
 
   // The auxiliary field of a snapshot that holds `aof_state`.
@@ -35,6 +36,9 @@ class Precedence {
 
   // For a folder that has both. Throws LoadError for a damaged manifest.
   Later later() const;
+
+  // Whether the snapshot is of the time at which the AOF's base was written.
+  bool is_as_old_as_base() const;
 
   // Identifies the AOF and how far it goes. Empty if there is none, or its manifest is damaged.
   std::string aof_state() const;

@@ -13,6 +13,7 @@
 #include "server/persistence/data_digest.hpp"
 #include "server/persistence/file_source.hpp"
 #include "server/persistence/precedence.hpp"
+#include "server/persistence/state_search.hpp"
 #include "storage/files/staged_file.hpp"
 
 namespace inlay::detail {
@@ -116,10 +117,11 @@ class Recovery {
     return {DataSource::snapshot, load_snapshot_file(engine_, files_, folder_.snapshot_path())};
   }
 
-  Replayed load_aof(const AofFolder& aof) {
-    if (aof.manifest()) return {DataSource::aof_folder, load_aof_folder(engine_, files_, aof)};
+  Replayed load_aof(const AofFolder& aof, const ReplayObserver& observer = nullptr) {
+    if (aof.manifest())
+      return {DataSource::aof_folder, load_aof_folder(engine_, files_, aof, observer)};
     return {DataSource::single_aof,
-            {load_single_aof(engine_, files_, folder_.single_aof_path()), {}}};
+            {load_single_aof(engine_, files_, folder_.single_aof_path(), observer), {}}};
   }
 
   // Only a server that will append to the AOF changes it.
@@ -133,17 +135,30 @@ class Recovery {
   RecoveredData compare(const AofFolder& aof, Later later) {
     const std::string snapshot = folder_.snapshot_path();
     std::optional<std::uint64_t> in_snapshot;
+    std::optional<StateSearch> search;
     std::string doubt = "hold different data, and nothing shows which is wanted";
     try {
       load_snapshot();
       in_snapshot = data_digest(engine_);
+      // Most histories pass through having no data, so that alone shows nothing.
+      if (later == Later::unknown &&
+          (in_snapshot != 0 || Precedence(folder_).is_as_old_as_base())) {
+        search.emplace(engine_.keyspace(), engine_.clock().now());
+      }
     } catch (const LoadError& error) {
       doubt = fmt::format("cannot be compared, since {}", error.what());
     }
     discard_loaded_data(engine_);
-    const Replayed replayed = load_aof(aof);
+    const Replayed replayed = load_aof(aof, [&](Args command) {
+      if (search) search->before_command(command);
+    });
     if (in_snapshot == data_digest(engine_)) return accept(replayed);
 
+    if (search && search->has_found()) {
+      engine_.log(Verbosity::warning, snapshot + " holds an earlier state of the AOF's data");
+      if (folder_.is_claimed()) set_aside(engine_, files_, snapshot);
+      return accept(replayed);
+    }
     if (!in_snapshot && config_.recover_damaged) {
       folder_.claim();
       set_aside(engine_, files_, snapshot);

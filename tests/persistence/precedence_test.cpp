@@ -193,8 +193,41 @@ TEST_F(UnrecordedTest, TheTimesOfACopyAreNotBelieved) {
   expect_refused("0:k=2 ", "0:k=1 ");
 }
 
+TEST_F(UnrecordedTest, ACopyOpensFromAnAofThatPassesThroughItsSnapshot) {
+  const Names history = {"SET a 1",   "RPUSH l x",  "SET extra 1", "INCR a",
+                         "DEL extra", "SWAPDB 0 1", "INCR a",      "RPUSH l y",
+                         "FLUSHDB",   "SET z 1",    "SET z 2"};
+  for (auto end = history.begin() + 1; end != history.end(); ++end) {
+    SCOPED_TRACE(*end);
+    disk_ = new_disk();
+    put_aof(history, 2h);
+    put_snapshot({history.begin(), end}, 1h);
+    copy_without_times();
+    expect_loaded("0:z=2 1:a=2 1:l=[x] ");
+    DiskServer(disk_, kOn).settle();
+    EXPECT_TRUE(disk_->exists("/data/dump.rdb.set-aside-1"));
+  }
+}
+
+TEST_F(UnrecordedTest, ASnapshotOfKeysThatTheAofNeverHadAloneIsNotPassedThrough) {
+  put_aof({"SET a 1", "SET b 1", "SET c 1"}, 1h);
+  put_snapshot({"SET b 1"}, 2h);
+  copy_without_times();
+  expect_refused("0:b=1 ", "0:a=1 0:b=1 0:c=1 ");
+}
+
+TEST_F(UnrecordedTest, AnEmptySnapshotIsOlderOnlyIfItIsFromTheStartOfTheAof) {
+  put_aof({"SET k v"}, 1h);
+  put_snapshot({}, 0h);
+  copy_without_times();
+  expect_loaded("0:k=v ");
+  put_snapshot({}, 2h);
+  copy_without_times();
+  expect_refused("", "0:k=v ");
+}
+
 TEST_F(UnrecordedTest, AnOldSnapshotThatIsCopiedInIsNotIgnored) {
-  put_aof({"SET k bad"}, 1h);
+  put_aof({"SET k good", "SET k bad"}, 1h);
   put_snapshot({"SET k good"}, -1h);
   set_time(kSnapshot, 2h);
   expect_refused("0:k=good ", "0:k=bad ");
