@@ -6,6 +6,8 @@
 
 namespace inlay::detail {
 
+struct SharedBytes;
+
 enum class Protocol : std::uint8_t { resp2 = 2, resp3 = 3 };
 
 enum class Aggregate : std::uint8_t { array, map, set, push };
@@ -29,6 +31,8 @@ class ReplyWriter {
   virtual void error(std::string_view text) = 0;
   virtual void integer(std::int64_t value) = 0;
   virtual void bulk(std::string_view bytes) = 0;
+  // As `bulk`, but a writer may keep a reference in place of a copy.
+  virtual void shared_bulk(const SharedBytes& bytes);
   virtual void null() = 0;
   virtual void null_array() = 0;
 

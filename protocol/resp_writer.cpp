@@ -47,14 +47,14 @@ constexpr char type_of(Aggregate kind) {
 // A payload past the cap is refused before any memory is taken for it.
 inline char* RespWriter::prepare(std::size_t payload) {
   if (payload > reply_limit_) throw ReplyTooLarge();
-  return buffer_.prepare(payload + kMaxFraming);
+  return buffer().prepare(payload + kMaxFraming);
 }
 
 inline void RespWriter::commit(const char* start, const char* end) {
   const auto size = static_cast<std::size_t>(end - start);
   if (reply_size_ + size > reply_limit_) throw ReplyTooLarge();
   reply_size_ += size;
-  buffer_.commit(size);
+  buffer().commit(size);
 }
 
 inline void RespWriter::literal(std::string_view bytes) {
@@ -88,6 +88,20 @@ void RespWriter::bulk(std::string_view bytes) {
   commit(out, put_bulk(out, bytes));
 }
 
+void RespWriter::shared_bulk(const SharedBytes& bytes) {
+  if (sharing_ == Sharing::copy || bytes.view.empty()) return bulk(bytes.view);
+  char* start = prepare(0);
+  char* body = put_header(start, '$', bytes.view.size());
+  const char* end = end_line(body);
+  const std::size_t size = static_cast<std::size_t>(end - start) + bytes.view.size();
+  if (reply_size_ + size > reply_limit_) throw ReplyTooLarge();
+  output_.reserve_shared();
+  buffer().commit(static_cast<std::size_t>(body - start));
+  output_.append(bytes);
+  buffer().commit(static_cast<std::size_t>(end - body));
+  reply_size_ += size;
+}
+
 void RespWriter::aggregate(Aggregate kind, std::size_t size) {
   char* out = prepare(0);
   commit(out, put_header(out, type_of(kind), size));
@@ -105,7 +119,7 @@ void RespWriter::resp3_verbatim(std::string_view text, std::string_view format) 
 }
 
 void RespWriter::discard_reply() noexcept {
-  buffer_.truncate(buffer_.size() - std::min(reply_size_, buffer_.size()));
+  output_.truncate(output_.size() - std::min(reply_size_, output_.size()));
   reply_size_ = 0;
 }
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <limits>
 #include <stdexcept>
 #include <string_view>
 
 #include "protocol/args.hpp"
 #include "protocol/byte_buffer.hpp"
+#include "protocol/output_queue.hpp"
 #include "protocol/reply_writer.hpp"
 
 namespace inlay::detail {
@@ -17,22 +19,32 @@ class ReplyTooLarge : public std::length_error {
   ReplyTooLarge() : std::length_error("reply is larger than the limit") {}
 };
 
-// Encodes replies as RESP2 or RESP3, one after another, into its buffer. A write that throws adds
+// Encodes replies as RESP2 or RESP3, one after another, into its output. A write that throws adds
 // nothing. Used by one thread at a time.
 class RespWriter final : public ReplyWriter {
  public:
+  // What `shared_bulk` does with its bytes.
+  enum class Sharing : std::uint8_t { copy, refer };
+
+  RespWriter() = default;
+  explicit RespWriter(Sharing sharing) : sharing_(sharing) {}
+
   // Caps the bytes from one `begin_reply` to the next. There is no cap at first.
   void set_reply_limit(std::size_t bytes) { reply_limit_ = bytes; }
 
   // What has been written. Bytes that are taken from here can no longer be discarded.
-  ByteBuffer& buffer() { return buffer_; }
-  const ByteBuffer& buffer() const { return buffer_; }
-  std::string_view bytes() const { return buffer_.view(); }
+  OutputQueue& output() { return output_; }
+  const OutputQueue& output() const { return output_; }
+  // The copied part of it, which is all of it unless the writer may `refer`.
+  ByteBuffer& buffer() { return output_.copied(); }
+  const ByteBuffer& buffer() const { return output_.copied(); }
+  std::string_view bytes() const { return buffer().view(); }
 
   void status(std::string_view text) override;
   void error(std::string_view text) override;
   void integer(std::int64_t value) override;
   void bulk(std::string_view bytes) override;
+  void shared_bulk(const SharedBytes& bytes) override;
   void null() override;
   void null_array() override;
 
@@ -51,7 +63,8 @@ class RespWriter final : public ReplyWriter {
   char* prepare(std::size_t payload);
   void commit(const char* start, const char* end);
 
-  ByteBuffer buffer_;
+  Sharing sharing_ = Sharing::copy;
+  OutputQueue output_;
   std::size_t reply_size_ = 0;
   std::size_t reply_limit_ = std::numeric_limits<std::size_t>::max();
 };

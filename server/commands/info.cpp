@@ -15,6 +15,7 @@
 #include "server/commands/memory_report.hpp"
 #include "server/config/directive.hpp"
 #include "server/engine/blocking.hpp"
+#include "server/engine/keys.hpp"
 #include "server/engine/pubsub.hpp"
 #include "server/engine/tracking.hpp"
 #include "server/engine/watches.hpp"
@@ -240,6 +241,7 @@ void cluster(Engine& /*engine*/, Report& report) { report.add("cluster_enabled",
 void keyspace(Engine& engine, Report& report) {
   const auto now = static_cast<double>(to_unix_ms(engine.clock().now()));
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
+    engine.keys().expire_if_frozen(db);
     if (database.size() == 0) return;
     // Exact for a small database, and from evenly spaced timers for a large one.
     constexpr std::size_t kSamples = 1000;
@@ -251,7 +253,6 @@ void keyspace(Engine& engine, Report& report) {
     for (std::size_t i = 0; i < timers.size(); i += stride) {
       const Entry& entry = *timers[i].entry();
       with_field_deadline += !entry.is_string() && entry.collection().next_deadline();
-      if (!entry.deadline()) continue;
       ++with_deadline;
       total += std::max(static_cast<double>(to_unix_ms(*entry.deadline())) - now, 0.0);
     }
@@ -259,8 +260,8 @@ void keyspace(Engine& engine, Report& report) {
                fmt::format("keys={},expires={},avg_ttl={:.0f},subexpiry={}", database.size(),
                            database.deadline_count(),
                            total / static_cast<double>(std::max<std::size_t>(with_deadline, 1)),
-                           std::clamp(with_field_deadline * stride,
-                                      timers.size() - database.deadline_count(), timers.size())));
+                           database.element_timers().size() +
+                               std::min(with_field_deadline * stride, timers.size())));
   });
 }
 

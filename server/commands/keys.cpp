@@ -51,6 +51,7 @@ void type(Call& call) {
 
 void keys(Call& call) {
   const ScanOptions options{.pattern = call.arg(1)};
+  call.engine().keys().expire_if_frozen(call.db());
   std::vector<std::string_view> found;
   database_of(call).table().for_each([&](const Entry* entry) {
     if (options.matches(entry->key()) && !call.engine().keys().is_expired(*entry)) {
@@ -153,7 +154,10 @@ void copy_key(Call& call) {
   call.reply().integer(1);
 }
 
-void dbsize(Call& call) { call.reply().count(database_of(call).size()); }
+void dbsize(Call& call) {
+  call.engine().keys().expire_if_frozen(call.db());
+  call.reply().count(database_of(call).size());
+}
 
 // Whether the memory is to be free before the reply.
 bool parse_flush_mode(const Call& call) {

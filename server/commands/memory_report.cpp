@@ -33,7 +33,8 @@ MemoryReport::MemoryReport(Engine& engine)
       scripts(engine.scripting().figures()) {
   engine.keyspace().for_each([&](DbIndex, const Database& database) {
     keys += database.size();
-    overhead += database.table().memory_usage() + database.timers().memory_usage();
+    overhead += database.table().memory_usage() + database.timers().memory_usage() +
+                database.element_timers().memory_usage();
   });
   for (const auto& [id, client] : engine.sessions()) {
     clients += session_memory(*client, client->connection->describe());

@@ -78,8 +78,11 @@ class Call {
     const Entry* entry = read_typed(key, T::kType);
     return entry != nullptr ? &entry->as<T>() : nullptr;
   }
+  const Entry* read_string_entry(std::string_view key) const {
+    return read_typed(key, ValueType::string);
+  }
   std::optional<std::string_view> read_string(std::string_view key) const {
-    const Entry* entry = read_typed(key, ValueType::string);
+    const Entry* entry = read_string_entry(key);
     return entry != nullptr ? std::optional(entry->string()) : std::nullopt;
   }
 

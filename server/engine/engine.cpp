@@ -33,6 +33,8 @@ constexpr std::size_t kExpiriesPerTick = 500;
 constexpr std::size_t kReclaimsPerTick = 2000;
 constexpr std::size_t kBytesGivenBackPerTick = std::size_t{2} << 20;
 
+constexpr std::int64_t kMostLogLinesWaiting = 10'000;
+
 Services with_defaults(Services services) {
   if (!services.files) services.files = real_file_system();
   return services;
@@ -131,7 +133,11 @@ void Engine::close_session(Session& session) noexcept {
   session.connection->wake();
 }
 
-void Engine::execute(Session& session, Args args) noexcept { dispatcher().execute(session, args); }
+void Engine::execute(Session& session, Args args) noexcept {
+  const std::uint64_t given = keyspace_.deadlines_given();
+  dispatcher().execute(session, args);
+  if (keyspace_.deadlines_given() != given) keys().keep_pace(keyspace_.deadlines_given() - given);
+}
 
 bool Engine::commit() noexcept { return persistence().commit(); }
 
@@ -186,8 +192,9 @@ void Engine::set_alarm() noexcept {
   if (keyspace_.earliest_timer() < timer_asked_for_ && !pause().active()) {
     timer_asked_for_ = keyspace_.earliest_timer();
     clock_.refresh();
-    const UnixTime due = std::max(timer_asked_for_, clock_.now() - Millis(1));
-    wake_at(PreciseTime(std::min(due, clock_.now() + std::chrono::days(1)) + Millis(1)));
+    const UnixTime due =
+        std::clamp(timer_asked_for_, clock_.now() - Millis(1), clock_.now() + std::chrono::days(1));
+    wake_at(PreciseTime(due + Millis(clock_.is_frozen() ? 0 : 1)));
   }
   if (keyspace_.pending_reclaims() > 0 || heap_.has_surplus()) wake_soon();
   if (std::exchange(alarm_moved_, false)) host_->set_alarm(next_alarm_);
@@ -246,7 +253,20 @@ void Engine::yield_while_busy() noexcept {
 void Engine::log(Verbosity level, std::string_view text) noexcept {
   if (!services_.log || level < log_level_.load(std::memory_order_relaxed)) return;
   try {
-    callbacks_.add([this, level, line = escape_controls(text)] { services_.log(level, line); });
+    // Whoever logs may hold the gate, and so cannot wait for a slow callback.
+    if (log_lines_waiting_ >= kMostLogLinesWaiting) {
+      ++log_lines_dropped_;
+      return;
+    }
+    callbacks_.add([this, level, line = escape_controls(text)] {
+      const bool is_last = --log_lines_waiting_ <= 0;
+      services_.log(level, line);
+      if (const std::size_t dropped = is_last ? log_lines_dropped_.exchange(0) : 0; dropped > 0) {
+        services_.log(Verbosity::warning,
+                      fmt::format("{} lines were dropped, because the log fell behind", dropped));
+      }
+    });
+    ++log_lines_waiting_;
     // The caller may be a thread that never takes a turn.
     host_->wake();
   } catch (const std::bad_alloc&) {

@@ -107,7 +107,8 @@ class Engine {
   // For a script that has passed the busy threshold: lets the others in, to be told BUSY.
   void yield_while_busy() noexcept;
 
-  // From any thread, with or without the gate. Control characters are escaped.
+  // From any thread, with or without the gate. Control characters are escaped. While too many lines
+  // wait for the host's callback, further ones are only counted.
   void log(Verbosity level, std::string_view text) noexcept;
   // Under the gate; `callback` then runs outside it.
   void defer(std::function<void()> callback) { callbacks_.add(std::move(callback)); }
@@ -159,6 +160,8 @@ class Engine {
   Services services_;
   Callbacks callbacks_;
   std::atomic<Verbosity> log_level_;
+  std::atomic<std::int64_t> log_lines_waiting_ = 0;
+  std::atomic<std::size_t> log_lines_dropped_ = 0;
   Clock clock_;
   Random random_;
   Heap heap_;

@@ -27,13 +27,6 @@ bool is_random(EvictionPolicy policy) {
   return policy == EvictionPolicy::allkeys_random || policy == EvictionPolicy::volatile_random;
 }
 
-// The first key from `position` on with a deadline of its own, as a timer may be for a field alone.
-const Entry& key_with_deadline(const Database& database, std::size_t position) {
-  const ExpiryIndex& timers = database.timers();
-  while (!timers[position].entry()->deadline()) position = (position + 1) % timers.size();
-  return *timers[position].entry();
-}
-
 }  // namespace
 
 Eviction::Eviction(Engine& engine)
@@ -160,12 +153,12 @@ bool Eviction::sample() {
   }
   const DbIndex db{number};
   const Database& database = keyspace[db];
+  const ExpiryIndex& timers = database.timers();
 
-  if (policy == EvictionPolicy::volatile_ttl) consider(db, key_with_deadline(database, 0));
+  if (policy == EvictionPolicy::volatile_ttl) consider(db, *timers[0].entry());
   for (auto left = is_random(policy) ? 1 : engine_.config().maxmemory_samples; left > 0; --left) {
-    consider(db, needs_deadline(policy)
-                     ? key_with_deadline(database, random.below(database.timers().size()))
-                     : *database.table().random(random));
+    consider(db, needs_deadline(policy) ? *timers[random.below(timers.size())].entry()
+                                        : *database.table().random(random));
   }
   return true;
 }

@@ -102,8 +102,9 @@ std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
 
 void KeyWrite::set_deadline(Deadline deadline) { database_.set_deadline(slot_, deadline); }
 
-void KeyWrite::reserve_timer() {
+void KeyWrite::reserve_timer(std::size_t elements) {
   database_.reserve_timer(slot_);
+  engine_.keyspace().count_deadlines(elements);
   edited_ = true;
 }
 
@@ -117,6 +118,7 @@ void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t coun
 
 void KeyWrite::changed_quietly(std::size_t count) {
   engine_.add_dirty(count);
+  engine_.keyspace().keep_pace();
   if (std::exchange(created_, false)) notify(EventClass::new_key, "new");
 }
 

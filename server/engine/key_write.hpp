@@ -69,8 +69,8 @@ class KeyWrite {
   Deadline deadline() const { return *this ? entry().deadline() : Deadline(); }
   // The key must exist for these.
   void set_deadline(Deadline deadline);
-  // Comes before an element is given a deadline, so that the deadline is sure to be kept.
-  void reserve_timer();
+  // Comes before so many elements are given a deadline, so that it is sure to be kept.
+  void reserve_timer(std::size_t elements = 1);
   void erase() noexcept;
   // Sets the time or the frequency that eviction goes by.
   void set_usage(std::uint32_t usage) { slot_.entry->set_usage(usage); }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <algorithm>
+#include <string>
 #include <vector>
 
 #include "server/engine/blocking.hpp"
@@ -31,9 +32,16 @@ void Keys::touch(Entry& entry) {
   if (client == nullptr || !client->no_touch) engine_.eviction().touch(entry);
 }
 
+// On a running clock a key was set partway through a millisecond, so it needs the millisecond of
+// its deadline to live its whole TTL. On a frozen one the TTL is over when the deadline is reached.
+UnixTime Keys::first_live_deadline() {
+  Clock& clock = engine_.clock();
+  return clock.now() + Millis(clock.is_frozen() ? 1 : 0);
+}
+
 bool Keys::is_expired(const Entry& entry) {
   const Deadline deadline = entry.deadline();
-  return deadline && *deadline < engine_.clock().now() && !replaying_;
+  return deadline && *deadline < first_live_deadline() && !replaying_;
 }
 
 void Keys::expire_if_due(DbIndex db, Slot& slot) {
@@ -42,18 +50,16 @@ void Keys::expire_if_due(DbIndex db, Slot& slot) {
     slot.entry = nullptr;  // Only readers run during a pause, and the key is only hidden from them.
   } else {
     // A hash cannot hide a field, so its due fields go even during a pause.
-    expire(db, slot, engine_.clock().now(), SIZE_MAX);
+    expire(db, slot, first_live_deadline(), SIZE_MAX);
   }
 }
 
-// Returns the work done, in which a plain key or a field counts as one.
+// Returns how many went: one for the key, or else its fields.
 std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit) {
   if (const Deadline deadline = slot.entry->deadline(); deadline && *deadline < before) {
-    constexpr std::size_t kElementsPerKey = 4;
-    const std::size_t work = 1 + Keyspace::elements_freed_with(*slot.entry) / kElementsPerKey;
     ++engine_.stats().expired_keys;
     drop(db, slot, EventClass::expired, "expired");
-    return work;
+    return 1;
   }
   if (slot.entry->is_string()) return 0;
   if (const Deadline next = slot.entry->collection().next_deadline(); !next || *next >= before) {
@@ -92,25 +98,61 @@ void Keys::drop(DbIndex db, Slot& slot, EventClass kind, std::string_view event)
   keyspace_[db].erase(slot);
 }
 
-bool Keys::expire_due(std::size_t limit) {
-  // As in Redis, a key goes unprompted in the millisecond of its deadline, though a command that
-  // comes first in that millisecond still finds it.
-  if (keyspace_.earliest_timer() == UnixTime::max() || engine_.pause().active()) return false;
-  const UnixTime before = engine_.clock().now() + Millis(1);
+void Keys::expire_due(std::size_t limit) {
+  // As in Redis, a key goes unprompted in the millisecond of its deadline, though on a running
+  // clock a command that comes first in that millisecond still finds it.
+  if (keyspace_.earliest_timer() == UnixTime::max() || engine_.pause().active()) return;
+  expire_slice(engine_.clock().now() + Millis(1), limit, Measure::work);
+}
+
+void Keys::keep_pace(std::size_t deadlines_given) noexcept {
+  // Enough to be worth a look at every database.
+  constexpr std::size_t kLeastSlice = 16;
+  const UnixTime before = first_live_deadline();
+  if (keyspace_.earliest_timer() >= before || engine_.pause().active()) return;
+  try {
+    expire_slice(before, kLeastSlice + 2 * deadlines_given, Measure::count);
+  } catch (const std::bad_alloc&) {
+    // What is left stays due, for the next tick.
+  }
+  engine_.persistence().end_unit();
+  engine_.tracking().command_finished(nullptr);
+  engine_.blocking().serve();
+}
+
+void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
+  constexpr std::size_t kElementsPerKey = 4;
   std::size_t done = 0;
   keyspace_.for_each([&](DbIndex db, Database& database) {
-    const ExpiryIndex& timers = database.timers();
-    while (done < limit && !timers.empty() && timers[0].due() < before) {
-      Entry* entry = timers[0].entry();
-      Slot slot{entry->key(), database.table().hash(entry->key()), entry};
-      const std::size_t count = expire(db, slot, before, limit - done);
-      if (count == 0) database.refresh_timer(slot);
-      done += std::max<std::size_t>(count, 1);
-      engine_.persistence().end_unit();
+    for (const ExpiryIndex* timers : {&database.timers(), &database.element_timers()}) {
+      while (done < limit && !timers->empty() && (*timers)[0].due() < before) {
+        Entry* entry = (*timers)[0].entry();
+        Slot slot{entry->key(), database.table().hash(entry->key()), entry};
+        const std::size_t elements =
+            measure == Measure::work ? Keyspace::elements_freed_with(*entry) : 0;
+        const std::size_t count = expire(db, slot, before, limit - done);
+        if (count == 0) database.refresh_timer(slot);
+        done += std::max<std::size_t>(count, 1);
+        if (slot.entry == nullptr) done += elements / kElementsPerKey;
+        engine_.persistence().end_unit();
+      }
     }
   });
   keyspace_.recompute_earliest_timer();
-  return done >= limit;
+}
+
+void Keys::expire_if_frozen(DbIndex db) {
+  if (!engine_.clock().is_frozen()) return;
+  const UnixTime before = first_live_deadline();
+  if (keyspace_.earliest_timer() >= before) return;
+  std::vector<std::string> due;
+  const Database& database = keyspace_[db];
+  for (const ExpiryIndex* timers : {&database.timers(), &database.element_timers()}) {
+    for (std::size_t i = 0; i < timers->size(); ++i) {
+      if ((*timers)[i].due() < before) due.emplace_back((*timers)[i].entry()->key());
+    }
+  }
+  for (const std::string& key : due) find(db, key);
 }
 
 void Keys::signal(DbIndex db, std::string_view key, bool by_client) noexcept {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -40,14 +41,25 @@ class Keys {
   void flush(std::optional<DbIndex> db, bool wait);
   void swap(DbIndex a, DbIndex b);
 
-  // Expires about `limit` keys and fields that are due, unprompted. True if there may be more.
-  bool expire_due(std::size_t limit);
+  // Expires keys and fields that are due, unprompted, for about as long as `limit` plain keys take.
+  void expire_due(std::size_t limit);
+  // After a command that gave so many keys and fields a deadline: expires more than that many of
+  // those that are due, so that writers cannot outrun `expire_due`.
+  [[gnu::noinline]] void keep_pace(std::size_t deadlines_given) noexcept;
+  // Before a database's keys are counted or listed. On a frozen clock, it looks up all that are
+  // due.
+  void expire_if_frozen(DbIndex db);
 
   // While the AOF is replayed nothing expires.
   bool is_replaying() const { return replaying_; }
   void set_replaying(bool replaying) { replaying_ = replaying; }
 
  private:
+  // What a slice of expiries is limited by: their number, or also the size of the values.
+  enum class Measure : std::uint8_t { count, work };
+
+  UnixTime first_live_deadline();
+  void expire_slice(UnixTime before, std::size_t limit, Measure measure);
   void signal(DbIndex db, std::string_view key, bool by_client) noexcept;
   [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot);
   std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);

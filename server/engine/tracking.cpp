@@ -57,8 +57,10 @@ void Tracking::keys_read(Session& client, const RegisteredCommand& command, Args
 
 void Tracking::remember(SessionId reader, std::string_view key) {
   auto known = readers_.lower_bound(key);
-  if (known == readers_.end() || known->first != key)
+  if (known == readers_.end() || known->first != key) {
     known = readers_.try_emplace(known, std::string(key));
+    ++keys_added_;
+  }
   std::vector<SessionId>& ids = known->second;
   if (std::ranges::binary_search(ids, reader)) return;
   if (ids.size() == ids.capacity()) {
@@ -140,14 +142,16 @@ void Tracking::send_changes(Broadcast& broadcast) noexcept {
   broadcast.lost_changes = false;
 }
 
-// Lets go of keys past `tracking-table-max-keys`, and of all once no client is left.
+// Lets go of keys past `tracking-table-max-keys`, and of all once no client is left. A slice
+// is larger than what has been added since the last, so that readers cannot outrun it.
 void Tracking::trim() noexcept {
   const auto limit = static_cast<std::size_t>(engine_.config().tracking_table_max_keys);
   const auto has_excess = [&] {
     return clients_.empty() ? !readers_.empty() : limit != 0 && readers_.size() > limit;
   };
+  const std::size_t slice = kKeysPerTrim + std::exchange(keys_added_, 0);
   for (std::size_t done = 0; has_excess(); ++done) {
-    if (done == kKeysPerTrim) return engine_.wake_soon();
+    if (done == slice) return engine_.wake_soon();
     if (next_to_trim_ == readers_.end()) next_to_trim_ = readers_.begin();
     release(next_to_trim_, std::nullopt);
   }

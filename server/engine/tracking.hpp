@@ -90,6 +90,7 @@ class Tracking {
   Readers readers_;
   Readers::iterator next_to_trim_ = readers_.end();  // Goes round, so that each key has its turn.
   std::size_t item_count_ = 0;
+  std::size_t keys_added_ = 0;  // Since the last trim.
   std::map<std::string, Broadcast, std::less<>> broadcasts_;
 };
 

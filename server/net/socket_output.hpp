@@ -17,11 +17,12 @@ class SocketOutput {
   // Under the gate.
 
   RespWriter& writer() { return writer_; }
-  std::size_t unreleased() const { return writer_.buffer().size(); }
+  std::size_t unreleased() const { return writer_.output().size(); }
   // All that the peer has yet to be sent.
   std::size_t size() const { return unreleased() + unsent_.load(std::memory_order_relaxed); }
+  // Its own memory, without the values that it shares.
   std::size_t capacity() const {
-    return writer_.buffer().capacity() + sending_capacity_.load(std::memory_order_relaxed);
+    return writer_.output().capacity() + sending_capacity_.load(std::memory_order_relaxed);
   }
 
   // Under the gate, on the loop's thread.
@@ -52,9 +53,9 @@ class SocketOutput {
 
   void publish_sizes() noexcept;
 
-  RespWriter writer_;
+  RespWriter writer_{RespWriter::Sharing::refer};
   std::vector<Range> acknowledgements_;
-  ByteBuffer sending_;
+  OutputQueue sending_;
   std::atomic<std::size_t> unsent_ = 0;
   std::atomic<std::size_t> sending_capacity_ = 0;
 };

@@ -19,7 +19,11 @@ Deadline due_time(const Entry& entry, Deadline deadline) {
 }  // namespace
 
 Database::Database(Keyspace& keyspace)
-    : keyspace_(keyspace), heap_(keyspace.heap()), table_(heap_), timers_(heap_) {}
+    : keyspace_(keyspace),
+      heap_(keyspace.heap()),
+      table_(heap_),
+      timers_(heap_),
+      element_timers_(heap_) {}
 
 void Database::save_before_change(Entry& entry) noexcept {
   if (entry.epoch() == keyspace_.epoch()) [[likely]] {
@@ -37,9 +41,9 @@ void Database::save_before_removal(Entry& entry) noexcept {
 }
 
 // Does all that can fail in replacing the slot's entry. `supersede` must follow.
-Entry* Database::link_blank(Slot& slot, std::size_t value_size, bool timer) {
-  if (timer) timers_.reserve_one();
-  Entry* entry = Entry::make(heap_, slot.key, value_size, timer);
+Entry* Database::link_blank(Slot& slot, std::size_t value_size, Deadline deadline, Deadline due) {
+  if (due) timers_for(deadline).reserve_one();
+  Entry* entry = Entry::make(heap_, slot.key, value_size, due.has_value());
   entry->set_epoch(keyspace_.epoch());
   if (slot.entry != nullptr) {
     entry->set_usage(slot.entry->usage());
@@ -63,16 +67,22 @@ void Database::supersede(Slot& slot, Entry* entry, Deadline deadline, Deadline d
   if (old != nullptr) destroy(old);
 }
 
+// The index for `deadline` must have room, unless `old` is in it.
 void Database::retime(const Entry* old, Entry& entry, Deadline deadline, Deadline due) noexcept {
-  const bool had_timer = old != nullptr && old->has_timer();
-  if (had_timer && old->deadline()) --deadline_count_;
-  if (!due) {
-    if (had_timer) timers_.remove(*old);
-    return;
+  ExpiryIndex* from = old != nullptr && old->has_timer() ? &timers_for(old->deadline()) : nullptr;
+  ExpiryIndex* to = due ? &timers_for(deadline) : nullptr;
+  if (from != nullptr && from != to) {
+    from->remove(*old);
+    from->shrink();
   }
-  if (deadline) ++deadline_count_;
+  if (to == nullptr) return;
   Entry::store(entry.timer(), deadline);
-  had_timer ? timers_.update(*old, entry, *due) : timers_.add(entry, *due);
+  if (from == to) {
+    to->update(*old, entry, *due);
+  } else {
+    to->add(entry, *due);
+    keyspace_.count_deadlines(1);
+  }
   keyspace_.note_timer(*due);
 }
 
@@ -81,40 +91,40 @@ std::span<char> Database::put_for_overwrite(Slot& slot, std::size_t size, Deadli
   const bool is_long = size > Entry::kMaxShortString;
   // A long string that a snapshot still needs is handed over to it rather than copied.
   if (old != nullptr && old->is_string() && old->string().size() == size &&
-      old->has_timer() == deadline.has_value() && (!is_long || old->epoch() == keyspace_.epoch())) {
+      old->has_timer() == deadline.has_value() &&
+      (!is_long || (old->epoch() == keyspace_.epoch() && !old->has_shared_string()))) {
     save_before_change(*old);
     old->edited_ = false;
     if (deadline) retime(old, *old, deadline, deadline);
   } else if (is_long) {
-    Entry::LongString* block = make_long_string(size);
-    block->size = size;
-    put_long_string(slot, block, deadline);
+    put_long_string(slot, size, deadline);
   } else {
-    supersede(slot, link_blank(slot, size, deadline.has_value()), deadline, deadline);
+    supersede(slot, link_blank(slot, size, deadline, deadline), deadline, deadline);
   }
   return {const_cast<char*>(slot.entry->string().data()), size};
 }
 
-Entry::LongString* Database::make_long_string(std::size_t capacity) {
-  const std::size_t size = Heap::good_size(sizeof(Entry::LongString) + capacity);
-  return new (heap_.allocate(size)) Entry::LongString{0, size - sizeof(Entry::LongString)};
+void Database::put_long_string(Slot& slot, std::size_t size, Deadline deadline) {
+  link_long_string(slot, LongString::make(heap_, size), deadline);
 }
 
-void Database::put_long_string(Slot& slot, Entry::LongString* text, Deadline deadline) {
-  Entry* entry = nullptr;
-  try {
-    entry = link_blank(slot, sizeof(void*), deadline.has_value());
-  } catch (...) {
-    heap_.free(text, sizeof(*text) + text->capacity);
-    throw;
-  }
-  entry->point_to(text, ValueType::string);
+void Database::link_long_string(Slot& slot, OwnedBlock text, Deadline deadline) {
+  Entry* entry = link_blank(slot, sizeof(void*), deadline, deadline);
+  entry->point_to(text.release(), ValueType::string);
   supersede(slot, entry, deadline, deadline);
+}
+
+void Database::unshare_string(Entry& entry) {
+  OwnedBlock copy = LongString::make(heap_, entry.string().size());
+  std::ranges::copy(entry.string(), copy->data());
+  keyspace_.discard(entry.take_long_string(heap_));
+  entry.point_to(copy.release(), ValueType::string);
 }
 
 void Database::put(Slot& slot, Owned<> collection, Deadline deadline) {
   const Deadline due = earlier(deadline, collection->next_deadline());
-  Entry* entry = link_blank(slot, sizeof(void*), due.has_value());
+  Entry* entry = link_blank(slot, sizeof(void*), deadline, due);
+  if (collection->next_deadline()) keyspace_.count_deadlines(collection->size());
   const ValueType type = collection->type();
   entry->point_to(collection.release(), type);
   supersede(slot, entry, deadline, due);
@@ -124,7 +134,7 @@ void Database::move(Slot& slot, Database& from, Slot& source) {
   from.save_before_change(*source.entry);
   const Deadline deadline = source.entry->deadline();
   const Deadline due = due_time(*source.entry, deadline);
-  Entry* entry = link_blank(slot, source.entry->value_size_, due.has_value());
+  Entry* entry = link_blank(slot, source.entry->value_size_, deadline, due);
   entry->adopt_value(*source.entry);
   entry->set_usage(source.entry->usage());
   supersede(slot, entry, deadline, due);
@@ -138,29 +148,19 @@ std::span<char> Database::edit_string(Slot& slot, std::size_t size) {
   size = std::max(size, text.size());
 
   if (old != nullptr && old->indirect_) {
-    auto* block = Entry::load<Entry::LongString*>(old->value());
-    if (size > block->capacity) {
-      // The slack makes a run of small appends linear.
-      const std::size_t bytes = Heap::good_size(sizeof(*block) + size + text.size() / 8);
-      block = static_cast<Entry::LongString*>(
-          heap_.reallocate(block, sizeof(*block) + block->capacity, bytes));
-      block->capacity = bytes - sizeof(*block);
-      old->point_to(block, ValueType::string);
-    }
-    std::fill(block->bytes() + block->size, block->bytes() + size, '\0');
-    block->size = size;
+    if (old->has_shared_string()) unshare_string(*old);
+    old->point_to(LongString::extend(heap_, old->long_string(), size), ValueType::string);
   } else if (old == nullptr || size > text.size()) {
     const Deadline deadline = old != nullptr ? old->deadline() : Deadline();
     const auto fill = [&](char* out) {
       std::fill(std::ranges::copy(text, out).out, out + size, 0);
     };
     if (size > Entry::kMaxShortString) {
-      Entry::LongString* block = make_long_string(size);
-      block->size = size;
-      fill(block->bytes());
-      put_long_string(slot, block, deadline);
+      OwnedBlock block = LongString::make(heap_, size);
+      fill(block->data());
+      link_long_string(slot, std::move(block), deadline);
     } else {
-      Entry* entry = link_blank(slot, size, deadline.has_value());
+      Entry* entry = link_blank(slot, size, deadline, deadline);
       fill(entry->value());
       supersede(slot, entry, deadline, deadline);
     }
@@ -178,7 +178,7 @@ void Database::reserve_timer(Slot& slot) {
   Entry& old = *slot.entry;
   if (old.has_timer()) return;
   save_before_change(old);
-  Entry* entry = link_blank(slot, old.value_size_, true);
+  Entry* entry = link_blank(slot, old.value_size_, std::nullopt, kNeverDue);
   entry->adopt_value(old);
   supersede(slot, entry, std::nullopt, kNeverDue);
 }
@@ -197,8 +197,11 @@ void Database::set_deadline(Slot& slot, Deadline deadline) {
   save_before_change(old);
   const Deadline due = due_time(old, deadline);
   count_feature(old);
-  if (old.has_timer() == due.has_value()) return retime(&old, old, deadline, due);
-  Entry* entry = link_blank(slot, old.value_size_, due.has_value());
+  if (old.has_timer() == due.has_value()) {
+    if (old.deadline().has_value() != deadline.has_value()) timers_for(deadline).reserve_one();
+    return retime(&old, old, deadline, due);
+  }
+  Entry* entry = link_blank(slot, old.value_size_, deadline, due);
   entry->adopt_value(old);
   supersede(slot, entry, deadline, due);
 }
@@ -206,10 +209,7 @@ void Database::set_deadline(Slot& slot, Deadline deadline) {
 void Database::erase(Slot& slot) noexcept {
   Entry* entry = std::exchange(slot.entry, nullptr);
   save_before_removal(*entry);
-  if (entry->has_timer()) {
-    retime(entry, *entry, std::nullopt, std::nullopt);
-    timers_.shrink();
-  }
+  if (entry->has_timer()) retime(entry, *entry, std::nullopt, std::nullopt);
   table_.erase(entry, slot.hash);
   destroy(entry);
 }
@@ -233,8 +233,7 @@ void Database::destroy(Entry* entry) noexcept {
   if (!entry->is_string()) {
     keyspace_.discard(entry->take_collection());
   } else if (entry->indirect_) {
-    auto* text = Entry::load<Entry::LongString*>(entry->value());
-    heap_.free(text, sizeof(*text) + text->capacity);
+    entry->take_long_string(heap_).reset();
   }
   heap_.free(entry, entry->block_size());
 }
@@ -248,6 +247,7 @@ void Database::reseed() {
 
 bool Database::dismantle(std::size_t elements) noexcept {
   timers_.clear();
+  element_timers_.clear();
   std::size_t done = 0;
   const auto dispose = [&](Entry* entry) {
     done += 1 + Keyspace::elements_freed_with(*entry);

@@ -35,11 +35,14 @@ class Database {
 
   std::size_t size() const { return table_.size(); }
   // How many keys have a deadline of their own.
-  std::size_t deadline_count() const { return deadline_count_; }
+  std::size_t deadline_count() const { return timers_.size(); }
   // Whether any key has this feature, which is not `none`.
   bool has(Feature feature) const { return feature_counts_[static_cast<std::size_t>(feature)] > 0; }
   const HashTable<Entry>& table() const { return table_; }
+  // The keys with a deadline of their own, and those in which only elements have one. A key of the
+  // first kind is also due when one of its elements is.
   const ExpiryIndex& timers() const { return timers_; }
+  const ExpiryIndex& element_timers() const { return element_timers_; }
 
   Slot find(std::string_view key) const { return find(key, table_.hash(key)); }
   Slot find(std::string_view key, KeyHash hash) const {
@@ -56,6 +59,7 @@ class Database {
   void move(Slot& slot, Database& from, Slot& source);
 
   // The slot's string, created or extended with zeros to at least `size` bytes, to change in place.
+  // If it does not grow, earlier views of it can be read until the keyspace next reclaims.
   std::span<char> edit_string(Slot& slot, std::size_t size);
   // The slot's collection, to change in place. If that moves its `next_deadline`, `refresh_timer`
   // must follow; if that may give it its first, `reserve_timer` must also come before.
@@ -77,13 +81,16 @@ class Database {
  private:
   void save_before_change(Entry& entry) noexcept;
   void save_before_removal(Entry& entry) noexcept;
-  [[gnu::noinline]] Entry* link_blank(Slot& slot, std::size_t value_size, bool timer);
+  ExpiryIndex& timers_for(Deadline deadline) { return deadline ? timers_ : element_timers_; }
+  [[gnu::noinline]] Entry* link_blank(Slot& slot, std::size_t value_size, Deadline deadline,
+                                      Deadline due);
   [[gnu::noinline]] void supersede(Slot& slot, Entry* entry, Deadline deadline,
                                    Deadline due) noexcept;
   [[gnu::noinline]] void retime(const Entry* old, Entry& entry, Deadline deadline,
                                 Deadline due) noexcept;
-  [[gnu::noinline]] void put_long_string(Slot& slot, Entry::LongString* text, Deadline deadline);
-  [[gnu::noinline]] Entry::LongString* make_long_string(std::size_t capacity);
+  [[gnu::noinline]] void put_long_string(Slot& slot, std::size_t size, Deadline deadline);
+  void link_long_string(Slot& slot, OwnedBlock text, Deadline deadline);
+  [[gnu::noinline]] void unshare_string(Entry& entry);
   void count_feature(Entry& entry) noexcept;
   void uncount_feature(const Entry& entry) noexcept;
   void destroy(Entry* entry) noexcept;
@@ -92,7 +99,7 @@ class Database {
   Heap& heap_;
   HashTable<Entry> table_;
   ExpiryIndex timers_;
-  std::size_t deadline_count_ = 0;
+  ExpiryIndex element_timers_;
   std::array<std::size_t, 3> feature_counts_{};
 };
 

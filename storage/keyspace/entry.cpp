@@ -35,16 +35,16 @@ Owned<> Entry::take_collection() noexcept {
 }
 
 OwnedBlock Entry::take_long_string(Heap& heap) noexcept {
-  auto* text = load<LongString*>(value());
+  LongString* text = long_string();
   forget_value();
-  return {text, FreeBlock{&heap, sizeof(*text) + text->capacity}};
+  return {text, LongString::Release{&heap}};
 }
 
 std::size_t Entry::memory_usage() const {
   const std::size_t own = Heap::good_size(block_size());
   if (!indirect_) return own;
   if (!is_string()) return own + collection().memory_usage();
-  return own + sizeof(LongString) + load<LongString*>(value())->capacity;
+  return own + long_string()->block_size();
 }
 
 }  // namespace inlay::detail

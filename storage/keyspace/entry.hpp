@@ -9,6 +9,7 @@
 
 #include "storage/keyspace/collection.hpp"
 #include "storage/keyspace/deadline.hpp"
+#include "storage/keyspace/long_string.hpp"
 #include "storage/keyspace/prefetch.hpp"
 #include "storage/keyspace/time.hpp"
 
@@ -19,13 +20,6 @@ enum class Epoch : std::uint8_t {};
 
 // What a value needs from a snapshot's format. A database counts its keys by this.
 enum class Feature : std::uint8_t { none, stream, element_deadlines };
-
-struct FreeBlock {
-  Heap* heap = nullptr;
-  std::size_t size = 0;
-  void operator()(void* block) const noexcept { heap->free(block, size); }
-};
-using OwnedBlock = std::unique_ptr<void, FreeBlock>;
 
 // A key with its value and deadline, in one block:
 //
@@ -50,9 +44,10 @@ class Entry {
 
   std::string_view string() const {
     if (!indirect_) return {value(), value_size_};
-    const auto* text = load<LongString*>(value());
-    return {text->bytes(), text->size};
+    return long_string()->view();
   }
+  // A string of at least `LongString::kMinShared` bytes as it is now, whatever becomes of the key.
+  SharedBytes share_string() const { return long_string()->share(); }
   // Whether the string was changed in place, as by APPEND, since it was set.
   bool edited() const { return edited_; }
 
@@ -88,13 +83,6 @@ class Entry {
  private:
   friend class Database;
   friend class ExpiryIndex;
-
-  struct LongString {
-    std::size_t size;
-    std::size_t capacity;
-    char* bytes() { return reinterpret_cast<char*>(this + 1); }
-    const char* bytes() const { return reinterpret_cast<const char*>(this + 1); }
-  };
 
   static constexpr std::uint8_t kLongKey = 255;
   static constexpr std::size_t kMaxShortString = 255;
@@ -134,6 +122,9 @@ class Entry {
     std::memcpy(at, &item, sizeof(T));
   }
   // NOLINTEND(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+
+  LongString* long_string() const { return load<LongString*>(value()); }
+  bool has_shared_string() const { return indirect_ && long_string()->is_shared(); }
 
   const char* body() const { return reinterpret_cast<const char*>(this + 1); }
   const char* value() const { return key().data() + key().size(); }

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "storage/keyspace/packed_word.hpp"
 
@@ -23,7 +24,6 @@ constexpr bool kPooled = true;
 #endif
 
 constexpr std::size_t kKiB = 1024;
-constexpr std::size_t kMaxSmall = 16 * kKiB;
 // From here on a block is a mapping of its own, which grows without being copied.
 constexpr std::size_t kMinMapped = 128 * kKiB;
 constexpr std::size_t kMappingStep = 16 * kKiB;
@@ -50,14 +50,15 @@ constexpr std::size_t size_of(std::size_t size_class) {
   return (size_class % 8 + 9) << (size_class / 8 + 2);
 }
 
-static_assert(size_of(class_of(129)) == 144 && size_of(class_of(kMaxSmall)) == kMaxSmall);
+static_assert(size_of(class_of(129)) == 144 &&
+              size_of(class_of(Heap::kMaxSmall)) == Heap::kMaxSmall);
 
 // `step` is a power of two.
 constexpr std::size_t round_up(std::size_t size, std::size_t step) {
   return (size + step - 1) & ~(step - 1);
 }
 
-bool is_small(std::size_t size) { return kPooled && size <= kMaxSmall; }
+bool is_small(std::size_t size) { return kPooled && size <= Heap::kMaxSmall; }
 bool is_mapped(std::size_t size) { return kPooled && size > kMinMapped; }
 
 void* advise(void* block, std::size_t size, int advice) {
@@ -173,6 +174,15 @@ void Heap::free(void* block, std::size_t size) noexcept {
   }
 }
 
+void Heap::free_disowned(void* block, std::size_t size) noexcept {
+  size = good_size(size);
+  if (is_mapped(size)) {
+    munmap(block, size);
+  } else {
+    std::free(block);
+  }
+}
+
 void* Heap::allocate_small(std::size_t size_class) {
   Slab* slab = open_slabs_[size_class];
   if (slab == nullptr) [[unlikely]] {
@@ -224,10 +234,10 @@ void Heap::give_back(std::size_t bytes) noexcept {
   std::size_t done = 0;
   while (done < bytes && freed_mappings_ != nullptr) {
     FreedMapping* mapping = freed_mappings_;
-    const std::size_t part = mapping->size > bytes - done
-                                 ? std::min(mapping->size, round_up(bytes - done, kHugePage))
-                                 : mapping->size;
-    const std::size_t rest = mapping->size -= part;
+    // A mapping can be cut only between pages, and its size may be no multiple of the page size.
+    const std::size_t rest =
+        (mapping->size - std::min(mapping->size, bytes - done)) / kHugePage * kHugePage;
+    const std::size_t part = std::exchange(mapping->size, rest) - rest;
     if (rest == 0) freed_mappings_ = mapping->next;
     munmap(reinterpret_cast<char*>(mapping) + rest, part);
     done += part;

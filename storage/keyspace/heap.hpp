@@ -15,6 +15,9 @@ namespace inlay::detail {
 // Used under the gate.
 class Heap {
  public:
+  // The largest block that lies in a slab.
+  static constexpr std::size_t kMaxSmall = std::size_t{16} << 10;
+
   explicit Heap(std::uint64_t hash_seed = 0) : hash_seed_(hash_seed) {}
   Heap(const Heap&) = delete;
   Heap& operator=(const Heap&) = delete;
@@ -24,6 +27,11 @@ class Heap {
   void* allocate(std::size_t size);
   void* reallocate(void* block, std::size_t old_size, std::size_t new_size);
   void free(void* block, std::size_t size) noexcept;
+
+  // Stops counting a block of over `kMaxSmall` bytes. Any thread may then free it with
+  // `free_disowned`, without the gate and even after the heap is gone.
+  void disown(std::size_t size) noexcept { used_ -= good_size(size); }
+  static void free_disowned(void* block, std::size_t size) noexcept;
 
   // The room that a request for `size` bytes really takes, all of which may be used.
   static std::size_t good_size(std::size_t size);

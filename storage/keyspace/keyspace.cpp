@@ -8,6 +8,7 @@ namespace {
 
 // Freeing this many elements takes about a tenth of a millisecond.
 constexpr std::size_t kFreeAtOnce = 2048;
+constexpr std::size_t kElementsPerStep = 64;
 
 bool is_unshared(const std::shared_ptr<Database>& database) { return database.use_count() == 1; }
 
@@ -36,6 +37,7 @@ std::size_t Keyspace::flush(std::optional<DbIndex> only) {
   dead_databases_.reserve(dead_databases_.size() + successors.size());
   for (auto& [index, empty] : successors) {
     dead_databases_.push_back(std::exchange(databases_[index], std::move(empty)));
+    note_garbage();
   }
   return keys;
 }
@@ -44,9 +46,19 @@ void Keyspace::discard(Owned<> collection) noexcept {
   if (collection->size() <= kFreeAtOnce) return;
   try {
     dead_values_.push_back(std::move(collection));
+    note_garbage();
   } catch (const std::bad_alloc&) {
     // With no memory to spare, freeing it here is worth the pause.
   }
+}
+
+void Keyspace::discard(OwnedBlock string) noexcept {
+  dead_string_ = std::move(string);
+  note_garbage();
+}
+
+void Keyspace::note_garbage() noexcept {
+  if (!std::exchange(has_garbage_, true)) used_at_last_change_ = heap_.used();
 }
 
 std::size_t Keyspace::elements_freed_with(const Entry& entry) {
@@ -55,15 +67,24 @@ std::size_t Keyspace::elements_freed_with(const Entry& entry) {
 }
 
 bool Keyspace::reclaim(std::size_t elements) noexcept {
-  if (!dead_values_.empty()) {
+  if (dead_string_) {
+    dead_string_.reset();
+  } else if (!dead_values_.empty()) {
     if (dead_values_.back()->dismantle(elements)) dead_values_.pop_back();
   } else {
     const auto database = std::ranges::find_if(dead_databases_, is_unshared);
     if (database == dead_databases_.end()) return false;
     if ((*database)->dismantle(elements)) dead_databases_.erase(database);
   }
-  if (!may_have_garbage()) heap_.trim();
+  has_garbage_ = !dead_values_.empty() || !dead_databases_.empty();
+  if (!has_garbage_) heap_.trim();
   return true;
+}
+
+void Keyspace::reclaim_growth() noexcept {
+  while (heap_.used() > used_at_last_change_ && reclaim(kElementsPerStep)) {
+  }
+  used_at_last_change_ = heap_.used();
 }
 
 void Keyspace::reclaim_all() noexcept {
@@ -73,7 +94,7 @@ void Keyspace::reclaim_all() noexcept {
 }
 
 std::size_t Keyspace::pending_reclaims() const {
-  return dead_values_.size() +
+  return (dead_string_ ? 1 : 0) + dead_values_.size() +
          static_cast<std::size_t>(std::ranges::count_if(dead_databases_, is_unshared));
 }
 
@@ -96,7 +117,9 @@ void Keyspace::end_snapshot(bool marked_every_entry) noexcept {
 void Keyspace::recompute_earliest_timer() {
   earliest_timer_ = UnixTime::max();
   for (const auto& database : databases_) {
-    if (!database->timers().empty()) note_timer(database->timers()[0].due());
+    for (const ExpiryIndex* timers : {&database->timers(), &database->element_timers()}) {
+      if (!timers->empty()) note_timer((*timers)[0].due());
+    }
   }
 }
 

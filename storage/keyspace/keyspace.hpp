@@ -54,15 +54,25 @@ class Keyspace {
 
   // Frees a value, now or by `reclaim`.
   void discard(Owned<> collection) noexcept;
+  // Keeps a string that a command may still be reading until the next `reclaim` or `discard` of
+  // one.
+  void discard(OwnedBlock string) noexcept;
   // How many elements erasing this entry frees at once.
   static std::size_t elements_freed_with(const Entry& entry);
   // Frees about `elements` keys or elements. False when there is nothing more to do for now.
   bool reclaim(std::size_t elements) noexcept;
+  // After each change. While anything waits to be freed, it frees as many bytes as the heap has
+  // grown by since the last call, so that writers cannot outrun `reclaim`.
+  void keep_pace() noexcept {
+    if (has_garbage_) [[unlikely]] {
+      reclaim_growth();
+    }
+  }
   // Frees all that it can, and gives the heap's surplus back.
   void reclaim_all() noexcept;
   // How many values and databases wait to be freed, those that a snapshot holds aside.
   std::size_t pending_reclaims() const;
-  bool may_have_garbage() const { return !dead_values_.empty() || !dead_databases_.empty(); }
+  bool may_have_garbage() const { return has_garbage_; }
 
   // Makes every entry unsaved. Epochs are reused, so a snapshot that ends without having marked
   // every entry of the live databases says so, and the keyspace mends that before they wrap.
@@ -77,9 +87,19 @@ class Keyspace {
     if (due < earliest_timer_) earliest_timer_ = due;
   }
   void recompute_earliest_timer();
+  // About how many keys and elements have ever been given a deadline. It only rises.
+  std::uint64_t deadlines_given() const { return deadlines_given_; }
+  void count_deadlines(std::size_t count) { deadlines_given_ += count; }
 
  private:
+  void note_garbage() noexcept;
+  [[gnu::noinline]] void reclaim_growth() noexcept;
+
   Heap& heap_;
+  bool has_garbage_ = false;
+  std::size_t used_at_last_change_ = 0;  // Kept only while there is garbage.
+  std::uint64_t deadlines_given_ = 0;
+  OwnedBlock dead_string_;
   std::vector<Owned<>> dead_values_;
   std::vector<std::shared_ptr<Database>> dead_databases_;
   std::vector<std::shared_ptr<Database>> databases_;

@@ -192,6 +192,24 @@ TEST(HeapTest, FreedPagesGoBackToTheSystemOnlyWhenAskedAndInSlices) {
   }
 }
 
+TEST(HeapTest, AMappingIsCutOnlyWherePagesOf64KiBEnd) {
+  if (!Heap::is_pooled()) GTEST_SKIP() << "under a sanitizer, malloc has the pages";
+  constexpr std::size_t kLargePage = 64 << 10;
+  constexpr std::size_t kSize = (8 << 20) + (16 << 10);
+  Heap heap;
+  char* block = static_cast<char*>(heap.allocate(kSize));
+  heap.free(block, kSize);
+  while (heap.has_surplus()) {
+    heap.give_back(2 << 20);
+    std::size_t mapped = 0;
+    for (unsigned char state = 0; mapped < kSize && mincore(block + mapped, 1, &state) == 0;) {
+      mapped += static_cast<std::size_t>(getpagesize());
+    }
+    EXPECT_EQ(mapped % kLargePage, 0U);
+    EXPECT_EQ(mapped > 0, heap.has_surplus());
+  }
+}
+
 TEST(HeapTest, ANewMappingFirstGivesBackAsMuchSurplus) {
   constexpr std::size_t kSize = 4 << 20;
   Heap heap;
@@ -268,6 +286,43 @@ TEST(DatabaseTest, MatchesAMapThroughChangesAndFailedAllocations) {
   }
   database.dismantle(SIZE_MAX);
   EXPECT_EQ(heap.used(), 0U);
+}
+
+TEST(DatabaseTest, ASharedStringOutlivesChangesItsKeyAndTheHeap) {
+  for (const std::size_t size : {LongString::kMinShared, std::size_t{1} << 20}) {
+    std::vector<SharedBytes> shares;
+    {
+      SampleKeyspace sample;
+      Database& database = sample.db();
+      sample.put("k", std::string(size, 'a'));
+      Slot slot = database.find("k");
+      shares.push_back(slot.entry->share_string());
+      database.put(slot, std::string(size, 'b'), {});
+      shares.push_back(slot.entry->share_string());
+      std::ranges::fill(database.edit_string(slot, size), 'c');
+      shares.push_back(slot.entry->share_string());
+      database.dismantle(SIZE_MAX);
+      sample.keyspace.reclaim_all();
+      EXPECT_EQ(sample.heap.used(), 0U);
+    }
+    char fill = 'a';
+    for (const SharedBytes& share : shares) EXPECT_TRUE(share.view == std::string(size, fill++));
+  }
+}
+
+TEST(DatabaseTest, AStringIsCopiedForAChangeOnlyWhileItIsShared) {
+  SampleKeyspace sample;
+  const std::string text(LongString::kMinShared, 'a');
+  sample.put("k", text);
+  Slot slot = sample.db().find("k");
+  const std::string_view before = slot.entry->share_string().view;
+  EXPECT_EQ(static_cast<const void*>(sample.db().edit_string(slot, 0).data()), before.data());
+
+  SharedBytes share = slot.entry->share_string();
+  sample.db().edit_string(slot, 0)[0] = 'b';
+  share = {};
+  // BITOP goes on reading a source that is also its target.
+  EXPECT_TRUE(before == text);
 }
 
 TEST(KeyspaceTest, AFlushedDatabaseIsFreedInSlicesOnceNobodyHoldsIt) {

@@ -237,7 +237,7 @@ void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access
 void set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access) {
   ChangedFields changed(access.words.size());
   Hash& fields = hash.ensure();
-  if (access.deadline) hash.reserve_timer();
+  if (access.deadline) hash.reserve_timer(access.words.size() / 2);
   change_then_declare(
       [&] {
         for (std::size_t i = 0; i < access.words.size(); i += 2) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "server/commands/string/commands.hpp"
+#include "server/commands/string/string_reply.hpp"
 #include "server/engine/call.hpp"
 
 namespace inlay::detail {
@@ -83,11 +84,12 @@ void string_length(Call& call) {
 void getrange(Call& call) {
   const std::int64_t start = to_integer(call.arg(2));
   const std::int64_t stop = to_integer(call.arg(3));
-  const std::string_view text = call.read_string(call.key()).value_or("");
+  const Entry* entry = call.read_string_entry(call.key());
+  const std::string_view text = entry != nullptr ? entry->string() : "";
   if (text.empty() || (start < 0 && stop < start)) return call.reply().bulk("");
   // Unlike a list's, an end before the beginning counts as the first byte.
   const IndexRange range = clamp_range(start, std::max(stop, -std::ssize(text)), text.size());
-  call.reply().bulk(text.substr(range.first, range.count));
+  reply_string(call.reply(), *entry, text.substr(range.first, range.count));
 }
 
 constexpr CommandFlags kCounts = kWrite | kDenyOom | kFast;

@@ -8,6 +8,7 @@
 
 #include "server/commands/deadline_option.hpp"
 #include "server/commands/string/commands.hpp"
+#include "server/commands/string/string_reply.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -116,14 +117,10 @@ void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
   if (deadline) key.notify(EventClass::generic, "expire");
 }
 
-// Holds a value that is to be the reply, while its key is changed.
-std::optional<std::string> read_copy(const Call& call) {
-  const auto text = call.read_string(call.key());
-  return text ? std::optional<std::string>(*text) : std::nullopt;
-}
-
 // The two commonest commands are each compiled as one function, all but their rare paths.
-[[gnu::flatten]] void get(Call& call) { call.reply().bulk_or_null(call.read_string(call.key())); }
+[[gnu::flatten]] void get(Call& call) {
+  reply_string(call.reply(), call.read_string_entry(call.key()));
+}
 
 [[gnu::flatten]] void set_plainly(Call& call) {
   KeyWrite key = call.write_any(call.key());
@@ -135,12 +132,12 @@ std::optional<std::string> read_copy(const Call& call) {
 [[gnu::noinline]] void set_with_options(Call& call) {
   const SetOptions options = parse_options(call.args_from(3), Grammar::set);
   const Deadline deadline = options.deadline(call);
-  const std::optional<std::string> old = options.get ? read_copy(call) : std::nullopt;
+  const HeldString old(options.get ? call.read_string_entry(call.key()) : nullptr);
   KeyWrite key = call.write_any(call.key());
   const bool allowed =
       holds(options.presence, {}, key) && holds(options.comparison, options.operand, key);
   if (allowed) store(call, key, call.arg(2), deadline, options.keep_ttl);
-  allowed && !options.get ? call.reply().ok() : call.reply().bulk_or_null(old);
+  allowed && !options.get ? call.reply().ok() : old.reply(call.reply());
 }
 
 void set(Call& call) { call.arg_count() == 3 ? set_plainly(call) : set_with_options(call); }
@@ -161,36 +158,35 @@ void setex(Call& call) {
 }
 
 void getset(Call& call) {
-  const std::optional<std::string> old = read_copy(call);
+  const HeldString old(call.read_string_entry(call.key()));
   KeyWrite key = call.write_any(call.key());
   store(call, key, call.arg(2), std::nullopt);
-  call.reply().bulk_or_null(old);
+  old.reply(call.reply());
 }
 
 void getdel(Call& call) {
-  const auto text = call.read_string(call.key());
-  call.reply().bulk_or_null(text);
-  if (!text) return;
+  const Entry* entry = call.read_string_entry(call.key());
+  reply_string(call.reply(), entry);
+  if (entry == nullptr) return;
   call.write_any(call.key()).remove();
   call.log_as({"DEL", call.key()});
 }
 
 void getex(Call& call) {
   const SetOptions options = parse_options(call.args_from(2), Grammar::getex);
-  const std::optional<std::string> text = read_copy(call);
+  const HeldString text(call.read_string_entry(call.key()));
   if (!text) return call.reply().null();
   KeyWrite key = call.write_any(call.key());
   if (const Deadline deadline = options.deadline(call)) expire_key_at(call, key, *deadline);
   if (options.persist) persist_key(call, key);
-  call.reply().bulk(*text);
+  text.reply(call.reply());
 }
 
 void mget(Call& call) {
   call.reply().array(call.arg_count() - 1);
   for (const std::string_view key : call.args_from(1)) {
     const Entry* entry = call.read_any(key);
-    entry != nullptr && entry->is_string() ? call.reply().bulk(entry->string())
-                                           : call.reply().null();
+    reply_string(call.reply(), entry != nullptr && entry->is_string() ? entry : nullptr);
   }
 }
 
