@@ -41,9 +41,7 @@ TEST(FixturesTest, TheFolderOfEveryVersionOpensWhole) {
     ++folders;
     const ScratchFolder copy;
     fs::copy(folder.path(), copy.path(), fs::copy_options::recursive);
-    const bool has_log = fs::exists(folder.path() / "appendonlydir");
-    expect_opens_twice(copy.path(), made_by_commands(folder.path()),
-                       {"--appendonly", has_log ? "yes" : "no"});
+    expect_opens_twice(copy.path(), made_by_commands(folder.path()));
   }
   EXPECT_GE(folders, 9);
 }
