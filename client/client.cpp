@@ -1,5 +1,6 @@
 #include "inlay/client.hpp"
 
+#include <tuple>
 #include <utility>
 
 #include "client/remote/remote_transport.hpp"
@@ -13,6 +14,10 @@ detail::Args checked(detail::Args args) {
   return args;
 }
 
+void leak_if_inherited(std::unique_ptr<detail::Transport>& transport) {
+  if (transport && transport->must_be_leaked()) std::ignore = transport.release();
+}
+
 }  // namespace
 
 Client Client::connect(std::string_view url, const ConnectOptions& options) {
@@ -21,8 +26,16 @@ Client Client::connect(std::string_view url, const ConnectOptions& options) {
 
 Client::Client(std::unique_ptr<detail::Transport> transport) : transport_(std::move(transport)) {}
 Client::Client(Client&& other) noexcept = default;
-Client& Client::operator=(Client&& other) noexcept = default;
-Client::~Client() = default;
+
+Client& Client::operator=(Client&& other) noexcept {
+  if (this == &other) return *this;
+  leak_if_inherited(transport_);
+  transport_ = std::move(other.transport_);
+  locks_ = std::move(other.locks_);
+  return *this;
+}
+
+Client::~Client() { leak_if_inherited(transport_); }
 
 detail::Transport& Client::transport() const {
   if (!transport_) throw UsageError("this client has been moved from");

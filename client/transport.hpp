@@ -49,6 +49,8 @@ class Transport {
   // After a reply that shows that the server is no longer a primary: makes the next call look its
   // address up again. The result is as for `reopen`.
   virtual bool disconnect() { return true; }
+  // True in a forked child, if even destroying the transport there is unsafe.
+  virtual bool must_be_leaked() const noexcept { return false; }
   // True only if the connection is known to be open, with no transaction, watch or subscription.
   virtual bool is_idle() const { return false; }
   // Changes whenever `duplicate` would give another user or database. None if that is not known.

@@ -13,6 +13,7 @@
 #include "server/access/access_control.hpp"
 #include "server/engine/engine.hpp"
 #include "server/persistence/persistence.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -50,7 +51,10 @@ class LocalTransport final : public Transport, private Connection {
     engine_->detach(session_);
   }
 
+  bool must_be_leaked() const noexcept override { return home_.is_forked(); }
+
   [[gnu::flatten]] Reply call(Args words) override {
+    refuse_if_forked();
     Reply reply;
     if (!call_at_once(words, reply)) once_answered([&] { commit_reply(reply); });
     return reply;
@@ -58,6 +62,7 @@ class LocalTransport final : public Transport, private Connection {
 
   // No reply is seen before the last, so one commit serves them all.
   std::vector<Reply> pipeline(std::span<const Args> commands) override {
+    refuse_if_forked();
     std::vector<Reply> replies;
     std::vector<std::size_t> writes;
     replies.reserve(commands.size());
@@ -85,6 +90,7 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   std::optional<Reply> receive(std::optional<Millis> timeout) override {
+    refuse_if_forked();
     const RealDeadline deadline = timeout ? RealDeadline(real_time_in(*timeout)) : std::nullopt;
     while (!collect_pushes()) {
       if (!await_wake(deadline)) return std::nullopt;
@@ -95,6 +101,7 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   bool reopen() override {
+    refuse_if_forked();
     const Engine::Turn turn(*engine_);
     if (lost_state_ || engine_->is_stopped()) return false;
     Identity identity(session_);
@@ -108,6 +115,7 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   std::unique_ptr<Transport> duplicate() override {
+    refuse_if_forked();
     return std::make_unique<LocalTransport>(engine_, session_);
   }
 
@@ -119,6 +127,12 @@ class LocalTransport final : public Transport, private Connection {
   }
 
  private:
+  void refuse_if_forked() const {
+    if (home_.is_forked()) [[unlikely]] {
+      throw_forked();
+    }
+  }
+
   void attach_as(Identity identity) {
     engine_->attach(session_, *this);
     session_.db = identity.db;
@@ -281,6 +295,7 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   std::shared_ptr<Engine> engine_;
+  HomeProcess home_;
   // Under the gate.
   Session session_;
   ReplyBuilder replies_;
@@ -297,6 +312,8 @@ class LocalTransport final : public Transport, private Connection {
 };
 
 }  // namespace
+
+void throw_forked() { throw UsageError("a forked child cannot use its parent's server"); }
 
 Client connect_locally(std::shared_ptr<Engine> engine) {
   return Client(std::make_unique<LocalTransport>(std::move(engine)));

@@ -12,4 +12,7 @@ class Engine;
 // alive, so it fails cleanly once the server is gone. Call it without the gate.
 Client connect_locally(std::shared_ptr<Engine> engine);
 
+// For a call on a server that a forked child has inherited.
+[[noreturn, gnu::noinline]] void throw_forked();
+
 }  // namespace inlay::detail

@@ -46,7 +46,10 @@ std::shared_ptr<Engine> start(Options options) try {
       log(static_cast<LogLevel>(level), text);
     };
   }
-  auto engine = std::make_shared<Engine>(std::move(config), std::move(services));
+  std::shared_ptr<Engine> engine(new Engine(std::move(config), std::move(services)),
+                                 [](Engine* own) {
+                                   if (!own->is_inherited()) delete own;
+                                 });
   if (notice) engine->log(detail::Verbosity::notice, *notice);
   return engine;
 } catch (const std::exception& error) {
@@ -55,6 +58,7 @@ std::shared_ptr<Engine> start(Options options) try {
 
 std::shared_ptr<Engine> checked(std::shared_ptr<Engine> engine) {
   if (!engine) throw UsageError("this server has been moved from");
+  if (engine->is_inherited()) detail::throw_forked();
   return engine;
 }
 
@@ -66,13 +70,13 @@ Server::Server(Server&& other) noexcept = default;
 
 Server& Server::operator=(Server&& other) noexcept {
   if (this == &other) return *this;
-  if (engine_) engine_->close();
+  if (engine_ && !engine_->is_inherited()) engine_->close();
   engine_ = std::move(other.engine_);
   return *this;
 }
 
 Server::~Server() {
-  if (engine_) engine_->close();
+  if (engine_ && !engine_->is_inherited()) engine_->close();
 }
 
 void Server::close() try {

@@ -5,10 +5,10 @@
 #include <string>
 #include <unordered_map>
 
-#include "client/home_process.hpp"
 #include "client/recipes/random_ids.hpp"
 #include "client/recipes/renewer.hpp"
 #include "inlay/recipes/locks.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay::detail {
 

@@ -4,12 +4,12 @@
 #include <utility>
 
 #include "client/error_reply.hpp"
-#include "client/home_process.hpp"
 #include "client/recipes/held_locks.hpp"
 #include "client/recipes/lease.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
 #include "inlay/recipes/locks.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "client/home_process.hpp"
 #include "client/recipes/link.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay::detail {
 

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "client/error_reply.hpp"
-#include "client/home_process.hpp"
 #include "client/recipes/lease.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
 #include "client/recipes/random_ids.hpp"
 #include "inlay/recipes/locks.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay {
 namespace {

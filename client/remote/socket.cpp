@@ -15,7 +15,7 @@
 #include <system_error>
 #include <vector>
 
-#include "client/home_process.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -28,7 +28,7 @@ constexpr Directive kNetwork[] = {
     {"unixsocket", path<&Config::unixsocket>(), "A Unix socket to listen on.", never},
     {"unixsocketperm",
      {"octal", parse_permissions, print_permissions},
-     "The Unix socket's permissions; 0 leaves them to the umask.",
+     "The Unix socket's permissions; 0 stands for 600.",
      never},
     {"tcp-backlog", integer<&Config::tcp_backlog, 0, kInt32Max>(),
      "How many connections may wait to be accepted.", never},
@@ -102,7 +102,8 @@ constexpr Directive kMemory[] = {
 
 constexpr Directive kAccess[] = {
     {"protected-mode", flag<&Config::protected_mode>(),
-     "While the default user has no password, serve only loopback and the Unix socket."},
+     "While the default user has no password, serve only the Unix socket, and on loopback the "
+     "server's own user and root."},
     {"requirepass", text<&Config::requirepass>("password"), "The default user's password."},
     {"user",
      {"name rule ...", parse_user, nullptr, true},

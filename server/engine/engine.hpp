@@ -17,6 +17,7 @@
 #include "server/engine/session.hpp"
 #include "server/engine/stats.hpp"
 #include "storage/keyspace/keyspace.hpp"
+#include "system/home_process.hpp"
 
 namespace inlay::detail {
 
@@ -77,6 +78,8 @@ class Engine {
   // Stops serving, for good: sessions are closed and `on_stopped` is called. It saves nothing.
   void stop() noexcept;
   bool is_stopped() const { return stopped_; }
+  // Without the gate. In a forked child nothing else may be called, not even the destructor.
+  bool is_inherited() const { return home_.is_forked(); }
 
   // For transports.
   void attach(Session& session, Connection& connection);
@@ -156,6 +159,7 @@ class Engine {
   void release() noexcept;
 
   Gate gate_;
+  HomeProcess home_;
   Config config_;
   Services services_;
   Callbacks callbacks_;

@@ -3,6 +3,7 @@
 #include "inlay/testing.hpp"
 #include "server/engine/engine.hpp"
 #include "server/engine/errors.hpp"
+#include "server/local_client.hpp"
 #include "server/scripting/scripting.hpp"
 #include "server/testing/command_log.hpp"
 #include "server/testing/faults.hpp"
@@ -27,12 +28,14 @@ using detail::TestRig;
 // For what only looks, and so is safe beside a busy script and after the server has stopped.
 template <class Work>
 auto look(Engine& engine, Work&& work) {
+  if (engine.is_inherited()) detail::throw_forked();
   const Engine::Turn turn(engine);
   return work(engine.test_rig());
 }
 
 template <class Work>
 void change(Engine& engine, Work&& work) {
+  if (engine.is_inherited()) detail::throw_forked();
   const Engine::Turn turn(engine);
   if (engine.is_stopped()) throw ConnectionError("the server has stopped");
   if (engine.scripting().is_busy()) throw UsageError("the server is busy running a script");

@@ -13,12 +13,15 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <locale>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "inlay/server.hpp"
+#include "inlay/testing.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/server_process.hpp"
 #include "tests/support/socket_client.hpp"
@@ -142,6 +145,50 @@ TEST(ParentHostTest, AForkedChildKeepsNoConnectionPortOrFolder) {
   });
   for (const int end : lifeline) close(end);
   EXPECT_EQ(waitpid(child, nullptr, 0), child);
+}
+
+TEST(ParentHostTest, AForkedChildCanNeitherUseNorHarmTheServer) {
+  const ScratchFolder folder;
+  const std::string socket = folder.path() / "socket";
+  std::optional<Server> server(Options{.unixsocket = socket, .dir = folder.path()});
+  std::optional<TestControls> controls(*server);
+  std::optional<Client> client(server->connect());
+  std::optional<Client> blocked(server->connect());
+  SocketClient remote(server->port());
+  EXPECT_EQ(client->call("SET", "k", "v").string(), "OK");
+  std::jthread waiter([&] { blocked->call("BLPOP", "jobs", 0); });
+  ASSERT_TRUE(controls->wait_for_blocked(1));
+
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    int refused = 0;
+    for (const std::function<void()>& use : std::vector<std::function<void()>>{
+             [&] { client->call("SET", "k", "child"); }, [&] { client->pipeline({{"PING"}}); },
+             [&] { client->receive(0ms); }, [&] { server->connect(); }, [&] { server->close(); },
+             [&] { controls->reset(); }}) {
+      try {
+        use();
+      } catch (const UsageError&) {
+        ++refused;
+      }
+    }
+    blocked.reset();
+    client.reset();
+    controls.reset();
+    server.reset();
+    _exit(refused);
+  }
+  int status = 0;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_TRUE(WIFEXITED(status));
+  EXPECT_EQ(WEXITSTATUS(status), 6);
+
+  EXPECT_FALSE(std::filesystem::exists(folder.path() / "dump.rdb"));
+  EXPECT_THROW(Server({.dir = folder.path()}), StartError);
+  EXPECT_EQ(remote.ask("GET k"), "v");
+  EXPECT_EQ(SocketClient(server->port()).ask("GET k"), "v");
+  EXPECT_EQ(SocketClient::over_unix_socket(socket).ask("RPUSH jobs one"), "1");
 }
 
 // The values of a field in files such as /proc/self/task/*/status.

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <thread>
 
@@ -139,6 +140,16 @@ TEST_F(EmbeddedTest, EachWinnerOfARaceForTheFolderHasItsUnixSocket) {
     own_it_five_times();
   }
   EXPECT_EQ(Server(options).connect().call("LLEN", "wins").integer(), 15);
+}
+
+TEST(ValkeyAofTest, AFarFieldDeadlineIsBroughtForward) {
+  const ScratchFolder folder;
+  std::ofstream(folder.path() / "appendonly.aof")
+      << encode_command({"HSET", "h", "f", "v"})
+      << encode_command({"HPEXPIREAT", "h", "9223372036854775807", "FIELDS", "1", "f"});
+  const Server server({.listen = false, .dir = folder.path()});
+  EXPECT_EQ(server.connect().call("HPEXPIRETIME", "h", "FIELDS", 1, "f").to_string(),
+            "[281474976710655]");
 }
 
 }  // namespace

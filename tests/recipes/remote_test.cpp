@@ -218,7 +218,8 @@ TEST_P(RemoteFaultTest, ATransactionThatWasSentWholeLeavesNothingToDiscard) {
 
 TEST_P(RemoteFaultTest, GivesUpAtItsDeadlinesAndTakesNoLateReply) {
   Client hasty = connect({.call_timeout = 300ms});
-  controls().add_fault({.kind = Kind::delay, .delay = 1h, .times = 2});
+  controls().add_fault({.kind = Kind::delay, .delay = 1h, .command = "echo"});
+  controls().add_fault({.kind = Kind::delay, .delay = 1h, .command = "select"});
   EXPECT_THAT(thrown<OutcomeUnknown>([&] { hasty.call("ECHO", "late"); }), HasSubstr("timed out"));
   EXPECT_THAT(thrown<ConnectionError>(
                   [&] { Client::connect(url_of(port()) + "/1", {.connect_timeout = 300ms}); }),

@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace inlay::detail {
@@ -15,6 +16,11 @@ UnixTime to_field_deadline(const Call& call, std::string_view word, TimeForm for
   const std::int64_t time = to_integer(word);
   if (time < 0) fail("ERR invalid expire time, must be >= 0");
   const std::int64_t base = form.absolute ? 0 : to_unix_ms(call.now());
+  // Valkey logs later deadlines than Redis takes. They are brought forward, as in a snapshot.
+  constexpr std::int64_t kLastStoredMs = (std::int64_t{1} << 48) - 1;
+  if (call.is_replayed() && form.absolute) {
+    return from_unix_ms(std::min(time, kLastStoredMs / form.unit_ms()) * form.unit_ms());
+  }
   if (time > kMaxDeadlineMs / form.unit_ms() || time * form.unit_ms() > kMaxDeadlineMs - base) {
     fail(fmt::format("ERR invalid expire time in '{}' command", call.command().name));
   }
