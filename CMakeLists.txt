@@ -16,6 +16,7 @@ include(cmake/targets.cmake)
 include(cmake/precompiled_headers.cmake)
 
 inlay_precompile(inlay_headers)
+add_subdirectory(platform)
 add_subdirectory(protocol)
 add_subdirectory(storage)
 add_subdirectory(lua)
@@ -23,7 +24,7 @@ add_subdirectory(client)
 add_subdirectory(server)
 
 include(cmake/library.cmake)
-add_subdirectory(capi)
+add_subdirectory(bindings/c)
 
 if(INLAY_INSTALL)
   include(cmake/install.cmake)
@@ -43,5 +44,5 @@ if(INLAY_BUILD_TESTS)
 endif()
 
 if(INLAY_BUILD_FUZZERS)
-  add_subdirectory(fuzz)
+  add_subdirectory(tests/fuzz)
 endif()

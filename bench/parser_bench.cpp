@@ -28,7 +28,7 @@ void parse_pipeline_of_sets(benchmark::State& state) {
 }
 BENCHMARK(parse_pipeline_of_sets)->Arg(16)->Arg(4096);
 
-// The time for a word stays level as the request grows, since nothing is rescanned.
+// The time for an argument stays level as the request grows, since nothing is rescanned.
 void parse_long_request_in_packets(benchmark::State& state) {
   constexpr std::size_t kPacket = 1400;
   ByteBuffer input;

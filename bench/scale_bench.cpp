@@ -1,4 +1,4 @@
-// What size does to a server: the cost of an item, and the longest that the gate is held.
+// What size does to a server: the cost of an item, and the longest that the command lock is held.
 
 #include <benchmark/benchmark.h>
 #include <unistd.h>
@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "inlay/server.hpp"
-#include "server/engine/engine.hpp"
-#include "server/local_client.hpp"
+#include "server/api/local_client.hpp"
+#include "server/core/engine.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -48,7 +48,7 @@ class Subject {
   // Runs the ticks that `cause` brings about here, in place of the loop, so that each is timed.
   template <class Cause>
   void time_ticks(Cause&& cause) {
-    const Engine::Turn turn(*engine);
+    const detail::CommandScope scope(*engine);
     time(cause);
     while (engine->keyspace()[DbIndex{}].size() > 0 || engine->keyspace().may_have_garbage() ||
            engine->heap().has_surplus()) {

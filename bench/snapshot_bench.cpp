@@ -40,7 +40,7 @@ struct Data {
   Database& database = keyspace[DbIndex{0}];
 };
 
-// The part of a save that holds the gate. Starting counts as a slice.
+// The part of a save that holds the command lock. Starting counts as a slice.
 void walk(benchmark::State& state, Data& data) {
   double longest = 0;
   for ([[maybe_unused]] auto _ : state) {

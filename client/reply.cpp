@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "protocol/number.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay {
 namespace {
@@ -70,7 +70,7 @@ std::string Reply::to_string() const {
     case Type::nil: return "nil";
     case Type::error: return '-' + text_;
     case Type::integer: return std::to_string(integer_);
-    case Type::string: return detail::quote_word(text_);
+    case Type::string: return detail::quote_arg(text_);
     case Type::boolean: return integer_ != 0 ? "true" : "false";
     case Type::array: return '[' + join(elements_, false) + ']';
     case Type::map: return '{' + join(elements_, true) + '}';

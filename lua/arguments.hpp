@@ -2,7 +2,7 @@
 
 // How a command's words reach a script or a function.
 
-#include "lua/host.hpp"
+#include "lua/script_backend.hpp"
 
 struct lua_State;
 

@@ -189,8 +189,8 @@ Function::~Function() {
   if (vm_ != nullptr) luaL_unref(vm_->running_thread(), LUA_REGISTRYINDEX, reference_);
 }
 
-Interpreter::Interpreter(Host& host, Dialect dialect, std::string_view redis_version)
-    : vm_(std::make_unique<Vm>(host, dialect)) {
+Interpreter::Interpreter(ScriptBackend& backend, Dialect dialect, std::string_view redis_version)
+    : vm_(std::make_unique<Vm>(backend, dialect)) {
   lua_State* state = vm_->main_thread();
   if (lua_cpcall(state, set_up, &redis_version) != 0) throw std::bad_alloc();
   push(state, Slot::error_handler);
@@ -243,7 +243,7 @@ void Interpreter::run(const Function& function, const Invocation& invocation, Re
   }
   const std::string text = failure.reply(invocation.name);
   reply.error(text);
-  vm_->host().count_error(text, failure.from_command);
+  vm_->backend().count_error(text, failure.from_command);
 }
 
 }  // namespace inlay::lua

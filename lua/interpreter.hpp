@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "lua/host.hpp"
+#include "lua/script_backend.hpp"
 #include "lua/script_flags.hpp"
 
 namespace inlay::lua {
@@ -63,13 +63,13 @@ struct Invocation {
   Args arguments;
 };
 
-// A sandboxed Lua 5.1 state. Code in it reaches nothing but the host, stays within the host's
+// A sandboxed Lua 5.1 state. Code in it reaches nothing but the backend, stays within the backend's
 // limits, can always be stopped, and leaves nothing behind for the next run (but for a library's
 // own upvalues). The process's locale does not affect it. Used by one thread at a time.
 class Interpreter {
  public:
   // `redis_version` is three numbers, as in "8.4.0".
-  Interpreter(Host& host, Dialect dialect, std::string_view redis_version);
+  Interpreter(ScriptBackend& backend, Dialect dialect, std::string_view redis_version);
   Interpreter(const Interpreter&) = delete;
   Interpreter& operator=(const Interpreter&) = delete;
   ~Interpreter();

@@ -9,7 +9,7 @@ namespace {
 // POSIX's lrand48, so that a seed gives the sequence that it gives in Redis. In [0, 1).
 double next_fraction(Vm& vm) {
   std::optional<std::uint64_t>& random_state = vm.run().random_state;
-  if (!random_state) random_state = vm.host().random();
+  if (!random_state) random_state = vm.backend().random();
   *random_state = (*random_state * 0x5deece66d + 11) & 0xffff'ffff'ffff;
   return static_cast<double>((*random_state >> 17) % INT32_MAX) / INT32_MAX;
 }

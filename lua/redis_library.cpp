@@ -60,7 +60,7 @@ int call(lua_State* state) {
     return push_error_reply(state, error);
   }
   scratch.reply.reset(vm.run().protocol, vm.limits().memory);
-  vm.host().call(scratch.words, scratch.reply);
+  vm.backend().call(scratch.words, scratch.reply);
   lua_settop(state, 0);
   scratch.reply.push_value(state);
   if (kRaises && scratch.reply.is_error()) raise(state);
@@ -70,7 +70,7 @@ int call(lua_State* state) {
 int acl_check_cmd(lua_State* state) {
   Vm& vm = Vm::of(state);
   if (const char* error = gather_words(state, vm.scratch())) fail_with_reply(state, error);
-  const Permission permission = vm.host().check_permission(vm.scratch().words);
+  const Permission permission = vm.backend().check_permission(vm.scratch().words);
   if (permission == Permission::unknown_command) {
     fail_with_reply(state, "ERR Invalid command passed to redis.acl_check_cmd()");
   }
@@ -134,7 +134,7 @@ int set_repl(lua_State* state) {
     fail_with_reply(
         state, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, REPL_ALL or REPL_NONE.");
   }
-  Vm::of(state).host().set_logging_of_writes((targets & kToAof) != 0);
+  Vm::of(state).backend().set_logging_of_writes((targets & kToAof) != 0);
   return 0;
 }
 
@@ -152,7 +152,7 @@ int log(lua_State* state) {
   Vm& vm = Vm::of(state);
   if (++vm.run().log_lines > kMostLogLines) {
     if (vm.run().log_lines == kMostLogLines + 1) {
-      vm.host().log(LogLevel::warning, "A script has logged too much; the rest is left out");
+      vm.backend().log(LogLevel::warning, "A script has logged too much; the rest is left out");
     }
     return 0;
   }
@@ -163,7 +163,7 @@ int log(lua_State* state) {
     if (i > 2) message += ' ';
     message += to_view(state, i).substr(0, kLongestMessage - message.size());
   }
-  vm.host().log(static_cast<LogLevel>(level), message);
+  vm.backend().log(static_cast<LogLevel>(level), message);
   return 0;
 }
 

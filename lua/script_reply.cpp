@@ -47,7 +47,7 @@ class ScriptReply {
 
   void write_error(std::string_view text, bool from_command) {
     reply_.error(text);
-    vm_.host().count_error(text, from_command);
+    vm_.backend().count_error(text, from_command);
   }
 
   // If the table on top has a field of that type, pushes it.

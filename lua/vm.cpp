@@ -4,7 +4,7 @@
 #include <array>
 #include <new>
 
-#include "system/stack.hpp"
+#include "platform/stack.hpp"
 
 namespace inlay::lua {
 namespace {
@@ -13,7 +13,7 @@ constexpr int kInstructionsPerHook = 1000;
 constexpr std::size_t kLargeBlock = 1 << 20;
 // Holds the 200 nested C calls that Lua allows, of the largest kind.
 constexpr std::size_t kLargeStack = detail::kFrameScale * 768 * 1024;
-// For what the innermost call does: a command, a library function, the host's callback.
+// For what the innermost call does: a command, a library function, the backend's callback.
 constexpr std::size_t kStackReserve = detail::kFrameScale * 64 * 1024;
 // An in-process caller copies, prints and destroys a `Reply` by recursion.
 constexpr std::size_t kStackPerReplyLevel = detail::kFrameScale * 1024;
@@ -96,8 +96,8 @@ const char* read_source(lua_State* state, void* data, std::size_t* size) {
 
 }  // namespace
 
-Vm::Vm(Host& host, Dialect dialect)
-    : host_(host), dialect_(dialect), c_locale_(newlocale(LC_ALL_MASK, "C", nullptr)) {
+Vm::Vm(ScriptBackend& backend, Dialect dialect)
+    : backend_(backend), dialect_(dialect), c_locale_(newlocale(LC_ALL_MASK, "C", nullptr)) {
   if (c_locale_ == nullptr) throw std::bad_alloc();
   main_ = running_ = lua_newstate(allocate, this);
   if (main_ == nullptr || lua_cpcall(main_, fill_registry, nullptr) != 0) {
@@ -115,7 +115,7 @@ Vm::~Vm() {
 }
 
 Vm::Entry::Entry(Vm& vm, Deadline deadline) : vm_(vm), previous_locale_(uselocale(vm.c_locale_)) {
-  vm.limits_ = vm.host_.limits();
+  vm.limits_ = vm.backend_.limits();
   vm.soft_limit_ = soft_limit(vm.survivors_, vm.limits_.memory);
   vm.uncapped_ = false;
   vm.stopped_ = false;
@@ -221,7 +221,8 @@ void Vm::poll(lua_State* state) {
   steps_ = 0;
   if (!stopped_) {
     try {
-      stopped_ = deadline_ ? std::chrono::steady_clock::now() > *deadline_ : !host_.keep_running();
+      stopped_ =
+          deadline_ ? std::chrono::steady_clock::now() > *deadline_ : !backend_.keep_running();
     } catch (...) {
       // The host could not answer this time, and is asked again soon.
     }

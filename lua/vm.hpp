@@ -18,10 +18,10 @@
 
 #include "lua/allocator.hpp"
 #include "lua/command_reply.hpp"
-#include "lua/host.hpp"
 #include "lua/interpreter.hpp"
 #include "lua/json.hpp"
 #include "lua/pattern.hpp"
+#include "lua/script_backend.hpp"
 #include "protocol/number.hpp"
 
 namespace inlay::lua {
@@ -90,7 +90,7 @@ class Vm {
   using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
   // All use of the state happens within an Entry. With a deadline, that decides when to stop in
-  // place of the host.
+  // place of the backend.
   class Entry {
    public:
     explicit Entry(Vm& vm, Deadline deadline = {});
@@ -103,7 +103,7 @@ class Vm {
     locale_t previous_locale_;
   };
 
-  Vm(Host& host, Dialect dialect);
+  Vm(ScriptBackend& backend, Dialect dialect);
   Vm(const Vm&) = delete;
   Vm& operator=(const Vm&) = delete;
   ~Vm();
@@ -116,7 +116,7 @@ class Vm {
 
   lua_State* main_thread() const { return main_; }
   lua_State* running_thread() const { return running_; }
-  Host& host() const { return host_; }
+  ScriptBackend& backend() const { return backend_; }
   Dialect dialect() const { return dialect_; }
   const Limits& limits() const { return limits_; }
   std::size_t memory_used() const { return allocator_.used(); }
@@ -162,7 +162,7 @@ class Vm {
   void collect(lua_State* state);
   void clean_up() noexcept;
 
-  Host& host_;
+  ScriptBackend& backend_;
   Dialect dialect_;
   Limits limits_{};
   Allocator allocator_;

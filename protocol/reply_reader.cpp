@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "protocol/number.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -24,7 +24,7 @@ struct Element {
 
 [[noreturn]] void reject(std::string_view line) {
   constexpr std::size_t kShown = 32;
-  throw ProtocolError("unexpected " + quote_word(line.substr(0, kShown)) + " in a reply");
+  throw ProtocolError("unexpected " + quote_arg(line.substr(0, kShown)) + " in a reply");
 }
 
 std::int64_t size_in(std::string_view line) {

@@ -4,12 +4,12 @@
 #include <optional>
 
 #include "protocol/number.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::detail {
 namespace {
 
-constexpr std::size_t kUnauthenticatedWords = 10;
+constexpr std::size_t kUnauthenticatedArgs = 10;
 constexpr std::size_t kUnauthenticatedBulkLength = std::size_t{16} << 10;
 
 // Reads the usual "<digits>\r\n" at `at`, and returns what follows it. Returns null for anything
@@ -31,12 +31,12 @@ inline const char* read_plain_number(const char* at, const char* end, std::size_
 }
 
 // The quick way through a whole, ordinary array. Returns its end, or null if it is anything else.
-inline const char* read_plain_array(const char* at, const char* end, std::size_t max_words,
-                                    std::size_t max_length, std::vector<std::string_view>& words) {
+inline const char* read_plain_array(const char* at, const char* end, std::size_t max_args,
+                                    std::size_t max_length, std::vector<std::string_view>& args) {
   std::size_t count = 0;
   if (*at != '*') return nullptr;
   at = read_plain_number(at + 1, end, count);
-  if (at == nullptr || count > max_words) return nullptr;
+  if (at == nullptr || count > max_args) return nullptr;
   for (; count > 0; --count) {
     std::size_t length = 0;
     if (at == end || *at != '$') return nullptr;
@@ -44,7 +44,7 @@ inline const char* read_plain_array(const char* at, const char* end, std::size_t
     if (at == nullptr || length > max_length || length + 2 > static_cast<std::size_t>(end - at)) {
       return nullptr;
     }
-    words.emplace_back(at, length);
+    args.emplace_back(at, length);
     at += length + 2;
   }
   return at;
@@ -59,12 +59,12 @@ class RequestParser::Scanner {
   Scanner(std::string_view input, const RequestLimits& limits, Progress& progress)
       : input_(input), limits_(limits), progress_(progress) {}
 
-  // Adds the request's words to `batch` and returns its size, if it is all there.
+  // Adds the request's arguments to `batch` and returns its size, if it is all there.
   std::optional<std::size_t> scan(RequestBatch& batch) {
     if (input_.front() != '*') return scan_inline(batch);
     if (!scan_array(nullptr)) return std::nullopt;
     progress_ = {};
-    scan_array(&batch.words_);
+    scan_array(&batch.args_);
     return progress_.checked;
   }
 
@@ -72,14 +72,14 @@ class RequestParser::Scanner {
   std::optional<std::size_t> scan_inline(RequestBatch& batch) {
     const auto end = find_line_end('\n', "too big inline request");
     if (!end) return std::nullopt;
-    auto words = split_words(input_.substr(0, *end));
-    if (!words) throw ProtocolError("unbalanced quotes in request");
-    const auto& kept = batch.inline_words_.emplace_front(std::move(*words));
-    batch.words_.insert(batch.words_.end(), kept.begin(), kept.end());
+    auto args = split_args(input_.substr(0, *end));
+    if (!args) throw ProtocolError("unbalanced quotes in request");
+    const auto& kept = batch.inline_args_.emplace_front(std::move(*args));
+    batch.args_.insert(batch.args_.end(), kept.begin(), kept.end());
     return *end + 1;
   }
 
-  bool scan_array(std::vector<std::string_view>* words) {
+  bool scan_array(std::vector<std::string_view>* args) {
     if (progress_.checked == 0) {
       const auto line = header_line("too big mbulk count string");
       if (!line) return false;
@@ -92,7 +92,7 @@ class RequestParser::Scanner {
       const std::size_t length = bulk_length(*line);
       const std::size_t start = progress_.checked + line->size() + 2;
       if (length + 2 > input_.size() - start) return false;
-      if (words != nullptr) words->push_back(input_.substr(start, length));
+      if (args != nullptr) args->push_back(input_.substr(start, length));
       progress_.checked = start + length + 2;
     }
     return true;
@@ -101,8 +101,8 @@ class RequestParser::Scanner {
   std::size_t word_count(std::string_view line) const {
     const auto declared = parse_integer(line.substr(1));
     const auto count = static_cast<std::size_t>(std::max<std::int64_t>(declared.value_or(0), 0));
-    if (!declared || count > limits_.max_words) throw ProtocolError("invalid multibulk length");
-    if (!limits_.authenticated && count > kUnauthenticatedWords) {
+    if (!declared || count > limits_.max_args) throw ProtocolError("invalid multibulk length");
+    if (!limits_.authenticated && count > kUnauthenticatedArgs) {
       throw ProtocolError("unauthenticated multibulk length");
     }
     return count;
@@ -142,34 +142,34 @@ class RequestParser::Scanner {
 };
 
 void RequestBatch::clear() {
-  constexpr std::size_t kWordsWorthKeeping = 4096;
+  constexpr std::size_t kArgsWorthKeeping = 4096;
   requests_.clear();
-  words_.clear();
-  inline_words_.clear();
-  if (words_.capacity() > kWordsWorthKeeping) words_.shrink_to_fit();
+  args_.clear();
+  inline_args_.clear();
+  if (args_.capacity() > kArgsWorthKeeping) args_.shrink_to_fit();
 }
 
 void RequestParser::parse(std::string_view input, const RequestLimits& limits, RequestBatch& batch,
                           std::size_t most) {
   batch.clear();
-  std::size_t max_words = limits.max_words;
+  std::size_t max_args = limits.max_args;
   std::size_t max_length = limits.max_bulk_length;
   if (!limits.authenticated) {
-    max_words = std::min(max_words, kUnauthenticatedWords);
+    max_args = std::min(max_args, kUnauthenticatedArgs);
     max_length = std::min(max_length, kUnauthenticatedBulkLength);
   }
 
   const char* at = input.data();
   const char* const end = at + input.size();
   while (at != end && batch.size() < most) {
-    const std::size_t first_word = batch.words_.size();
+    const std::size_t first_word = batch.args_.size();
     const bool resuming = progress_.searched > 0;
     const char* next =
-        resuming ? nullptr : read_plain_array(at, end, max_words, max_length, batch.words_);
+        resuming ? nullptr : read_plain_array(at, end, max_args, max_length, batch.args_);
     if (next == nullptr) {
       // Whatever is unusual waits until it is first, when the limits are surely those that apply.
       if (!batch.empty()) return;
-      batch.words_.clear();
+      batch.args_.clear();
       const auto size = Scanner(input, limits, progress_).scan(batch);
       if (!size) return;
       progress_ = {};
@@ -177,7 +177,7 @@ void RequestParser::parse(std::string_view input, const RequestLimits& limits, R
     }
     at = next;
     batch.requests_.push_back({.first_word = first_word,
-                               .word_count = batch.words_.size() - first_word,
+                               .word_count = batch.args_.size() - first_word,
                                .end = static_cast<std::size_t>(at - input.data())});
   }
 }

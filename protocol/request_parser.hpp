@@ -14,23 +14,23 @@ namespace inlay::detail {
 
 struct RequestLimits {
   std::size_t max_bulk_length = std::size_t{512} << 20;
-  std::size_t max_words = INT32_MAX;
+  std::size_t max_args = INT32_MAX;
   // For an inline command, and for the line that holds a count or a length.
   std::size_t max_line_length = std::size_t{64} << 10;
-  // Until then, a request has at most 10 words of 16 KiB.
+  // Until then, a request has at most 10 arguments of 16 KiB.
   bool authenticated = true;
 };
 
-// Requests that were parsed together. Their words point into the parser's input, so they are valid
-// while that is. Reusing a batch reuses its memory.
+// Requests that were parsed together. Their arguments point into the parser's input, so they are
+// valid while that is. Reusing a batch reuses its memory.
 class RequestBatch {
  public:
   std::size_t size() const { return requests_.size(); }
   bool empty() const { return requests_.empty(); }
 
-  // A blank line or an empty array is a request without words.
+  // A blank line or an empty array is a request without arguments.
   Args operator[](std::size_t index) const {
-    return {words_.data() + requests_[index].first_word, requests_[index].word_count};
+    return {args_.data() + requests_[index].first_word, requests_[index].word_count};
   }
   // How many bytes of the input the first `count` requests took.
   std::size_t bytes_of_first(std::size_t count) const {
@@ -50,9 +50,9 @@ class RequestBatch {
   };
 
   std::vector<Request> requests_;
-  std::vector<std::string_view> words_;
-  // The words of inline commands, which unquoting may have changed.
-  std::forward_list<std::vector<std::string>> inline_words_;
+  std::vector<std::string_view> args_;
+  // The arguments of inline commands, which unquoting may have changed.
+  std::forward_list<std::vector<std::string>> inline_args_;
 };
 
 // Finds the requests in one connection's bytes: arrays of bulk strings, and inline commands. It

@@ -123,12 +123,12 @@ void RespWriter::discard_reply() noexcept {
   reply_size_ = 0;
 }
 
-void append_request(ByteBuffer& out, Args words) {
+void append_request(ByteBuffer& out, Args args) {
   std::size_t most = kMaxFraming;
-  for (const std::string_view word : words) most += word.size() + kMaxFraming;
+  for (const std::string_view arg : args) most += arg.size() + kMaxFraming;
   char* start = out.prepare(most);
-  char* end = put_header(start, '*', words.size());
-  for (const std::string_view word : words) end = put_bulk(end, word);
+  char* end = put_header(start, '*', args.size());
+  for (const std::string_view arg : args) end = put_bulk(end, arg);
   out.commit(static_cast<std::size_t>(end - start));
 }
 

@@ -70,6 +70,6 @@ class RespWriter final : public ReplyWriter {
 };
 
 // Appends a command as clients send it: an array of bulk strings. All of it, or on failure none.
-void append_request(ByteBuffer& out, Args words);
+void append_request(ByteBuffer& out, Args args);
 
 }  // namespace inlay::detail

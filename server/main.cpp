@@ -22,10 +22,10 @@
 
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
-#include "server/engine/engine.hpp"
-#include "server/log_output.hpp"
-#include "server/persistence/persistence.hpp"
-#include "server/scripting/scripting.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/log_output.hpp"
+#include "server/features/persistence/persistence.hpp"
+#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -47,7 +47,7 @@ sigset_t signal_set(std::span<const int> signals) {
 void run_program(std::vector<std::string> command) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
-  for (std::string& word : command) argv.push_back(word.data());
+  for (std::string& arg : command) argv.push_back(arg.data());
   argv.push_back(nullptr);
 
   const sigset_t none = signal_set({});
@@ -82,9 +82,9 @@ Services services_for(const Config& config) {
   }
   if (config.backup_command.empty()) return services;
   services.on_daily_backup = [command = config.backup_command](const std::string& path) {
-    std::vector<std::string> words = command;
-    words.push_back(path);
-    run_program(std::move(words));
+    std::vector<std::string> args = command;
+    args.push_back(path);
+    run_program(std::move(args));
   };
   return services;
 }
@@ -99,7 +99,7 @@ void raise_descriptor_limit() {
 
 // False if the data could not be saved. A busy script is left to `Engine::close`, which ends it.
 bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
-  const Engine::Turn turn(engine);
+  const CommandScope scope(engine);
   const ShutdownFlags flags = engine.config().*setting;
   if (engine.scripting().is_busy() && !flags.nosave) return true;
   if (!engine.persistence().try_shut_down(flags)) return false;
@@ -110,7 +110,7 @@ bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
 void announce(Engine& engine) {
   std::int64_t port = 0;
   {
-    const Engine::Turn turn(engine);
+    const CommandScope scope(engine);
     port = engine.config().port;
     engine.log(Verbosity::notice,
                fmt::format("Inlay {}, compatible with Redis {}", inlay_version(), kRedisVersion));
@@ -146,7 +146,7 @@ void serve(Config config, const std::optional<std::string>& notice) {
         break;
       }
       engine.log(Verbosity::warning, "Still running, since stopping now would lose data");
-    } else if (const Engine::Turn turn(engine); engine.is_stopped()) {
+    } else if (const CommandScope scope(engine); engine.is_stopped()) {
       break;
     }
   }

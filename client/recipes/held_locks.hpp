@@ -8,7 +8,7 @@
 #include "client/recipes/random_ids.hpp"
 #include "client/recipes/renewer.hpp"
 #include "inlay/recipes/locks.hpp"
-#include "system/home_process.hpp"
+#include "platform/home_process.hpp"
 
 namespace inlay::detail {
 

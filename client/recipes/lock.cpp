@@ -9,7 +9,7 @@
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
 #include "inlay/recipes/locks.hpp"
-#include "system/home_process.hpp"
+#include "platform/home_process.hpp"
 
 namespace inlay {
 namespace {

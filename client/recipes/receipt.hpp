@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/recipes/link.hpp"
-#include "system/home_process.hpp"
+#include "platform/home_process.hpp"
 
 namespace inlay::detail {
 

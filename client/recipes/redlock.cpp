@@ -11,7 +11,7 @@
 #include "client/recipes/parameters.hpp"
 #include "client/recipes/random_ids.hpp"
 #include "inlay/recipes/locks.hpp"
-#include "system/home_process.hpp"
+#include "platform/home_process.hpp"
 
 namespace inlay {
 namespace {

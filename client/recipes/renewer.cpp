@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/recipes/lease.hpp"
-#include "system/quiet_thread.hpp"
+#include "platform/quiet_thread.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -15,7 +15,7 @@
 #include <system_error>
 #include <vector>
 
-#include "system/home_process.hpp"
+#include "platform/home_process.hpp"
 
 namespace inlay::detail {
 namespace {

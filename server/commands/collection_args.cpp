@@ -3,25 +3,25 @@
 #include <algorithm>
 
 #include "protocol/resp_writer.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 
-std::int64_t to_symmetric_integer(std::string_view word) {
-  return to_integer_in(word, -INT64_MAX, INT64_MAX);
+std::int64_t to_symmetric_integer(std::string_view arg) {
+  return to_integer_in(arg, -INT64_MAX, INT64_MAX);
 }
 
-std::size_t to_key_count(std::string_view word) {
-  return to_integer_in(word, 1, INT64_MAX, "ERR numkeys should be greater than 0");
+std::size_t to_key_count(std::string_view arg) {
+  return to_integer_in(arg, 1, INT64_MAX, "ERR numkeys should be greater than 0");
 }
 
-std::size_t to_cardinality_limit(std::string_view word) {
-  const std::size_t limit = to_count(word, "ERR LIMIT can't be negative");
+std::size_t to_cardinality_limit(std::string_view arg) {
+  const std::size_t limit = to_count(arg, "ERR LIMIT can't be negative");
   return limit == 0 ? SIZE_MAX : limit;
 }
 
-MultiPop parse_multi_pop(Args words, std::string_view first, std::string_view second) {
-  ArgReader reader(words);
+MultiPop parse_multi_pop(Args args, std::string_view first, std::string_view second) {
+  ArgReader reader(args);
   MultiPop pop;
   pop.keys = reader.take(to_key_count(reader.next()));
   pop.from_first = reader.accept(first);
@@ -40,8 +40,8 @@ std::uint64_t RandomPicks::count_among(std::size_t size, const Call& call) const
   return wanted;
 }
 
-RandomPicks parse_random_picks(Args words, std::string_view with_word) {
-  ArgReader reader(words);
+RandomPicks parse_random_picks(Args args, std::string_view with_word) {
+  ArgReader reader(args);
   const std::int64_t count = to_symmetric_integer(reader.next());
   RandomPicks picks;
   picks.wanted = count < 0 ? -count : count;

@@ -28,8 +28,8 @@ UnixTime to_deadline(const Call& call, std::int64_t amount, TimeForm form) {
   return from_unix_ms(std::max<std::int64_t>(amount, 0));
 }
 
-UnixTime to_positive_deadline(const Call& call, std::string_view word, TimeForm form) {
-  const std::int64_t amount = to_integer(word);
+UnixTime to_positive_deadline(const Call& call, std::string_view arg, TimeForm form) {
+  const std::int64_t amount = to_integer(arg);
   if (amount <= 0) fail_invalid_time(call);
   return to_deadline(call, amount, form);
 }

@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 
@@ -26,7 +26,7 @@ std::optional<TimeForm> accept_time_form(ArgReader& options);
 // These fail with "invalid expire time" on overflow; the second, also if the number is not
 // positive.
 UnixTime to_deadline(const Call& call, std::int64_t amount, TimeForm form);
-UnixTime to_positive_deadline(const Call& call, std::string_view word, TimeForm form);
+UnixTime to_positive_deadline(const Call& call, std::string_view arg, TimeForm form);
 
 // Gives an existing key its deadline, or deletes it if that has passed, and logs which.
 void expire_key_at(Call& call, KeyWrite& key, UnixTime deadline);

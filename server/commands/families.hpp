@@ -3,7 +3,7 @@
 // Each family adds its rows to the table. They are listed by hand, since a static archive drops
 // objects that only register themselves.
 
-#include "server/engine/command_table.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::detail {
 

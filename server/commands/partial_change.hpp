@@ -5,7 +5,7 @@
 
 #include <cstddef>
 
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 
@@ -21,9 +21,9 @@ void change_then_declare(Change&& change, Declare&& declare) {
   declare();
 }
 
-// For "COMMAND key element [element ...]", where an element is `width` words: calls `change` with
-// the words of each, and then `declare` unless none was done. If one throws, the command is logged
-// as far as it got.
+// For "COMMAND key element [element ...]", where an element is `width` arguments: calls `change`
+// with the arguments of each, and then `declare` unless none was done. If one throws, the command
+// is logged as far as it got.
 template <class Change, class Declare>
 void change_each(Call& call, std::size_t width, Change&& change, Declare&& declare) {
   constexpr std::size_t kFirst = 2;

@@ -4,8 +4,8 @@
 #include <charconv>
 
 #include "protocol/number.hpp"
-#include "server/engine/arguments.hpp"
-#include "server/engine/glob.hpp"
+#include "server/core/arguments.hpp"
+#include "server/core/glob.hpp"
 
 namespace inlay::detail {
 
@@ -13,22 +13,22 @@ bool ScanOptions::matches(std::string_view name) const {
   return !pattern || *pattern == "*" || glob_matches(*pattern, name);
 }
 
-std::uint64_t to_cursor(std::string_view word) {
+std::uint64_t to_cursor(std::string_view arg) {
   constexpr std::string_view kErrCursor = "ERR invalid cursor";
   // Redis reads it as C does, with leading spaces and a sign.
-  if (parse_integer(word).value_or(0) < 0) fail(kErrCursor);
-  word.remove_prefix(std::min(word.size(), word.find_first_not_of(" \t\n\v\f\r")));
-  const bool negative = word.starts_with('-');
-  if (negative || word.starts_with('+')) word.remove_prefix(1);
+  if (parse_integer(arg).value_or(0) < 0) fail(kErrCursor);
+  arg.remove_prefix(std::min(arg.size(), arg.find_first_not_of(" \t\n\v\f\r")));
+  const bool negative = arg.starts_with('-');
+  if (negative || arg.starts_with('+')) arg.remove_prefix(1);
   std::uint64_t cursor = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), cursor);
-  if (error != std::errc() || end != word.data() + word.size()) fail(kErrCursor);
+  const auto [end, error] = std::from_chars(arg.data(), arg.data() + arg.size(), cursor);
+  if (error != std::errc() || end != arg.data() + arg.size()) fail(kErrCursor);
   return negative ? 0 - cursor : cursor;
 }
 
-ScanOptions parse_scan_options(Args words, std::optional<ValueType> scanned) {
+ScanOptions parse_scan_options(Args args, std::optional<ValueType> scanned) {
   ScanOptions options;
-  for (ArgReader reader(words); reader;) {
+  for (ArgReader reader(args); reader;) {
     if (reader.accept("COUNT", 1)) {
       const std::int64_t count = to_integer(reader.next());
       if (count < 1) fail(kErrSyntax);

@@ -22,10 +22,10 @@ struct ScanOptions {
   bool matches(std::string_view name) const;
 };
 
-std::uint64_t to_cursor(std::string_view word);
+std::uint64_t to_cursor(std::string_view arg);
 
 // `scanned` is the type of the key, or none for the keyspace.
-ScanOptions parse_scan_options(Args words, std::optional<ValueType> scanned);
+ScanOptions parse_scan_options(Args args, std::optional<ValueType> scanned);
 
 // Calls `step(cursor)`, which returns the next cursor, until `seen()` elements reach the count.
 template <class Step, class Seen>

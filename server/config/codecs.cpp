@@ -10,7 +10,7 @@
 
 #include "protocol/args.hpp"
 #include "protocol/number.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::detail::codec {
 namespace {
@@ -72,22 +72,22 @@ auto or_fail(const char* cause, Read read) {
 
 }  // namespace
 
-bool read_flag(std::string_view word) {
-  if (is_keyword(word, "yes")) return true;
-  if (is_keyword(word, "no")) return false;
+bool read_flag(std::string_view arg) {
+  if (is_keyword(arg, "yes")) return true;
+  if (is_keyword(arg, "no")) return false;
   throw ConfigError("argument must be 'yes' or 'no'");
 }
 
-std::int64_t read_integer(std::string_view word, std::int64_t min, std::int64_t max) {
-  const auto value = parse_integer(word);
+std::int64_t read_integer(std::string_view arg, std::int64_t min, std::int64_t max) {
+  const auto value = parse_integer(arg);
   if (!value) throw ConfigError("argument couldn't be parsed into an integer");
   return within(*value, min, max);
 }
 
-std::int64_t read_bytes(std::string_view word, std::int64_t min, std::int64_t max) {
+std::int64_t read_bytes(std::string_view arg, std::int64_t min, std::int64_t max) {
   std::int64_t count = 0;
-  const char* end = word.data() + word.size();
-  const auto [unit, error] = std::from_chars(word.data(), end, count);
+  const char* end = arg.data() + arg.size();
+  const auto [unit, error] = std::from_chars(arg.data(), end, count);
   for (const auto& [name, size] : kUnits) {
     if (error == std::errc() && is_keyword({unit, end}, name) && count >= 0 &&
         count <= kInt64Max / size) {
@@ -97,48 +97,48 @@ std::int64_t read_bytes(std::string_view word, std::int64_t min, std::int64_t ma
   throw ConfigError("argument must be a memory value");
 }
 
-std::size_t read_choice(std::string_view word, std::string_view choices) {
+std::size_t read_choice(std::string_view arg, std::string_view choices) {
   const auto list = split_choices(choices);
   for (std::size_t i = 0; i < list.size(); ++i) {
-    if (is_keyword(word, list[i])) return i;
+    if (is_keyword(arg, list[i])) return i;
   }
   throw ConfigError(
       fmt::format("argument(s) must be one of the following: {}", fmt::join(list, ", ")));
 }
 
-std::string read_path(const std::string& word) {
-  if (word.find('\0') != std::string::npos) throw ConfigError("argument can't hold a NUL byte");
-  return word;
+std::string read_path(const std::string& arg) {
+  if (arg.find('\0') != std::string::npos) throw ConfigError("argument can't hold a NUL byte");
+  return arg;
 }
 
-std::string read_file_name(const std::string& word) {
-  if (word.empty()) throw ConfigError("the name can't be empty");
-  if (word.find_first_of("/\\") != std::string::npos || word == "." || word == "..") {
+std::string read_file_name(const std::string& arg) {
+  if (arg.empty()) throw ConfigError("the name can't be empty");
+  if (arg.find_first_of("/\\") != std::string::npos || arg == "." || arg == "..") {
     throw ConfigError("the name can't be a path, just a filename");
   }
-  return read_path(word);
+  return read_path(arg);
 }
 
 std::string print_choice(std::size_t position, std::string_view choices) {
   return std::string(split_choices(choices).at(position));
 }
 
-std::string print_words(Codec::Words words) {
+std::string print_args(Codec::ArgList args) {
   std::string line;
-  for (const std::string& word : words) {
+  for (const std::string& arg : args) {
     if (!line.empty()) line += ' ';
-    const std::string quoted = quote_word(word);
-    const bool is_plain = !word.empty() && quoted.size() == word.size() + 2 &&
-                          word.find_first_of(" '") == std::string::npos;
-    line += is_plain ? word : quoted;
+    const std::string quoted = quote_arg(arg);
+    const bool is_plain = !arg.empty() && quoted.size() == arg.size() + 2 &&
+                          arg.find_first_of(" '") == std::string::npos;
+    line += is_plain ? arg : quoted;
   }
   return line;
 }
 
-void parse_permissions(const Directive&, Codec::Words words, Config& config) {
-  const char* end = words[0].data() + words[0].size();
+void parse_permissions(const Directive&, Codec::ArgList args, Config& config) {
+  const char* end = args[0].data() + args[0].size();
   std::int64_t mode = 0;
-  const auto [stop, error] = std::from_chars(words[0].data(), end, mode, 8);
+  const auto [stop, error] = std::from_chars(args[0].data(), end, mode, 8);
   if (error != std::errc() || stop != end || mode < 0 || mode > 0777) {
     throw ConfigError("argument must be an octal number between 0 and 777");
   }
@@ -149,14 +149,14 @@ std::string print_permissions(const Directive&, const Config& config) {
   return fmt::format("{:o}", config.unixsocketperm);
 }
 
-void parse_save_rules(const Directive&, Codec::Words words, Config& config) {
+void parse_save_rules(const Directive&, Codec::ArgList args, Config& config) {
   constexpr const char* kInvalid = "Invalid save parameters";
-  if (words.size() % 2 != 0) throw ConfigError(kInvalid);
+  if (args.size() % 2 != 0) throw ConfigError(kInvalid);
   config.save.clear();
-  for (std::size_t i = 0; i < words.size(); i += 2) {
+  for (std::size_t i = 0; i < args.size(); i += 2) {
     config.save.push_back(or_fail(kInvalid, [&] {
-      return SaveRule{seconds(read_integer(words[i], 1, kInt32Max)),
-                      read_integer(words[i + 1], 0, kInt64Max)};
+      return SaveRule{seconds(read_integer(args[i], 1, kInt32Max)),
+                      read_integer(args[i + 1], 0, kInt64Max)};
     }));
   }
 }
@@ -169,12 +169,12 @@ std::string print_save_rules(const Directive&, const Config& config) {
   return fmt::format("{}", fmt::join(numbers, " "));
 }
 
-void parse_output_limits(const Directive&, Codec::Words words, Config& config) {
-  if (words.empty() || words.size() % 4 != 0) {
+void parse_output_limits(const Directive&, Codec::ArgList args, Config& config) {
+  if (args.empty() || args.size() % 4 != 0) {
     throw ConfigError("Wrong number of arguments in buffer limit configuration.");
   }
-  for (; !words.empty(); words = words.subspan(4)) {
-    const std::string name = is_keyword(words[0], "replica") ? "slave" : to_lower(words[0]);
+  for (; !args.empty(); args = args.subspan(4)) {
+    const std::string name = is_keyword(args[0], "replica") ? "slave" : to_lower(args[0]);
     const auto* kind = std::find_if(std::begin(kClientClasses), std::end(kClientClasses),
                                     [&](const auto& entry) { return entry.first == name; });
     if (kind == std::end(kClientClasses)) {
@@ -182,8 +182,8 @@ void parse_output_limits(const Directive&, Codec::Words words, Config& config) {
     }
     config.*kind->second =
         or_fail("Error in hard, soft or soft_seconds setting in buffer limit configuration.", [&] {
-          return OutputLimit{read_bytes(words[1]), read_bytes(words[2]),
-                             seconds(read_integer(words[3], 0, kInt32Max))};
+          return OutputLimit{read_bytes(args[1]), read_bytes(args[2]),
+                             seconds(read_integer(args[3], 0, kInt32Max))};
         });
   }
 }
@@ -198,12 +198,12 @@ std::string print_output_limits(const Directive&, const Config& config) {
   return fmt::format("{}", fmt::join(classes, " "));
 }
 
-void parse_client_memory(const Directive&, Codec::Words words, Config& config) {
-  std::string_view word = words[0];
-  const bool is_percent = word.ends_with('%');
-  if (is_percent) word.remove_suffix(1);
+void parse_client_memory(const Directive&, Codec::ArgList args, Config& config) {
+  std::string_view arg = args[0];
+  const bool is_percent = arg.ends_with('%');
+  if (is_percent) arg.remove_suffix(1);
   const std::int64_t amount = or_fail("argument must be a memory or percent value", [&] {
-    return is_percent ? read_integer(word, 0, kInt64Max) : read_bytes(word);
+    return is_percent ? read_integer(arg, 0, kInt64Max) : read_bytes(arg);
   });
   if (is_percent && amount > 100) {
     throw ConfigError("percentage argument must be less or equal to 100");
@@ -216,9 +216,9 @@ std::string print_client_memory(const Directive&, const Config& config) {
   return fmt::format("{}{}", amount, is_percent ? "%" : "");
 }
 
-void parse_events(const Directive&, Codec::Words words, Config& config) {
+void parse_events(const Directive&, Codec::ArgList args, Config& config) {
   EventMask mask;
-  for (const char wanted : words[0]) {
+  for (const char wanted : args[0]) {
     std::uint32_t bits = wanted == 'A' ? kAllEvents : 0;
     for (const auto& [letter, kind] : kEventLetters) {
       if (letter == wanted) bits = static_cast<std::uint32_t>(kind);
@@ -242,10 +242,10 @@ std::string print_events(const Directive&, const Config& config) {
   return letters;
 }
 
-void parse_percentiles(const Directive&, Codec::Words words, Config& config) {
+void parse_percentiles(const Directive&, Codec::ArgList args, Config& config) {
   config.latency_percentiles.clear();
-  for (const std::string& word : words) {
-    const auto percentile = parse_double(word);
+  for (const std::string& arg : args) {
+    const auto percentile = parse_double(arg);
     if (!percentile) throw ConfigError("Invalid latency-tracking-info-percentiles parameters");
     if (*percentile < 0 || *percentile > 100) {
       throw ConfigError(
@@ -259,9 +259,9 @@ std::string print_percentiles(const Directive&, const Config& config) {
   return fmt::format("{}", fmt::join(config.latency_percentiles, " "));
 }
 
-void parse_user(const Directive&, Codec::Words words, Config& config) {
-  if (words.empty()) throw ConfigError("wrong number of arguments");
-  config.users.emplace_back(words.begin(), words.end());
+void parse_user(const Directive&, Codec::ArgList args, Config& config) {
+  if (args.empty()) throw ConfigError("wrong number of arguments");
+  config.users.emplace_back(args.begin(), args.end());
 }
 
 std::string print_folder(const Directive&, const Config& config) {
@@ -270,11 +270,11 @@ std::string print_folder(const Directive&, const Config& config) {
   return error ? config.dir : folder.string();
 }
 
-ShutdownFlags read_shutdown_flags(Codec::Words words) {
-  if (words.empty()) read_choice("", kShutdownChoices);
+ShutdownFlags read_shutdown_flags(Codec::ArgList args) {
+  if (args.empty()) read_choice("", kShutdownChoices);
   ShutdownFlags flags;
-  for (const std::string& word : words) {
-    const std::size_t position = read_choice(word, kShutdownChoices);
+  for (const std::string& arg : args) {
+    const std::size_t position = read_choice(arg, kShutdownChoices);
     if (position > 0) flags.*kShutdownFields[position - 1] = true;
   }
   if (flags.save && flags.nosave) {
@@ -284,11 +284,11 @@ ShutdownFlags read_shutdown_flags(Codec::Words words) {
 }
 
 std::string print_shutdown_flags(ShutdownFlags flags) {
-  std::vector<std::string> words;
+  std::vector<std::string> args;
   for (std::size_t i = 0; i < kShutdownFields.size(); ++i) {
-    if (flags.*kShutdownFields[i]) words.push_back(print_choice(i + 1, kShutdownChoices));
+    if (flags.*kShutdownFields[i]) args.push_back(print_choice(i + 1, kShutdownChoices));
   }
-  return words.empty() ? print_choice(0, kShutdownChoices) : print_words(words);
+  return args.empty() ? print_choice(0, kShutdownChoices) : print_args(args);
 }
 
 }  // namespace inlay::detail::codec

@@ -19,19 +19,19 @@ constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min();
 
 // Each throws ConfigError.
-bool read_flag(std::string_view word);
-std::int64_t read_integer(std::string_view word, std::int64_t min, std::int64_t max);
+bool read_flag(std::string_view arg);
+std::int64_t read_integer(std::string_view arg, std::int64_t min, std::int64_t max);
 // With a unit: k, m and g count in thousands, and kb, mb and gb in 1024s.
-std::int64_t read_bytes(std::string_view word, std::int64_t min = 0, std::int64_t max = kInt64Max);
-// The position of `word` among `choices`, which are separated by '|'.
-std::size_t read_choice(std::string_view word, std::string_view choices);
-std::string read_path(const std::string& word);
-std::string read_file_name(const std::string& word);
+std::int64_t read_bytes(std::string_view arg, std::int64_t min = 0, std::int64_t max = kInt64Max);
+// The position of `arg` among `choices`, which are separated by '|'.
+std::size_t read_choice(std::string_view arg, std::string_view choices);
+std::string read_path(const std::string& arg);
+std::string read_file_name(const std::string& arg);
 
 constexpr std::string_view print_flag(bool value) { return value ? "yes" : "no"; }
 std::string print_choice(std::size_t position, std::string_view choices);
-// One line that `split_words` reads back, with quotes only where they are needed.
-std::string print_words(Codec::Words words);
+// One line that `split_args` reads back, with quotes only where they are needed.
+std::string print_args(Codec::ArgList args);
 
 // `Member` belongs to Config or to its PackLimits.
 template <auto Member, class Settings>
@@ -60,8 +60,8 @@ std::string print_text(const Directive&, const Config& config) {
 template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
 constexpr Codec integer(std::string_view syntax = "n") {
   return {syntax,
-          [](const Directive&, Codec::Words words, Config& config) {
-            field<Member>(config) = FieldType<Member>(read_integer(words[0], Min, Max));
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field<Member>(config) = FieldType<Member>(read_integer(args[0], Min, Max));
           },
           print_number<Member>};
 }
@@ -69,8 +69,8 @@ constexpr Codec integer(std::string_view syntax = "n") {
 template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
 constexpr Codec bytes() {
   return {"bytes",
-          [](const Directive&, Codec::Words words, Config& config) {
-            field<Member>(config) = read_bytes(words[0], Min, Max);
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field<Member>(config) = read_bytes(args[0], Min, Max);
           },
           print_number<Member>};
 }
@@ -78,8 +78,8 @@ constexpr Codec bytes() {
 template <auto Member>
 constexpr Codec flag() {
   return {"yes|no",
-          [](const Directive&, Codec::Words words, Config& config) {
-            field<Member>(config) = read_flag(words[0]);
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field<Member>(config) = read_flag(args[0]);
           },
           [](const Directive&, const Config& config) {
             return std::string(print_flag(field<Member>(config)));
@@ -90,9 +90,9 @@ constexpr Codec flag() {
 template <auto Member>
 constexpr Codec choice(std::string_view choices) {
   return {choices,
-          [](const Directive& self, Codec::Words words, Config& config) {
+          [](const Directive& self, Codec::ArgList args, Config& config) {
             field<Member>(config) =
-                static_cast<FieldType<Member>>(read_choice(words[0], self.codec.syntax));
+                static_cast<FieldType<Member>>(read_choice(args[0], self.codec.syntax));
           },
           [](const Directive& self, const Config& config) {
             return print_choice(static_cast<std::size_t>(field<Member>(config)), self.codec.syntax);
@@ -102,7 +102,7 @@ constexpr Codec choice(std::string_view choices) {
 template <auto Member>
 constexpr Codec text(std::string_view syntax) {
   return {syntax,
-          [](const Directive&, Codec::Words words, Config& config) { config.*Member = words[0]; },
+          [](const Directive&, Codec::ArgList args, Config& config) { config.*Member = args[0]; },
           print_text<Member>};
 }
 
@@ -110,7 +110,7 @@ template <auto Member, auto Read = read_path>
 constexpr Codec path(std::string_view syntax = "path") {
   return {
       syntax,
-      [](const Directive&, Codec::Words words, Config& config) { config.*Member = Read(words[0]); },
+      [](const Directive&, Codec::ArgList args, Config& config) { config.*Member = Read(args[0]); },
       print_text<Member>};
 }
 
@@ -120,48 +120,48 @@ constexpr Codec file_name() {
 }
 
 template <auto Member>
-constexpr Codec word_list(std::string_view syntax) {
+constexpr Codec arg_list(std::string_view syntax) {
   return {syntax,
-          [](const Directive&, Codec::Words words, Config& config) {
+          [](const Directive&, Codec::ArgList args, Config& config) {
             (config.*Member).clear();
-            for (const std::string& word : words) (config.*Member).push_back(read_path(word));
+            for (const std::string& arg : args) (config.*Member).push_back(read_path(arg));
           },
-          [](const Directive&, const Config& config) { return print_words(config.*Member); }, true};
+          [](const Directive&, const Config& config) { return print_args(config.*Member); }, true};
 }
 
 // The directives that have a grammar of their own.
 
-void parse_permissions(const Directive&, Codec::Words words, Config& config);
+void parse_permissions(const Directive&, Codec::ArgList args, Config& config);
 std::string print_permissions(const Directive&, const Config& config);
 
-void parse_save_rules(const Directive&, Codec::Words words, Config& config);
+void parse_save_rules(const Directive&, Codec::ArgList args, Config& config);
 std::string print_save_rules(const Directive&, const Config& config);
 
-void parse_output_limits(const Directive&, Codec::Words words, Config& config);
+void parse_output_limits(const Directive&, Codec::ArgList args, Config& config);
 std::string print_output_limits(const Directive&, const Config& config);
 
-void parse_client_memory(const Directive&, Codec::Words words, Config& config);
+void parse_client_memory(const Directive&, Codec::ArgList args, Config& config);
 std::string print_client_memory(const Directive&, const Config& config);
 
-void parse_events(const Directive&, Codec::Words words, Config& config);
+void parse_events(const Directive&, Codec::ArgList args, Config& config);
 std::string print_events(const Directive&, const Config& config);
 
-void parse_percentiles(const Directive&, Codec::Words words, Config& config);
+void parse_percentiles(const Directive&, Codec::ArgList args, Config& config);
 std::string print_percentiles(const Directive&, const Config& config);
 
-void parse_user(const Directive&, Codec::Words words, Config& config);
+void parse_user(const Directive&, Codec::ArgList args, Config& config);
 
 std::string print_folder(const Directive&, const Config& config);
 
-ShutdownFlags read_shutdown_flags(Codec::Words words);
+ShutdownFlags read_shutdown_flags(Codec::ArgList args);
 std::string print_shutdown_flags(ShutdownFlags flags);
 
 template <auto Member>
 constexpr Codec shutdown_flags() {
   return {
       "default|save|nosave [now] [force]",
-      [](const Directive&, Codec::Words words, Config& config) {
-        config.*Member = read_shutdown_flags(words);
+      [](const Directive&, Codec::ArgList args, Config& config) {
+        config.*Member = read_shutdown_flags(args);
       },
       [](const Directive&, const Config& config) { return print_shutdown_flags(config.*Member); },
       true};

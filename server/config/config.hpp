@@ -83,7 +83,7 @@ struct ShutdownFlags {
 };
 
 // A server's settings, as plain values that the rest of the server reads. The defaults are those of
-// an embedded server: a free port and no files. Read and changed under the gate.
+// an embedded server: a free port and no files. Read and changed under the command lock.
 struct Config {
   // Network.
   bool listen = true;     // Off: no TCP port, whatever `port` says.
@@ -120,7 +120,7 @@ struct Config {
   // Access.
   std::string requirepass;
   std::string aclfile;
-  std::vector<std::vector<std::string>> users;  // The words of each `user` directive.
+  std::vector<std::vector<std::string>> users;  // The arguments of each `user` directive.
   bool acl_pubsub_default_allchannels = false;
   std::int64_t acllog_max_len = 128;
   Audience enable_protected_configs = Audience::nobody;

@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "protocol/args.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 #include "server/config/codecs.hpp"
 #include "storage/files/file_system.hpp"
 
@@ -46,7 +46,7 @@ std::vector<std::string> expand(const std::string& pattern) {
 
 [[noreturn]] void reject_unknown(const std::string& name) {
   const std::string_view similar = similar_directive(name);
-  throw ConfigError(fmt::format("unknown directive {}{}", quote_word(name),
+  throw ConfigError(fmt::format("unknown directive {}{}", quote_arg(name),
                                 similar.empty() ? "" : fmt::format("; is it '{}'?", similar)));
 }
 
@@ -57,7 +57,7 @@ std::vector<std::string> flag_words(std::string_view flag) {
   flag.remove_prefix(2);
   const std::size_t name_end = flag.find_first_of("= \t");
   if (name_end == std::string_view::npos) return {std::string(flag)};
-  if (flag[name_end] != '=') return config_words(flag);
+  if (flag[name_end] != '=') return config_args(flag);
   return {std::string(flag.substr(0, name_end)), std::string(flag.substr(name_end + 1))};
 }
 
@@ -76,15 +76,15 @@ std::vector<std::string_view> config_lines(std::string_view text) {
   return lines;
 }
 
-std::vector<std::string> config_words(std::string_view line) {
+std::vector<std::string> config_args(std::string_view line) {
   if (line.find('\0') != std::string_view::npos) {
     throw ConfigError("a NUL byte; the file must be saved as UTF-8");
   }
   const std::size_t start = line.find_first_not_of(" \t");
   if (start == std::string_view::npos || line[start] == '#') return {};
-  auto words = split_words(line);
-  if (!words) throw ConfigError("unbalanced quotes");
-  return std::move(*words);
+  auto args = split_args(line);
+  if (!args) throw ConfigError("unbalanced quotes");
+  return std::move(*args);
 }
 
 void ConfigLoader::load_file(const std::string& path) {
@@ -116,16 +116,16 @@ void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
   has_save_rules_ = false;
   while (next != arguments.end()) {
     const std::string& flag = *next++;
-    if (!is_flag(flag)) throw ConfigError(fmt::format("{} is not a flag", quote_word(flag)));
-    std::vector<std::string> words = flag_words(flag);
-    if (words.empty()) reject_unknown("");
+    if (!is_flag(flag)) throw ConfigError(fmt::format("{} is not a flag", quote_arg(flag)));
+    std::vector<std::string> args = flag_words(flag);
+    if (args.empty()) reject_unknown("");
     // A directive that takes one value takes it even if it looks like a flag.
-    const Directive* directive = find_directive(words[0]);
-    const bool needs_value = words.size() == 1 && directive != nullptr && !directive->codec.is_list;
-    if (needs_value && next != arguments.end()) words.push_back(*next++);
-    while (next != arguments.end() && !is_flag(*next)) words.push_back(*next++);
+    const Directive* directive = find_directive(args[0]);
+    const bool needs_value = args.size() == 1 && directive != nullptr && !directive->codec.is_list;
+    if (needs_value && next != arguments.end()) args.push_back(*next++);
+    while (next != arguments.end() && !is_flag(*next)) args.push_back(*next++);
     try {
-      apply(words);
+      apply(args);
     } catch (const PlacedError&) {
       throw;
     } catch (const ConfigError& error) {
@@ -151,8 +151,8 @@ void ConfigLoader::load_lines(std::string_view text, std::string_view origin) {
   for (const std::string_view line : config_lines(text)) {
     ++number;
     try {
-      const std::vector<std::string> words = config_words(line);
-      if (!words.empty()) apply(words);
+      const std::vector<std::string> args = config_args(line);
+      if (!args.empty()) apply(args);
     } catch (const PlacedError&) {
       throw;
     } catch (const ConfigError& error) {
@@ -172,25 +172,25 @@ void ConfigLoader::include(const std::string& pattern) {
   }
 }
 
-void ConfigLoader::apply(std::span<const std::string> words) {
-  const Codec::Words values = words.subspan(1);
-  if (is_keyword(words[0], "include")) {
+void ConfigLoader::apply(std::span<const std::string> args) {
+  const Codec::ArgList values = args.subspan(1);
+  if (is_keyword(args[0], "include")) {
     if (values.size() != 1) throw ConfigError("'include' takes one path");
     return include(codec::read_path(values[0]));
   }
-  const Directive* directive = find_directive(words[0]);
-  if (directive == nullptr) reject_unknown(words[0]);
+  const Directive* directive = find_directive(args[0]);
+  if (directive == nullptr) reject_unknown(args[0]);
   try {
     apply_directive(*directive, values);
   } catch (const ConfigError& error) {
     const bool has_comment =
-        std::ranges::any_of(values, [](const std::string& word) { return word.starts_with('#'); });
-    throw ConfigError(fmt::format("'{}': {}{}", to_lower(words[0]), error.what(),
+        std::ranges::any_of(values, [](const std::string& arg) { return arg.starts_with('#'); });
+    throw ConfigError(fmt::format("'{}': {}{}", to_lower(args[0]), error.what(),
                                   has_comment ? " (a comment needs a line of its own)" : ""));
   }
 }
 
-void ConfigLoader::apply_directive(const Directive& directive, Codec::Words values) {
+void ConfigLoader::apply_directive(const Directive& directive, Codec::ArgList values) {
   const std::vector<SaveRule> earlier_rules = config_.save;
   directive.set(config_, values);
   given_.insert(directive.name);

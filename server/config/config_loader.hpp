@@ -36,8 +36,8 @@ class ConfigLoader {
   void load_lines(std::string_view text, std::string_view origin);
   void close_tcp_for_port_zero();
   void include(const std::string& pattern);
-  void apply(std::span<const std::string> words);
-  void apply_directive(const Directive& directive, Codec::Words values);
+  void apply(std::span<const std::string> args);
+  void apply_directive(const Directive& directive, Codec::ArgList values);
 
   Config& config_;
   std::vector<std::string> open_files_;
@@ -52,7 +52,7 @@ class ConfigLoader {
 // The lines of a configuration file, without their line ends or a byte order mark.
 std::vector<std::string_view> config_lines(std::string_view text);
 
-// The words of a line: none for a comment or a blank line. Throws ConfigError.
-std::vector<std::string> config_words(std::string_view line);
+// The arguments of a line: none for a comment or a blank line. Throws ConfigError.
+std::vector<std::string> config_args(std::string_view line);
 
 }  // namespace inlay::detail

@@ -24,8 +24,8 @@ struct Line {
 std::vector<Line> read_lines(std::string_view text) {
   std::vector<Line> lines;
   for (const std::string_view line : config_lines(text)) {
-    const std::vector<std::string> words = config_words(line);
-    const std::string_view name = words.empty() ? std::string_view() : words[0];
+    const std::vector<std::string> args = config_args(line);
+    const std::string_view name = args.empty() ? std::string_view() : args[0];
     lines.push_back({std::string(line), find_directive(name), is_keyword(name, "include")});
   }
   return lines;
@@ -36,13 +36,13 @@ std::vector<std::string> lines_for(const Directive& directive, const Config& con
   const std::string start = std::string(directive.name) + ' ';
   std::vector<std::string> lines;
   if (directive.name == "user") {
-    for (const auto& rules : config.users) lines.push_back(start + codec::print_words(rules));
+    for (const auto& rules : config.users) lines.push_back(start + codec::print_args(rules));
   } else if (directive.is_shown()) {
     const std::string value = directive.get(config);
-    // A list that needs no quotes reads best as it is; any other is safe as one quoted word.
+    // A list that needs no quotes reads best as it is; any other is safe as one quoted argument.
     const bool is_bare =
         directive.codec.is_list && !value.empty() && value.find('"') == std::string::npos;
-    lines.push_back(start + (is_bare ? value : codec::print_words(std::array{value})));
+    lines.push_back(start + (is_bare ? value : codec::print_args(std::array{value})));
   }
   return lines;
 }

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "protocol/args.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -27,10 +27,10 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-void Directive::set(Config& config, Codec::Words words) const {
-  if (!codec.is_list && words.size() != 1) throw ConfigError("wrong number of arguments");
-  if (!codec.is_list || words.size() != 1) return codec.parse(*this, words, config);
-  const auto list = split_words(words.front());
+void Directive::set(Config& config, Codec::ArgList args) const {
+  if (!codec.is_list && args.size() != 1) throw ConfigError("wrong number of arguments");
+  if (!codec.is_list || args.size() != 1) return codec.parse(*this, args, config);
+  const auto list = split_args(args.front());
   if (!list) throw ConfigError("unbalanced quotes");
   codec.parse(*this, *list, config);
 }

@@ -39,14 +39,14 @@ struct Directive;
 
 // How one setting is read and shown.
 struct Codec {
-  using Words = std::span<const std::string>;
+  using ArgList = std::span<const std::string>;
 
   std::string_view syntax;
   // Throws ConfigError, and may leave `config` half changed.
-  void (*parse)(const Directive& directive, Words words, Config& config);
+  void (*parse)(const Directive& directive, ArgList args, Config& config);
   // Null for a directive that CONFIG does not show.
   std::string (*print)(const Directive& directive, const Config& config);
-  // Whether the value is several words. If not, `parse` is given exactly one.
+  // Whether the value is several arguments. If not, `parse` is given exactly one.
   bool is_list = false;
 };
 
@@ -65,8 +65,8 @@ struct Directive {
   // They cannot know Inlay's own, so that pattern leaves those out.
   bool is_unlisted = false;
 
-  // A list may also come as one word that holds all of it. Throws ConfigError.
-  void set(Config& config, Codec::Words words) const;
+  // A list may also come as one argument that holds all of it. Throws ConfigError.
+  void set(Config& config, Codec::ArgList args) const;
   bool is_shown() const { return codec.print != nullptr; }
   std::string get(const Config& config) const { return codec.print(*this, config); }
 };

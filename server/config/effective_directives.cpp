@@ -18,7 +18,7 @@ constexpr Directive kNetwork[] = {
     {"port", integer<&Config::port, 0, 65535>(),
      "The TCP port; 0 picks a free one. Beside unixsocket, and in CONFIG SET, 0 turns "
      "TCP off as it does in Redis."},
-    {"bind", word_list<&Config::bind>("address ..."),
+    {"bind", arg_list<&Config::bind>("address ..."),
      "Addresses to listen on. * is every IPv4 address and ::* every IPv6 one; a leading - makes an "
      "address optional."},
     unlisted(
@@ -162,7 +162,7 @@ constexpr Directive kPersistence[] = {
      "How many hourly backups are kept."},
     {"backup-keep-daily", integer<&Config::backup_keep_daily, 0, kInt32Max>(),
      "How many daily backups are kept."},
-    unlisted({"backup-command", word_list<&Config::backup_command>("program argument ..."),
+    unlisted({"backup-command", arg_list<&Config::backup_command>("program argument ..."),
               "inlay-server runs this, without a shell, with each daily backup's path as the last "
               "argument. An embedded server refuses it, and has on_daily_backup.",
               never}),

@@ -18,24 +18,24 @@ std::string print_kept(const Directive& self, const Config& config) {
   return kept == config.inert.end() ? std::string(self.fixed_value) : kept->second;
 }
 
-void keep_flag(const Directive& self, Codec::Words words, Config& config) {
-  keep(self, print_flag(read_flag(words[0])), config);
+void keep_flag(const Directive& self, Codec::ArgList args, Config& config) {
+  keep(self, print_flag(read_flag(args[0])), config);
 }
 
-void keep_integer(const Directive& self, Codec::Words words, Config& config) {
-  keep(self, std::to_string(read_integer(words[0], 0, kInt64Max)), config);
+void keep_integer(const Directive& self, Codec::ArgList args, Config& config) {
+  keep(self, std::to_string(read_integer(args[0], 0, kInt64Max)), config);
 }
 
-void keep_bytes(const Directive& self, Codec::Words words, Config& config) {
-  keep(self, std::to_string(read_bytes(words[0])), config);
+void keep_bytes(const Directive& self, Codec::ArgList args, Config& config) {
+  keep(self, std::to_string(read_bytes(args[0])), config);
 }
 
-void keep_choice(const Directive& self, Codec::Words words, Config& config) {
-  keep(self, print_choice(read_choice(words[0], self.codec.syntax), self.codec.syntax), config);
+void keep_choice(const Directive& self, Codec::ArgList args, Config& config) {
+  keep(self, print_choice(read_choice(args[0], self.codec.syntax), self.codec.syntax), config);
 }
 
-void keep_text(const Directive& self, Codec::Words words, Config& config) {
-  keep(self, self.codec.is_list ? print_words(words) : words[0], config);
+void keep_text(const Directive& self, Codec::ArgList args, Config& config) {
+  keep(self, self.codec.is_list ? print_args(args) : args[0], config);
 }
 
 constexpr Codec kFlag = {"yes|no", keep_flag, print_kept};
@@ -189,14 +189,14 @@ constexpr Directive kInert[] = {
     inert("vset-force-single-threaded-execution", kFlag, "no"),
 };
 
-void refuse(const Directive& self, Codec::Words, Config&) {
+void refuse(const Directive& self, Codec::ArgList, Config&) {
   throw ConfigError(std::string(self.summary));
 }
 
-void refuse_unless_off(const Directive& self, Codec::Words words, Config& config) {
-  const std::string value = print_words(words);
+void refuse_unless_off(const Directive& self, Codec::ArgList args, Config& config) {
+  const std::string value = print_args(args);
   const bool is_off = is_keyword(value, self.fixed_value) || is_keyword(value, self.codec.syntax);
-  if (!is_off) refuse(self, words, config);
+  if (!is_off) refuse(self, args, config);
 }
 
 // `spelling` is the usual way to write `off`, which CONFIG GET shows.

@@ -136,7 +136,7 @@ std::string settings_text(const Config& config) {
     const std::string value = directive.get(config);
     text += directive.name == "requirepass" && !value.empty()
                 ? "# requirepass is set\n"
-                : fmt::format("{} {}\n", directive.name, codec::print_words(std::array{value}));
+                : fmt::format("{} {}\n", directive.name, codec::print_args(std::array{value}));
   });
   return text;
 }

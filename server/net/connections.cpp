@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/access/access_control.hpp"
+#include "server/features/access/access_control.hpp"
 #include "server/net/socket_connection.hpp"
 #include "server/net/sockets.hpp"
 
@@ -39,7 +39,7 @@ void Connections::admit(Descriptor socket) noexcept {
   std::shared_ptr<SocketConnection> connection;
   try {
     Endpoints endpoints = endpoints_of(socket.get());
-    const Engine::Turn turn(engine_);
+    const CommandScope scope(engine_);
     if (engine_.is_stopped()) return;
     if (const auto error = refusal(socket.get(), endpoints)) {
       const std::string reply = fmt::format("-{}\r\n", *error);
@@ -78,7 +78,7 @@ void Connections::serve_woken() noexcept {
   std::array<std::shared_ptr<SocketConnection>, kWokenAtOnce> woken;
   std::size_t count = 0;
   {
-    const Engine::Turn turn(engine_);
+    const CommandScope scope(engine_);
     if (!first_woken_) return;
     const bool committed = engine_.commit();
     while (first_woken_ && count < woken.size()) {
@@ -93,7 +93,7 @@ void Connections::serve_woken() noexcept {
 
 void Connections::serve_others() noexcept {
   if (serving_others_) return;
-  // The command's own words lie in the workspace, so the others get a new one.
+  // The command's own arguments lie in the workspace, so the others get a new one.
   auto interrupted = std::move(workspace_);
   serving_others_ = true;
   reactor_.poll();
@@ -141,7 +141,7 @@ void Connections::review_at(RealTime when) noexcept {
 }
 
 void Connections::review() noexcept {
-  const Engine::Turn turn(engine_);
+  const CommandScope scope(engine_);
   const auto now = std::chrono::steady_clock::now();
   RealTime next = RealTime::max();
   for (const auto& connection : all_) next = std::min(next, connection->enforce_deadlines(now));

@@ -9,7 +9,7 @@
 
 #include "protocol/byte_buffer.hpp"
 #include "protocol/request_parser.hpp"
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "server/net/reactor.hpp"
 
 namespace inlay::detail {
@@ -27,7 +27,7 @@ struct Workspace {
 
 // A server's socket connections, and the rules that take in all of them: who is let in, who has
 // been idle too long, and how much memory they may hold together. Used on the reactor's thread and
-// without the gate, except where stated.
+// without the command lock, except where stated.
 class Connections {
  public:
   Connections(Engine& engine, Reactor& reactor);
@@ -37,9 +37,9 @@ class Connections {
   void admit(Descriptor socket) noexcept;
   // Gives those that were woken their turn, with one commit for all.
   void serve_woken() noexcept;
-  // From within a command that has given up the gate: serves the other connections.
+  // From within a command that has given up the command lock: serves the other connections.
   void serve_others() noexcept;
-  // Under the gate.
+  // Under the command lock.
   void follow_config() noexcept;
   // From any thread, once the reactor has stopped.
   void close_all() noexcept;
@@ -49,9 +49,9 @@ class Connections {
   Engine& engine() { return engine_; }
   Reactor& reactor() { return reactor_; }
   Workspace& workspace();
-  // Under the gate, from any thread.
+  // Under the command lock, from any thread.
   void add_woken(SocketConnection& connection) noexcept;
-  // These three are under the gate.
+  // These three are under the command lock.
   void remove(SocketConnection& connection) noexcept;
   void count_memory(std::size_t before, std::size_t now) noexcept;
   void report_http(std::string_view peer);
@@ -73,7 +73,8 @@ class Connections {
   std::size_t memory_ = 0;
   RealTime next_http_report_;
 
-  // A queue that is linked through the connections, so that waking one cannot fail. Under the gate.
+  // A queue that is linked through the connections, so that waking one cannot fail. Under the
+  // command lock.
   std::shared_ptr<SocketConnection> first_woken_;
   SocketConnection* last_woken_ = nullptr;
 };

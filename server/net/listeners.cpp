@@ -9,7 +9,7 @@
 #include <system_error>
 #include <utility>
 
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "server/net/connections.hpp"
 #include "server/net/sockets.hpp"
 

@@ -20,8 +20,8 @@ class Listeners {
   Listeners(Engine& engine, Reactor& reactor, Connections& connections);
   ~Listeners();
 
-  // Under the gate. Listens where the configuration says, keeps the sockets that are still right,
-  // and records the port there. Throws an error that names the address.
+  // Under the command lock. Listens where the configuration says, keeps the sockets that are still
+  // right, and records the port there. Throws an error that names the address.
   void open();
   // The addresses are free again on return.
   void close() noexcept;

@@ -11,7 +11,7 @@
 #include <thread>
 #include <utility>
 
-#include "system/quiet_thread.hpp"
+#include "platform/quiet_thread.hpp"
 
 namespace inlay::detail {
 namespace {

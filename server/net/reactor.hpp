@@ -7,7 +7,7 @@
 #include <functional>
 #include <memory>
 
-#include "server/net/descriptor.hpp"
+#include "platform/descriptor.hpp"
 
 namespace inlay::detail {
 

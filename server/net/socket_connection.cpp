@@ -7,17 +7,17 @@
 #include <cerrno>
 #include <utility>
 
-#include "server/engine/blocking.hpp"
-#include "server/engine/dispatcher.hpp"
+#include "server/core/dispatcher.hpp"
+#include "server/features/blocking/blocking.hpp"
+#include "server/features/persistence/persistence.hpp"
+#include "server/features/scripting/scripting.hpp"
+#include "server/features/test_controls/test_controller.hpp"
 #include "server/net/connections.hpp"
-#include "server/persistence/persistence.hpp"
-#include "server/scripting/scripting.hpp"
-#include "server/testing/test_rig.hpp"
 
 namespace inlay::detail {
 namespace {
 
-// One hold of the gate ends at the first of these.
+// One hold of the command lock ends at the first of these.
 constexpr std::size_t kRequestsPerRound = 512;
 constexpr std::size_t kOutputPerRound = std::size_t{128} << 10;
 // How many requests have their keys prefetched together.
@@ -36,7 +36,7 @@ bool is_http(std::string_view name) {
 
 RequestLimits request_limits(const Config& config, const Session& session) {
   return {.max_bulk_length = static_cast<std::size_t>(config.proto_max_bulk_len),
-          .max_words = static_cast<std::size_t>(config.proto_max_args),
+          .max_args = static_cast<std::size_t>(config.proto_max_args),
           .max_line_length = static_cast<std::size_t>(config.proto_max_inline_len),
           .authenticated = session.authenticated};
 }
@@ -106,7 +106,7 @@ void SocketConnection::on_ready(Readiness readiness) noexcept {
   } catch (const std::exception& error) {
     serving_ = false;
     {
-      const Engine::Turn turn(engine_);
+      const CommandScope scope(engine_);
       drop(error.what());
     }
     close();
@@ -116,7 +116,7 @@ void SocketConnection::on_ready(Readiness readiness) noexcept {
 // Returns false if the output waits for the commit that all connections of this round share.
 bool SocketConnection::serve(Readiness readiness) {
   const std::string_view fresh = readiness == Readiness::readable ? receive() : "";
-  const Engine::Turn turn(engine_);
+  const CommandScope scope(engine_);
   if (const std::size_t size = std::exchange(just_received_, 0); size > 0) {
     bytes_received_ += size;
     engine_.stats().net_input_bytes += size;
@@ -129,7 +129,7 @@ bool SocketConnection::serve(Readiness readiness) {
   }
   run_requests(fresh);
   // A slow server runs what it was sent, though the client has given up.
-  while (input_ended_ && engine_.test_rig().end_delay(session_)) run_requests({});
+  while (input_ended_ && engine_.test_controller().end_delay(session_)) run_requests({});
   enforce_input_limit(input_.size());
   enforce_output_limit();
   // A waiter that has gone must take nothing.
@@ -222,13 +222,13 @@ std::size_t SocketConnection::run_batches(std::string_view input) {
   return used;
 }
 
-inline void SocketConnection::run_request(Args words) {
-  if (words.empty()) return;
-  if (is_http(words[0])) [[unlikely]] {
+inline void SocketConnection::run_request(Args args) {
+  if (args.empty()) return;
+  if (is_http(args[0])) [[unlikely]] {
     session_.closing = session_.drop_output = true;
     return owner_.report_http(endpoints_.peer);
   }
-  engine_.execute(session_, words);
+  engine_.execute(session_, args);
   reply_is_due_ = session_.is_waiting();
   if (!reply_is_due_ && engine_.dirty() != changes_before_reply_) end_command();
 }
@@ -279,7 +279,7 @@ bool SocketConnection::take_output(bool committed) noexcept {
   owner_.review_at(enforce_deadlines(last_active_));
   const std::size_t held = memory();
   owner_.count_memory(std::exchange(counted_memory_, held), held);
-  is_delayed_ = reply_is_due_ && engine_.test_rig().is_delayed(session_);
+  is_delayed_ = reply_is_due_ && engine_.test_controller().is_delayed(session_);
   next_ = decide();
   return true;
 }
@@ -328,7 +328,7 @@ void SocketConnection::await(Readiness readiness) {
 void SocketConnection::finish() noexcept {
   bool has_output = false;
   {
-    const Engine::Turn turn(engine_);
+    const CommandScope scope(engine_);
     has_output = take_output(engine_.commit()) && !session_.drop_output;
   }
   if (has_output) output_.send(watch_.descriptor());
@@ -339,7 +339,7 @@ void SocketConnection::close() noexcept {
   if (watch_.descriptor() < 0) return;
   const auto self = shared_from_this();
   {
-    const Engine::Turn turn(engine_);
+    const CommandScope scope(engine_);
     session_.closing = session_.drop_output = true;
     if (is_in_busy_script()) return;
     engine_.detach(session_);

@@ -7,7 +7,7 @@
 #include <string_view>
 
 #include "protocol/request_parser.hpp"
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "server/net/reactor.hpp"
 #include "server/net/socket_output.hpp"
 #include "server/net/sockets.hpp"
@@ -16,11 +16,12 @@ namespace inlay::detail {
 
 class Connections;
 
-// One client's socket. A round is one read, a bounded batch of commands under the gate, and one
-// write. A client that does not read its replies has its further commands held back, but is still
-// read from, since many send a whole pipeline before they read anything.
+// One client's socket. A round is one read, a bounded batch of commands under the command lock, and
+// one write. A client that does not read its replies has its further commands held back, but is
+// still read from, since many send a whole pipeline before they read anything.
 //
-// Connection's methods are called under the gate by any thread; the rest is for the loop's thread.
+// Connection's methods are called under the command lock by any thread; the rest is for the loop's
+// thread.
 class SocketConnection final : public Connection,
                                public Watcher,
                                public std::enable_shared_from_this<SocketConnection> {
@@ -34,7 +35,7 @@ class SocketConnection final : public Connection,
 
   void on_ready(Readiness readiness) noexcept override;
 
-  // Under the gate.
+  // Under the command lock.
 
   void attach();
   // After a commit: releases the output and decides what `proceed` does. False if there is no
@@ -47,7 +48,7 @@ class SocketConnection final : public Connection,
   std::size_t memory() const;
   void drop(std::string_view reason) noexcept;
 
-  // Without the gate.
+  // Without the command lock.
 
   // Sends what was released, and then waits for whatever should come next, or closes.
   void proceed() noexcept;
@@ -71,7 +72,7 @@ class SocketConnection final : public Connection,
   std::string_view receive();
   void run_requests(std::string_view fresh);
   std::size_t run_batches(std::string_view input);
-  void run_request(Args words);
+  void run_request(Args args);
   void end_command() noexcept;
   bool is_in_busy_script() const;
   void refuse_input(const ProtocolError& error);
@@ -100,7 +101,7 @@ class SocketConnection final : public Connection,
   bool is_delayed_ = false;  // By a fault, when the output was last taken.
   std::size_t just_received_ = 0;
 
-  // Under the gate.
+  // Under the command lock.
   SocketOutput output_;
   RealTime last_active_;
   std::optional<RealTime> over_soft_limit_since_;

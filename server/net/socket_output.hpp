@@ -9,12 +9,12 @@
 
 namespace inlay::detail {
 
-// One socket's output, in two stages so that no system call is made under the gate. Any thread
-// writes replies under the gate; the loop's thread releases them under the gate, and sends them
-// without it.
+// One socket's output, in two stages so that no system call is made under the command lock. Any
+// thread writes replies under the command lock; the loop's thread releases them under the command
+// lock, and sends them without it.
 class SocketOutput {
  public:
-  // Under the gate.
+  // Under the command lock.
 
   RespWriter& writer() { return writer_; }
   std::size_t unreleased() const { return writer_.output().size(); }
@@ -25,7 +25,7 @@ class SocketOutput {
     return writer_.output().capacity() + sending_capacity_.load(std::memory_order_relaxed);
   }
 
-  // Under the gate, on the loop's thread.
+  // Under the command lock, on the loop's thread.
 
   // Writes into `spare` if it has no buffer of its own.
   void borrow(ByteBuffer& spare);

@@ -9,8 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "platform/descriptor.hpp"
 #include "server/config/config.hpp"
-#include "server/net/descriptor.hpp"
 
 namespace inlay::detail {
 

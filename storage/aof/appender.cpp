@@ -3,7 +3,7 @@
 #include <chrono>
 #include <utility>
 
-#include "system/quiet_thread.hpp"
+#include "platform/quiet_thread.hpp"
 
 namespace inlay::detail {
 

@@ -15,11 +15,12 @@
 namespace inlay::detail {
 
 // The open end of an AOF: a buffer, the file that it is written to, and a thread that syncs the
-// file, which starts when first needed and sleeps while nothing is written. Used under the gate.
+// file, which starts when first needed and sleeps while nothing is written. Used under the command
+// lock.
 class Appender {
  public:
   // Appends to a file that is durable up to its `size`. The thread calls `on_failure` when a sync
-  // fails; it must neither throw nor take the gate.
+  // fails; it must neither throw nor take the command lock.
   Appender(std::unique_ptr<File> file, std::uint64_t size, std::function<void()> on_failure);
   Appender(const Appender&) = delete;
   Appender& operator=(const Appender&) = delete;

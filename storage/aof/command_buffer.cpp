@@ -72,12 +72,12 @@ void CommandBuffer::put_text(std::string_view text) {
 
 void CommandBuffer::put_command(Args command) {
   std::size_t most = kMaxFraming;
-  for (const std::string_view word : command) most += word.size() + kMaxFraming;
+  for (const std::string_view arg : command) most += arg.size() + kMaxFraming;
 
   char* out = put_length(room(most), '*', command.size());
-  for (const std::string_view word : command) {
-    out = put_length(out, '$', word.size());
-    out = put_line_end(std::copy(word.begin(), word.end(), out));
+  for (const std::string_view arg : command) {
+    out = put_length(out, '$', arg.size());
+    out = put_line_end(std::copy(arg.begin(), arg.end(), out));
   }
   size_ = out - bytes_.data();
 }

@@ -12,7 +12,7 @@ namespace inlay::detail {
 
 // Commands on their way to the append-only file, already in its format. They come in units (all
 // that one command, transaction or script did), and a unit of several is wrapped in MULTI and EXEC
-// so that it is replayed whole or not at all. Used under the gate.
+// so that it is replayed whole or not at all. Used under the command lock.
 class CommandBuffer {
  public:
   // Adds a command to the open unit, after a SELECT if it needs one.

@@ -5,7 +5,7 @@
 
 #include "protocol/args.hpp"
 #include "protocol/number.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 #include "storage/aof/damage.hpp"
 
 namespace inlay::detail {
@@ -16,17 +16,17 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 constexpr std::int64_t kMaxSequence = std::int64_t{1} << 62;
 
 void add_line(Manifest& manifest, std::string_view line, std::uint64_t offset) {
-  const auto words = split_words(line);
-  if (!words || words->size() % 2 != 0) throw AofDamage(offset, "a line is not names and values");
-  if (words->empty()) return;
+  const auto args = split_args(line);
+  if (!args || args->size() % 2 != 0) throw AofDamage(offset, "a line is not names and values");
+  if (args->empty()) return;
 
   Manifest::Part part;
   std::string_view type;
-  for (std::size_t i = 0; i < words->size(); i += 2) {
-    const std::string& value = (*words)[i + 1];
-    if (is_keyword((*words)[i], "file")) part.name = value;
-    if (is_keyword((*words)[i], "seq")) part.sequence = parse_integer(value).value_or(0);
-    if (is_keyword((*words)[i], "type")) type = value;
+  for (std::size_t i = 0; i < args->size(); i += 2) {
+    const std::string& value = (*args)[i + 1];
+    if (is_keyword((*args)[i], "file")) part.name = value;
+    if (is_keyword((*args)[i], "seq")) part.sequence = parse_integer(value).value_or(0);
+    if (is_keyword((*args)[i], "type")) type = value;
   }
   if (part.name.empty() || part.name.find_first_of(std::string_view("/\0", 2)) != part.name.npos) {
     throw AofDamage(offset, "a line does not name a file of this folder");
@@ -49,7 +49,7 @@ void add_line(Manifest& manifest, std::string_view line, std::uint64_t offset) {
 }
 
 std::string line_for(const Manifest::Part& part, char type) {
-  const std::string quoted = quote_word(part.name);
+  const std::string quoted = quote_arg(part.name);
   const bool plain =
       quoted.size() == part.name.size() + 2 && part.name.find_first_of(" '") == part.name.npos;
   return "file " + (plain ? part.name : quoted) + " seq " + std::to_string(part.sequence) +

@@ -18,21 +18,21 @@ class UnitParser {
   Parse parse(std::string_view bytes) {
     bytes_ = bytes;
     at_ = 0;
-    words_.clear();
+    args_.clear();
     command_ends_.clear();
     bool in_transaction = false;
     do {
-      const std::size_t first = words_.size();
+      const std::size_t first = args_.size();
       if (const Parse result = record(); result != Parse::whole) return result;
-      if (words_.size() == first) continue;
+      if (args_.size() == first) continue;
       const std::string_view marker = in_transaction ? "EXEC" : "MULTI";
-      if (words_.size() == first + 1 && is_keyword(words_[first], marker)) {
+      if (args_.size() == first + 1 && is_keyword(args_[first], marker)) {
         in_transaction = !in_transaction;
-        words_.pop_back();
-      } else if (is_keyword(words_[first], "MULTI") || is_keyword(words_[first], "EXEC")) {
+        args_.pop_back();
+      } else if (is_keyword(args_[first], "MULTI") || is_keyword(args_[first], "EXEC")) {
         return malformed("MULTI and EXEC do not pair up");
       } else {
-        command_ends_.push_back(words_.size());
+        command_ends_.push_back(args_.size());
       }
     } while (in_transaction);
     return Parse::whole;
@@ -42,14 +42,14 @@ class UnitParser {
   bool is_one_command(std::string_view bytes) {
     bytes_ = bytes;
     at_ = 0;
-    words_.clear();
+    args_.clear();
     return record() == Parse::whole && at_ == bytes.size();
   }
 
   void visit_commands(const AofVisitor& visit, std::uint64_t offset) const {
     std::size_t first = 0;
     for (const std::size_t end : command_ends_) {
-      visit(Args(words_).subspan(first, end - first), offset);
+      visit(Args(args_).subspan(first, end - first), offset);
       first = end;
     }
   }
@@ -64,7 +64,7 @@ class UnitParser {
     std::uint64_t count = 0;
     Parse result = length('*', count);
     if (result == Parse::whole && count == 0) return malformed("a command has no name");
-    for (; result == Parse::whole && count > 0; --count) result = word();
+    for (; result == Parse::whole && count > 0; --count) result = arg();
     return result;
   }
 
@@ -75,11 +75,11 @@ class UnitParser {
     return Parse::whole;
   }
 
-  Parse word() {
+  Parse arg() {
     std::uint64_t size = 0;
     if (const Parse result = length('$', size); result != Parse::whole) return result;
     if (bytes_.size() - at_ < size) return Parse::unfinished;
-    words_.push_back(bytes_.substr(at_, size));
+    args_.push_back(bytes_.substr(at_, size));
     at_ += size;
     return line_end();
   }
@@ -114,7 +114,7 @@ class UnitParser {
 
   std::string_view bytes_;
   std::size_t at_ = 0;
-  std::vector<std::string_view> words_;
+  std::vector<std::string_view> args_;
   std::vector<std::size_t> command_ends_;
   const char* problem_ = "";
 };

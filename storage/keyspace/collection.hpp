@@ -46,7 +46,7 @@ using Owned = std::unique_ptr<T, DestroyCollection>;
 
 // What the keyspace needs from every value that is not a string. A subclass is final, has a
 // `static constexpr ValueType kType` and a constructor from `Heap&`, and keeps all its memory on
-// that heap. An operation that throws std::bad_alloc leaves it valid. Used under the gate.
+// that heap. An operation that throws std::bad_alloc leaves it valid. Used under the command lock.
 class Collection {
  public:
   explicit Collection(Heap& heap) : heap_(&heap) {}
@@ -67,7 +67,7 @@ class Collection {
 
   // Frees about `elements` elements of a value that is no longer wanted, so that a huge one goes in
   // slices. True when only a cheap destructor remains. Nothing else may be called afterwards.
-  virtual bool dismantle(std::size_t elements) noexcept = 0;
+  virtual bool free_incrementally(std::size_t elements) noexcept = 0;
 
   // Calls `reseed` on each of its hash tables.
   virtual void reseed() {}

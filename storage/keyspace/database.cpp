@@ -217,11 +217,11 @@ void Database::erase(Slot& slot) noexcept {
 void Database::count_feature(Entry& entry) noexcept {
   if (entry.is_string()) return;
   uncount_feature(entry);
-  const Feature feature = entry.type() == ValueType::stream    ? Feature::stream
-                          : entry.collection().next_deadline() ? Feature::element_deadlines
-                                                               : Feature::none;
+  const EntryFlag feature = entry.type() == ValueType::stream    ? EntryFlag::stream
+                            : entry.collection().next_deadline() ? EntryFlag::element_deadlines
+                                                                 : EntryFlag::none;
   entry.feature_ = static_cast<std::uint8_t>(feature);
-  if (feature != Feature::none) ++feature_counts_[entry.feature_];
+  if (feature != EntryFlag::none) ++feature_counts_[entry.feature_];
 }
 
 void Database::uncount_feature(const Entry& entry) noexcept {
@@ -245,7 +245,7 @@ void Database::reseed() {
   });
 }
 
-bool Database::dismantle(std::size_t elements) noexcept {
+bool Database::free_incrementally(std::size_t elements) noexcept {
   timers_.clear();
   element_timers_.clear();
   std::size_t done = 0;

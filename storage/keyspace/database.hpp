@@ -25,19 +25,21 @@ struct Slot {
 // A table of keys and the index of their deadlines. It knows nothing of the time: an entry past its
 // deadline is there until someone erases it. Every change first lets a running snapshot save the
 // old entry, and one that throws std::bad_alloc has changed nothing. Commands change keys through
-// KeyWrite, never directly. Used under the gate.
+// KeyWrite, never directly. Used under the command lock.
 class Database {
  public:
   explicit Database(Keyspace& keyspace);
   Database(const Database&) = delete;
   Database& operator=(const Database&) = delete;
-  ~Database() { dismantle(SIZE_MAX); }
+  ~Database() { free_incrementally(SIZE_MAX); }
 
   std::size_t size() const { return table_.size(); }
   // How many keys have a deadline of their own.
   std::size_t deadline_count() const { return timers_.size(); }
   // Whether any key has this feature, which is not `none`.
-  bool has(Feature feature) const { return feature_counts_[static_cast<std::size_t>(feature)] > 0; }
+  bool has(EntryFlag feature) const {
+    return feature_counts_[static_cast<std::size_t>(feature)] > 0;
+  }
   const HashTable<Entry>& table() const { return table_; }
   // The keys with a deadline of their own, and those in which only elements have one. A key of the
   // first kind is also due when one of its elements is.
@@ -76,7 +78,7 @@ class Database {
   void reseed();
   // Frees about `elements` keys and elements of a database that is no longer wanted. True when none
   // is left.
-  bool dismantle(std::size_t elements) noexcept;
+  bool free_incrementally(std::size_t elements) noexcept;
 
  private:
   void save_before_change(Entry& entry) noexcept;

@@ -19,14 +19,14 @@ namespace inlay::detail {
 enum class Epoch : std::uint8_t {};
 
 // What a value needs from a snapshot's format. A database counts its keys by this.
-enum class Feature : std::uint8_t { none, stream, element_deadlines };
+enum class EntryFlag : std::uint8_t { none, stream, element_deadlines };
 
 // A key with its value and deadline, in one block:
 //
 //   header | size of a long key | key | short string, or pointer to the value | timer
 //
 // The timer is there when the key, or an element of its value, has a deadline. Only a Database
-// makes and changes entries, and a change may move one. Used under the gate.
+// makes and changes entries, and a change may move one. Used under the command lock.
 class Entry {
  public:
   Entry(const Entry&) = delete;

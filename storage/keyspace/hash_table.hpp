@@ -125,7 +125,7 @@ class BucketArray {
 
 // An index of nodes by their `std::string_view key() const`. It does not own them: the owner frees
 // them through `drain`. Only `insert`, `reserve` and `reseed` can throw, and they then change
-// nothing. A visitor must not change the table. Used under the gate.
+// nothing. A visitor must not change the table. Used under the command lock.
 template <class Node>
 class HashTable : public BucketArray {
  public:

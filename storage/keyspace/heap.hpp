@@ -12,7 +12,7 @@ namespace inlay::detail {
 // class with no header, and can give empty pages back to the system. Blocks are 8-byte aligned, and
 // are freed with the size that they were asked for (or its `good_size`). Failure throws
 // std::bad_alloc and changes nothing. Under sanitizers every block comes from malloc.
-// Used under the gate.
+// Used under the command lock.
 class Heap {
  public:
   // The largest block that lies in a slab.
@@ -29,7 +29,7 @@ class Heap {
   void free(void* block, std::size_t size) noexcept;
 
   // Stops counting a block of over `kMaxSmall` bytes. Any thread may then free it with
-  // `free_disowned`, without the gate and even after the heap is gone.
+  // `free_disowned`, without the command lock and even after the heap is gone.
   void disown(std::size_t size) noexcept { used_ -= good_size(size); }
   static void free_disowned(void* block, std::size_t size) noexcept;
 

@@ -28,7 +28,7 @@ class SnapshotHook {
 
 // A server's numbered databases. A snapshot shares ownership of those that it walks, so swapping
 // and flushing only move pointers. What is too large to free at once waits here for `reclaim`.
-// The heap must outlive the keyspace, and the keyspace its snapshots. Used under the gate.
+// The heap must outlive the keyspace, and the keyspace its snapshots. Used under the command lock.
 class Keyspace {
  public:
   Keyspace(Heap& heap, std::size_t database_count);

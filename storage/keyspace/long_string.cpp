@@ -29,7 +29,7 @@ SharedBytes LongString::share() {
   return {view(), std::shared_ptr<LongString>(this, [](LongString* text) { text->drop_owner(); })};
 }
 
-// Owners are added only under the gate, so a string that is not shared stays so.
+// Owners are added only under the command lock, so a string that is not shared stays so.
 void LongString::Release::operator()(LongString* text) const noexcept {
   if (!text->is_shared()) return heap->free(text, text->block_size());
   heap->disown(text->block_size());

@@ -14,7 +14,7 @@ namespace inlay::detail {
 
 // A string in a block of its own, behind this header. It has one owner on the heap's side: a key or
 // a snapshot. A large one may also be shared with replies that have yet to be sent. It must not
-// change while it is, and whoever lets go last frees it. Used under the gate, but for the
+// change while it is, and whoever lets go last frees it. Used under the command lock, but for the
 // SharedBytes.
 class LongString {
  public:

@@ -6,7 +6,7 @@
 namespace inlay::detail {
 
 // The server's one random source (SplitMix64). A seed gives the same sequence on every platform,
-// which the standard distributions do not promise. Not for secrets. Used under the gate.
+// which the standard distributions do not promise. Not for secrets. Used under the command lock.
 class Random {
  public:
   explicit Random(std::uint64_t seed) : state_(seed) {}

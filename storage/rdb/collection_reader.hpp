@@ -12,7 +12,7 @@
 namespace inlay::detail {
 
 // Reads every layout of a collection that Redis 5 and later, or Valkey, write for our types, and
-// throws RdbError for anything else. It is used under the gate if it is given a heap.
+// throws RdbError for anything else. It is used under the command lock if it is given a heap.
 class CollectionReader {
  public:
   CollectionReader(RdbReader& in, RdbVersion version, const PackLimits& limits)

@@ -2,10 +2,10 @@
 
 #include <lzf.h>
 
+#include "platform/stack.hpp"
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/format.hpp"
 #include "storage/rdb/writer.hpp"
-#include "system/stack.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -51,7 +51,7 @@ struct LoadedSnapshot {
 // Whether a file with these first bytes (six are enough) is a snapshot, and not a log of commands.
 bool starts_like_snapshot(std::string_view start);
 
-// Adds the file's keys to the keyspace, under the gate and with no snapshot running. Throws
+// Adds the file's keys to the keyspace, under the command lock and with no snapshot running. Throws
 // RdbError or std::bad_alloc; the keyspace is then valid, and holds a part of the keys.
 LoadedSnapshot load_snapshot(const ByteSource& source, Keyspace& keyspace,
                              const LoadOptions& options);

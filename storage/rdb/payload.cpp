@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t kVersionSize = 2;
 constexpr std::size_t kChecksumSize = 8;
 
-// Not compressed: this runs under the gate, where a small stack would cost LZF a thread each time.
+// Not compressed: this runs under the command lock, where a small stack would cost LZF a thread
+// each time.
 std::string seal(RdbWriter& out, RdbVersion version) {
   std::string payload(SnapshotEncoder({.compress = false, .checksum = false}).encode(out.take()));
   append_little_endian(payload, static_cast<std::uint16_t>(version), kVersionSize);

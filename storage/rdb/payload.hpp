@@ -24,7 +24,7 @@ struct PayloadBody {
 };
 std::optional<PayloadBody> open_payload(std::string_view payload);
 
-// These two are used under the gate. The payload is not trusted; a bad one throws RdbError.
+// These two are used under the command lock. The payload is not trusted; a bad one throws RdbError.
 using RestoredValue = std::variant<std::string, Owned<>>;
 std::string dump_value(const Entry& entry);
 RestoredValue restore_value(PayloadBody body, Heap& heap, const PackLimits& limits);

@@ -33,8 +33,8 @@ bool is_large(const Entry& entry) {
 RdbVersion lowest_version(const Keyspace& keyspace) {
   RdbVersion version = RdbVersion::plain;
   keyspace.for_each([&](DbIndex, const Database& database) {
-    if (database.has(Feature::stream)) version = std::max(version, RdbVersion::with_streams);
-    if (database.has(Feature::element_deadlines)) version = RdbVersion::with_field_deadlines;
+    if (database.has(EntryFlag::stream)) version = std::max(version, RdbVersion::with_streams);
+    if (database.has(EntryFlag::element_deadlines)) version = RdbVersion::with_field_deadlines;
   });
   return version;
 }
@@ -115,7 +115,7 @@ struct KeptValue {
 };
 
 // An unsaved key that was deleted, and left its value to the snapshot.
-struct Bequest {
+struct RemovedValue {
   Source* source;
   std::string key;
   Deadline deadline;
@@ -155,7 +155,7 @@ class Snapshot::Walk final : public SnapshotHook {
   ~Walk() override {
     keyspace_.end_snapshot(!failed_ && saved_ == total_);
     if (open_) discard(open_->kept);
-    for (Bequest& bequest : bequests_) discard(bequest.kept);
+    for (RemovedValue& removed : removed_values_) discard(removed.kept);
   }
 
   SnapshotChunk next() {
@@ -167,7 +167,7 @@ class Snapshot::Walk final : public SnapshotHook {
   }
 
   bool done() const {
-    return !failed_ && saved_ == total_ && !open_ && bequests_.empty() && output_.empty();
+    return !failed_ && saved_ == total_ && !open_ && removed_values_.empty() && output_.empty();
   }
   std::uint64_t saved() const { return saved_; }
   std::uint64_t total() const { return total_; }
@@ -211,8 +211,8 @@ class Snapshot::Walk final : public SnapshotHook {
     while (!allowance.is_spent(output_.writer()) && !output_.has_full_chunk()) {
       if (open_) {
         if (open_->value.write(output_.writer(), allowance)) close();
-      } else if (!bequests_.empty()) {
-        open_bequest();
+      } else if (!removed_values_.empty()) {
+        start_removed_value();
       } else if (current_ == sources_.size()) {
         return;
       } else if (Source& source = sources_[current_]; source.unsaved > 0) {
@@ -283,20 +283,20 @@ class Snapshot::Walk final : public SnapshotHook {
       open_->entry = nullptr;
       open_->kept = keep(entry);
     } else {
-      bequests_.push_back({.source = &source,
-                           .key = std::string(entry.key()),
-                           .deadline = entry.deadline(),
-                           .value = ValueWriter(entry)});
-      bequests_.back().kept = keep(entry);
+      removed_values_.push_back({.source = &source,
+                                 .key = std::string(entry.key()),
+                                 .deadline = entry.deadline(),
+                                 .value = ValueWriter(entry)});
+      removed_values_.back().kept = keep(entry);
     }
     mark_saved(source, entry);
   }
 
-  void open_bequest() {
-    Bequest& next = bequests_.front();
+  void start_removed_value() {
+    RemovedValue& next = removed_values_.front();
     output_.begin_record(*next.source, next.key, next.deadline, next.value.layout());
     open_ = OpenValue{.value = next.value, .kept = std::move(next.kept)};
-    bequests_.pop_front();
+    removed_values_.pop_front();
   }
 
   void close() {
@@ -325,7 +325,7 @@ class Snapshot::Walk final : public SnapshotHook {
   Output output_;
   std::optional<OpenValue> open_;
   Output after_open_;  // A record is contiguous, so those saved in the middle of one wait here.
-  std::deque<Bequest> bequests_;
+  std::deque<RemovedValue> removed_values_;
 
   std::uint64_t total_ = 0;
   std::uint64_t saved_ = 0;

@@ -26,7 +26,7 @@ struct SnapshotExtras {
 //
 // Any change may come between two slices, RENAME, MOVE, SWAPDB and FLUSHALL too. A keyspace has one
 // snapshot at a time, and outlives it. Destroying an unfinished snapshot cancels it.
-// Made, used and destroyed under the gate, between commands.
+// Made, used and destroyed under the command lock, between commands.
 class Snapshot {
  public:
   Snapshot(Keyspace& keyspace, const SnapshotExtras& extras);

@@ -10,7 +10,7 @@
 namespace inlay::detail {
 
 // Writes a stream as RdbTag::stream_3, a block, a pending entry or a consumer at a time. The stream
-// must not change until the end. Used under the gate.
+// must not change until the end. Used under the command lock.
 class StreamWriter {
  public:
   explicit StreamWriter(const Stream& stream) : stream_(&stream) {}

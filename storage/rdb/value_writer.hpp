@@ -25,7 +25,7 @@ struct Allowance {
 RdbVersion version_for(RdbTag layout);
 
 // Writes an entry's value, in as many turns as it takes. The value must not change until the end;
-// the entry may go if a collection or a long string stays. Used under the gate.
+// the entry may go if a collection or a long string stays. Used under the command lock.
 class ValueWriter {
  public:
   explicit ValueWriter(const Entry& entry);

@@ -16,7 +16,7 @@
 namespace inlay::detail {
 
 // The large form of a Hash, with the same guarantees: a block per field, found by name through a
-// hash table and by deadline through a binary heap. Used under the gate.
+// hash table and by deadline through a binary heap. Used under the command lock.
 class FieldTable {
  public:
   explicit FieldTable(Heap& heap);

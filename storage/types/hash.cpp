@@ -237,7 +237,7 @@ Owned<> Hash::clone() const {
   return copy;
 }
 
-bool Hash::dismantle(std::size_t elements) noexcept {
+bool Hash::free_incrementally(std::size_t elements) noexcept {
   return !payload_.is_table() || table().drain(elements);
 }
 

@@ -29,7 +29,7 @@ struct HashField {
 // shows: fields with deadlines first, the soonest leading, then the rest as inserted. Past the
 // limits it becomes a hash table for good. It reads no clock: a field stays until it is removed.
 // A failed allocation leaves the fields as they were. No argument may point into the hash itself.
-// Used under the gate.
+// Used under the command lock.
 class Hash final : public Collection {
  public:
   static constexpr ValueType kType = ValueType::hash;
@@ -59,7 +59,7 @@ class Hash final : public Collection {
   std::string_view encoding() const override;
   std::size_t memory_usage() const override;
   Owned<> clone() const override;
-  bool dismantle(std::size_t elements) noexcept override;
+  bool free_incrementally(std::size_t elements) noexcept override;
   void reseed() override;
   std::optional<UnixTime> next_deadline() const override;
   std::vector<std::string> remove_expired(UnixTime now, std::size_t limit) override;

@@ -318,7 +318,7 @@ Owned<> List::clone() const {
   return copy;
 }
 
-bool List::dismantle(std::size_t elements) noexcept {
+bool List::free_incrementally(std::size_t elements) noexcept {
   // A chunk goes in one step however many items it holds, at the cost of a few small blocks.
   constexpr std::size_t kChunkCost = 16;
   for (std::size_t done = 0; head_ != nullptr && done < elements; done += kChunkCost) drop(head_);

@@ -11,7 +11,8 @@ namespace inlay::detail {
 
 // A sequence of byte strings, kept as a chain of packed chunks: pushing and popping take constant
 // time at both ends. A failed allocation leaves the items as they were. Views and iterators last
-// until the list changes, and no argument may point into the list itself. Used under the gate.
+// until the list changes, and no argument may point into the list itself. Used under the command
+// lock.
 class List final : public Collection {
  public:
   static constexpr ValueType kType = ValueType::list;
@@ -77,7 +78,7 @@ class List final : public Collection {
   std::string_view encoding() const override;
   std::size_t memory_usage() const override;
   Owned<> clone() const override;
-  bool dismantle(std::size_t elements) noexcept override;
+  bool free_incrementally(std::size_t elements) noexcept override;
   std::size_t object_size() const noexcept override { return sizeof(List); }
 
  private:

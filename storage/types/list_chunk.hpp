@@ -12,7 +12,7 @@ namespace inlay::detail {
 enum class ListEnd : bool { front, back };
 
 // A run of a list's items in one block, with free room on either side so that both ends grow in
-// place. Used under the gate.
+// place. Used under the command lock.
 //
 // Each item has a one-byte code: its length, or kLong if the length is spelled out before and after
 // its bytes. One byte, the XOR of the two codes, stands between neighbours (beyond either end the

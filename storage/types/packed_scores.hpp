@@ -13,7 +13,7 @@ namespace inlay::detail {
 
 // A small sorted set's members, in order in one buffer. Every operation is a linear walk. The
 // owner passes its heap in, and calls `clear` last. Only `insert` can throw, and it then changes
-// nothing. Used under the gate.
+// nothing. Used under the command lock.
 class PackedScores {
  public:
   static constexpr std::size_t kMaxMemberSize = 4095;

@@ -13,7 +13,7 @@ namespace inlay::detail {
 
 // The contents of a set or a hash, behind one pointer: either a short run of packed records, or the
 // owner's table object. It keeps no heap pointer, so its owner must call `release`. A failed
-// allocation changes nothing. Used under the gate.
+// allocation changes nothing. Used under the command lock.
 class Payload {
  public:
   enum class Layout : std::uint8_t { none, integers, strings, timed_strings, table };

@@ -13,7 +13,7 @@
 
 namespace inlay::detail {
 
-// A large sorted set's member, with its score, in one block of a heap. Used under the gate.
+// A large sorted set's member, with its score, in one block of a heap. Used under the command lock.
 //
 // One word holds the member's length and all but the lowest byte of the score. That byte follows
 // the member, in a "wide" record. It is zero in every whole number below 2^45, so the common pair

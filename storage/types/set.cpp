@@ -294,7 +294,7 @@ Owned<> Set::clone() const {
   return copy;
 }
 
-bool Set::dismantle(std::size_t elements) noexcept {
+bool Set::free_incrementally(std::size_t elements) noexcept {
   return !payload_.is_table() || table().drain(elements);
 }
 

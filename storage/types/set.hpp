@@ -14,7 +14,7 @@ namespace inlay::detail {
 
 // A set of byte strings. A small one is packed in the order that Redis shows: ascending while all
 // members are integers, else as inserted. Past the limits it becomes a hash table for good.
-// A failed allocation leaves the members as they were. Used under the gate.
+// A failed allocation leaves the members as they were. Used under the command lock.
 class Set final : public Collection {
  public:
   static constexpr ValueType kType = ValueType::set;
@@ -42,7 +42,7 @@ class Set final : public Collection {
   std::string_view encoding() const override;
   std::size_t memory_usage() const override;
   Owned<> clone() const override;
-  bool dismantle(std::size_t elements) noexcept override;
+  bool free_incrementally(std::size_t elements) noexcept override;
   void reseed() override;
   std::size_t object_size() const noexcept override { return sizeof(Set); }
 

@@ -76,9 +76,9 @@ struct Skiplist::Path {
 Skiplist::Skiplist(Heap& heap)
     : heap_(&heap), random_(heap.hash_seed()), head_(new_node(kMaxHeight)) {}
 
-Skiplist::~Skiplist() { dismantle(SIZE_MAX); }
+Skiplist::~Skiplist() { free_incrementally(SIZE_MAX); }
 
-bool Skiplist::dismantle(std::size_t entries) noexcept {
+bool Skiplist::free_incrementally(std::size_t entries) noexcept {
   for (std::size_t done = 0; head_ != nullptr && done < entries; done += kRunCapacity) {
     Node* next = head_->next();
     free_node(head_);

@@ -18,7 +18,8 @@ namespace inlay::detail {
 // and scores are copied into the runs and the links: a search reads a record only to break a tie.
 // The towers are allocated apart from the runs, where they stay dense enough to be cached.
 //
-// Only the constructor and `insert` can throw, and they then change nothing. Used under the gate.
+// Only the constructor and `insert` can throw, and they then change nothing. Used under the command
+// lock.
 class Skiplist {
  public:
   struct Entry {
@@ -53,7 +54,7 @@ class Skiplist {
 
   // Frees runs of about `entries` entries. True once all are gone; until then the list is fit only
   // for more of this.
-  bool dismantle(std::size_t entries) noexcept;
+  bool free_incrementally(std::size_t entries) noexcept;
 
  private:
   struct Link;

@@ -33,14 +33,14 @@ struct SortedSet::Index {
 
   void destroy() noexcept {
     Heap& owner = *heap;
-    dismantle(SIZE_MAX);
+    free_incrementally(SIZE_MAX);
     this->~Index();
     owner.free(this, sizeof(Index));
   }
 
-  bool dismantle(std::size_t elements) noexcept {
+  bool free_incrementally(std::size_t elements) noexcept {
     return table.drain([this](ScoreRecord* record) { record->destroy(*heap); }, elements) &&
-           list.dismantle(elements);
+           list.free_incrementally(elements);
   }
 
   void add(ScoredMember value, KeyHash hash) {
@@ -116,8 +116,8 @@ Owned<> SortedSet::clone() const {
   return copy;
 }
 
-bool SortedSet::dismantle(std::size_t elements) noexcept {
-  return is_packed() || index_->dismantle(elements);
+bool SortedSet::free_incrementally(std::size_t elements) noexcept {
+  return is_packed() || index_->free_incrementally(elements);
 }
 
 void SortedSet::reseed() {

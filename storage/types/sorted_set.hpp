@@ -25,7 +25,7 @@ namespace inlay::detail {
 // Ranges are ranks: a search turns a bound into a rank, and reading and erasing take those. A walk
 // can therefore stop and resume at any rank while the set is unchanged. Members that it hands out
 // last until the next change. An operation that throws leaves the contents as they were.
-// Used under the gate.
+// Used under the command lock.
 class SortedSet final : public Collection {
  public:
   static constexpr ValueType kType = ValueType::zset;
@@ -38,7 +38,7 @@ class SortedSet final : public Collection {
   std::string_view encoding() const override { return is_packed() ? "listpack" : "skiplist"; }
   std::size_t memory_usage() const override;
   Owned<> clone() const override;
-  bool dismantle(std::size_t elements) noexcept override;
+  bool free_incrementally(std::size_t elements) noexcept override;
   void reseed() override;
   std::size_t object_size() const noexcept override { return sizeof *this; }
 

@@ -81,9 +81,9 @@ Owned<> Stream::clone() const {
   return copy;
 }
 
-bool Stream::dismantle(std::size_t elements) noexcept {
+bool Stream::free_incrementally(std::size_t elements) noexcept {
   for (; elements > 0 && !blocks_.empty(); --elements) erase_block(blocks_.begin());
-  while (elements > 0 && !groups_.empty() && groups_.begin()->second.dismantle(elements)) {
+  while (elements > 0 && !groups_.empty() && groups_.begin()->second.free_incrementally(elements)) {
     groups_.erase(groups_.begin());
     if (elements > 0) --elements;
   }

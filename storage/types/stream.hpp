@@ -35,7 +35,7 @@ struct StreamTrimmed {
 };
 
 // An append-only log of entries with rising IDs, in packed blocks, and its consumer groups. Unlike
-// other collections it may be empty. Used under the gate.
+// other collections it may be empty. Used under the command lock.
 class Stream final : public Collection {
   using Blocks = StreamMap<StreamId, StreamBlock>;
 
@@ -79,7 +79,7 @@ class Stream final : public Collection {
   std::string_view encoding() const override { return "stream"; }
   std::size_t memory_usage() const override;
   Owned<> clone() const override;
-  bool dismantle(std::size_t elements) noexcept override;
+  bool free_incrementally(std::size_t elements) noexcept override;
   std::size_t object_size() const noexcept override { return sizeof(Stream); }
 
   // `id` is above `last_id()`, and becomes it.

@@ -22,7 +22,7 @@ using StreamBytes = std::basic_string<char, std::char_traits<char>, HeapAllocato
 //
 // Approximate trimming removes whole blocks, so users can see where blocks end. A block therefore
 // fills up when Redis's would: it counts erased entries, and bytes as Redis would lay them out.
-// A failed allocation changes nothing. Used under the gate.
+// A failed allocation changes nothing. Used under the command lock.
 class StreamBlock {
  public:
   // An entry's place in the buffer, valid until the block changes.

@@ -84,7 +84,7 @@ std::size_t StreamGroup::memory_usage() const {
   return bytes;
 }
 
-bool StreamGroup::dismantle(std::size_t& budget) noexcept {
+bool StreamGroup::free_incrementally(std::size_t& budget) noexcept {
   for (; budget > 0 && !pending_.empty(); --budget) acknowledge(pending_.begin()->first);
   for (; budget > 0 && !consumers_.empty(); --budget) consumers_.erase(consumers_.begin());
   return consumers_.empty();

@@ -47,7 +47,8 @@ struct StreamDelivery {
 };
 
 // A consumer group: how far it has read, its consumers, and its pending entries, each of which
-// belongs to exactly one consumer. A failed allocation changes nothing. Used under the gate.
+// belongs to exactly one consumer. A failed allocation changes nothing. Used under the command
+// lock.
 class StreamGroup {
  public:
   using Consumers = StreamMap<StreamBytes, StreamConsumer>;
@@ -85,7 +86,7 @@ class StreamGroup {
   void copy_from(const StreamGroup& other);
   std::size_t memory_usage() const;
   // Frees pending entries, then consumers, taking each from `budget`. True when none is left.
-  bool dismantle(std::size_t& budget) noexcept;
+  bool free_incrementally(std::size_t& budget) noexcept;
 
   StreamId last_id;  // The last entry delivered.
   // How many of all the entries ever added lie up to `last_id`, when that is known.

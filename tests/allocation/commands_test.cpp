@@ -12,11 +12,11 @@
 
 #include "protocol/reply_reader.hpp"
 #include "protocol/resp_writer.hpp"
-#include "server/engine/command_table.hpp"
-#include "server/engine/engine.hpp"
-#include "server/engine/null_writer.hpp"
-#include "server/engine/pause.hpp"
-#include "server/testing/keyspace_dump.hpp"
+#include "server/core/command_table.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/null_writer.hpp"
+#include "server/features/blocking/pause.hpp"
+#include "server/features/test_controls/keyspace_dump.hpp"
 #include "tests/allocation/shortage.hpp"
 #include "tests/support/command_families.hpp"
 #include "tests/support/command_sampler.hpp"
@@ -32,24 +32,24 @@ class Wire final : private detail::Connection {
  public:
   explicit Wire(Engine& engine) : engine_(engine) {
     output_.set_reply_limit(64 << 10);
-    const Engine::Turn turn(engine_);
+    const detail::CommandScope scope(engine_);
     engine_.attach(session_, *this);
   }
   Wire(const Wire&) = delete;
   Wire& operator=(const Wire&) = delete;
   ~Wire() override {
-    const Engine::Turn turn(engine_);
+    const detail::CommandScope scope(engine_);
     engine_.detach(session_);
   }
 
-  void send(detail::Args words) {
-    const Engine::Turn turn(engine_);
-    engine_.execute(session_, words);
+  void send(detail::Args args) {
+    const detail::CommandScope scope(engine_);
+    engine_.execute(session_, args);
     static_cast<void>(engine_.commit());
   }
 
   bool got_only_whole_replies() {
-    const Engine::Turn turn(engine_);
+    const detail::CommandScope scope(engine_);
     detail::NullWriter unread;
     for (std::string_view rest = output_.bytes(); !rest.empty() && !session_.drop_output;) {
       const auto size = detail::ReplyReader().read(rest, unread);
@@ -70,10 +70,10 @@ class Wire final : private detail::Connection {
   detail::RespWriter output_;
 };
 
-std::vector<std::string_view> views_of(const Names& words) { return {words.begin(), words.end()}; }
+std::vector<std::string_view> views_of(const Names& args) { return {args.begin(), args.end()}; }
 
 std::string data_of(DiskServer& server) {
-  const Engine::Turn turn(*server.engine());
+  const detail::CommandScope scope(*server.engine());
   return detail::dump_keyspace(*server.engine());
 }
 
@@ -94,10 +94,10 @@ bool survives(const std::string& setup, const std::string& line, std::int64_t al
                               "BLMOVE c d LEFT LEFT 0", "BZPOPMIN c 0"}) {
       Wire& wire = wires.emplace_back(engine);
       std::istringstream rest(lines);
-      for (std::string next; std::getline(rest, next);) wire.send(views_of(words_of(next, server)));
+      for (std::string next; std::getline(rest, next);) wire.send(views_of(args_of(next, server)));
     }
-    const Names words = words_of(line, server);
-    const std::vector<std::string_view> views = views_of(words);
+    const Names args = args_of(line, server);
+    const std::vector<std::string_view> views = views_of(args);
     {
       const Shortage shortage(allowed, length, Shortage::Threads::this_one);
       wires.front().send(views);
@@ -106,7 +106,7 @@ bool survives(const std::string& setup, const std::string& line, std::int64_t al
   }
   if (!Shortage::has_struck()) return false;
   {
-    const Engine::Turn turn(engine);
+    const detail::CommandScope scope(engine);
     if (engine.is_stopped()) return true;
     engine.pause().end();
   }

@@ -2,9 +2,9 @@
 #include <string>
 #include <utility>
 
-#include "server/access/access_control.hpp"
-#include "server/access/password_hash.hpp"
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
+#include "server/features/access/access_control.hpp"
+#include "server/features/access/password_hash.hpp"
 #include "storage/files/staged_file.hpp"
 #include "tests/support/command_test.hpp"
 #include "tests/support/memory_file_system.hpp"
@@ -140,7 +140,7 @@ TEST_F(AclTest, AResetBringsBackTheFirstUsers) {
   ann.check("PING", "-NOPERM...");
   given("ACL SETUSER default -echo");
   {
-    const detail::Engine::Turn turn(engine());
+    const detail::CommandScope scope(engine());
     engine().access().reset();
   }
   EXPECT_TRUE(ann.is_closed());
@@ -326,7 +326,7 @@ TEST_F(StoredUsersTest, ChangedUsersBecomeDirectivesForARewrite) {
   before.send("ACL LIST");
   detail::Config config;
   {
-    const detail::Engine::Turn turn(*engine);
+    const detail::CommandScope scope(*engine);
     engine->access().update_directives();
     config = engine->config();
   }

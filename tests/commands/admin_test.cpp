@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "server/engine/eviction.hpp"
+#include "server/features/eviction/eviction.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {
@@ -293,7 +293,7 @@ TEST_F(EvictionTest, ALargeDebtIsPaidInSlices) {
   use_policy("allkeys-random");
   fill("key", 1000);
   // Within one turn, so that the loop's own slices cannot come in between.
-  const detail::Engine::Turn turn(engine());
+  const detail::CommandScope scope(engine());
   const detail::Config previous = engine().config();
   engine().config().maxmemory = 1;
   engine().apply_config(previous);
@@ -312,7 +312,7 @@ TEST_F(EvictionTest, LargeWritesCannotOutrunIt) {
   const std::int64_t limit = figure("used_memory");
   limit_to(limit);
   // Within one turn, so that the loop's own slices cannot help.
-  const detail::Engine::Turn turn(engine());
+  const detail::CommandScope scope(engine());
   detail::Database& database = engine().keyspace()[detail::DbIndex{0}];
   for (const char* key : {"a", "b", "c"}) {
     detail::Slot slot = database.find(key);

@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "client/reply_builder.hpp"
-#include "protocol/split_words.hpp"
-#include "server/engine/engine.hpp"
-#include "server/engine/tracking.hpp"
+#include "protocol/split_args.hpp"
+#include "server/core/engine.hpp"
+#include "server/features/tracking/tracking.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {
@@ -17,10 +17,10 @@ namespace {
 
 using detail::Engine;
 
-// A client that holds the gate for as long as it exists, so that the loop cannot tick.
+// A client that holds the command lock for as long as it exists, so that the loop cannot tick.
 class ClientWithoutTicks final : private detail::Connection {
  public:
-  explicit ClientWithoutTicks(Engine& engine) : engine_(engine), turn_(engine) {
+  explicit ClientWithoutTicks(Engine& engine) : engine_(engine), scope_(engine) {
     output_.set_reply_limit(64 << 20);
     engine_.attach(session_, *this);
   }
@@ -29,8 +29,8 @@ class ClientWithoutTicks final : private detail::Connection {
   ~ClientWithoutTicks() override { engine_.detach(session_); }
 
   void given(const std::string& command) {
-    const std::vector<std::string> words = detail::split_words(command).value();
-    engine_.execute(session_, std::vector<std::string_view>(words.begin(), words.end()));
+    const std::vector<std::string> args = detail::split_args(command).value();
+    engine_.execute(session_, std::vector<std::string_view>(args.begin(), args.end()));
     ASSERT_FALSE(output_.replies().at(0).is_error()) << command << ": " << output_.replies()[0];
     output_.clear();
   }
@@ -45,7 +45,7 @@ class ClientWithoutTicks final : private detail::Connection {
   detail::ConnectionInfo describe() const override { return {}; }
 
   Engine& engine_;
-  Engine::Turn turn_;
+  detail::CommandScope scope_;
   detail::Session session_;
   detail::ReplyBuilder output_;
 };
@@ -62,14 +62,14 @@ class DeferredWorkTest : public CommandTest {
 
   void make_large_set() { given(loop(kLarge, "redis.call('SADD', 'a', 'member' .. i)")); }
   std::size_t used() {
-    const Engine::Turn turn(engine());
+    const detail::CommandScope scope(engine());
     return engine().heap().used();
   }
   std::size_t peak() {
-    const Engine::Turn turn(engine());
+    const detail::CommandScope scope(engine());
     return engine().heap().peak();
   }
-  // Under the gate.
+  // Under the command lock.
   const detail::Database& database() { return engine().keyspace()[detail::DbIndex{0}]; }
 };
 
@@ -171,7 +171,7 @@ TEST_F(DeferredWorkTest, VolatileEvictionDrawsOnlyFromKeysWithADeadline) {
   given("PERSIST 2");
   given("SET 3 string EX 500");
   {
-    const Engine::Turn turn(engine());
+    const detail::CommandScope scope(engine());
     EXPECT_EQ(database().timers().size(), 2U);
     EXPECT_EQ(database().element_timers().size(), 498U);
   }

@@ -10,9 +10,9 @@
 
 #include "client/reply_builder.hpp"
 #include "protocol/reply_reader.hpp"
-#include "server/commands/administration.hpp"
-#include "server/commands/syntax.hpp"
-#include "server/engine/command_table.hpp"
+#include "server/commands/server/syntax.hpp"
+#include "server/core/admin_commands.hpp"
+#include "server/core/command_table.hpp"
 #include "storage/files/file_system.hpp"
 #include "tests/commands/manual.hpp"
 #include "tests/support/command_test.hpp"
@@ -140,9 +140,9 @@ class ReferenceTableTest : public CommandTest {
     socket_.emplace(server_->port());
   }
 
-  Reply ask_redis(const std::vector<std::string>& words) {
+  Reply ask_redis(const std::vector<std::string>& args) {
     detail::ReplyBuilder builder;
-    detail::ReplyReader().read(socket_->call(words), builder);
+    detail::ReplyReader().read(socket_->call(args), builder);
     return builder.replies().at(0);
   }
 

@@ -1,6 +1,6 @@
 #include <string>
 
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {

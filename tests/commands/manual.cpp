@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
-#include "server/commands/left_out.hpp"
-#include "server/engine/command_table.hpp"
+#include "server/commands/server/left_out.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::test {
 namespace {

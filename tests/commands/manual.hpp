@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/engine/command.hpp"
+#include "server/core/command.hpp"
 
 namespace inlay::test {
 

@@ -1,7 +1,7 @@
 #include <future>
 #include <string>
 
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {
@@ -12,9 +12,9 @@ constexpr const char* kReturnOne = "e0e1f9fabfc9d4800c877a703b823ac0578ff8db";
 class ScriptingTest : public CommandTest {
  protected:
   // Without the place that follows the error of a script.
-  template <class... Words>
-  std::string answer(const Words&... words) {
-    const std::string text = run(words...).to_string();
+  template <class... ArgList>
+  std::string answer(const ArgList&... args) {
+    const std::string text = run(args...).to_string();
     return text.substr(0, text.ends_with('.') ? text.rfind(" script: ") : text.size());
   }
   std::string eval(std::string_view script) { return answer("EVAL", script, 0); }

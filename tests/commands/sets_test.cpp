@@ -2,7 +2,7 @@
 #include <set>
 #include <string>
 
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {

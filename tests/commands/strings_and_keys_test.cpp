@@ -1,7 +1,7 @@
 #include <set>
 #include <string>
 
-#include "server/engine/glob.hpp"
+#include "server/core/glob.hpp"
 #include "tests/support/command_test.hpp"
 
 namespace inlay::test {

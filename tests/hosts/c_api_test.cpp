@@ -30,8 +30,8 @@ class CApiTest : public ::testing::Test {
     inlay_disconnect(client_);
   }
 
-  OwnedReply call(const std::vector<const char*>& words, const size_t* lengths = nullptr) {
-    return {inlay_call(client_, words.size(), words.data(), lengths, &error_), inlay_reply_free};
+  OwnedReply call(const std::vector<const char*>& args, const size_t* lengths = nullptr) {
+    return {inlay_call(client_, args.size(), args.data(), lengths, &error_), inlay_reply_free};
   }
 
   inlay_error error_{};
@@ -56,8 +56,8 @@ TEST_F(CApiTest, WordsAndStringsAreBinarySafe) {
 }
 
 TEST_F(CApiTest, EveryTypeOfReplyHasItsNumber) {
-  const auto type_of = [&](const std::vector<const char*>& words) {
-    return inlay_reply_type(call(words).get());
+  const auto type_of = [&](const std::vector<const char*>& args) {
+    return inlay_reply_type(call(args).get());
   };
   EXPECT_EQ(type_of({"GET", "none"}), INLAY_REPLY_NIL);
   EXPECT_EQ(type_of({"PING"}), INLAY_REPLY_STATUS);

@@ -90,8 +90,7 @@ TEST_F(TurkishHostTest, NoReplyAndNoFileDependsOnTheLocale) {
   {
     const Server server(options);
     SocketClient remote(server.port());
-    for (const auto& [words, reply] : cases)
-      EXPECT_EQ(plain(remote.call(words)), reply) << words[1];
+    for (const auto& [args, reply] : cases) EXPECT_EQ(plain(remote.call(args)), reply) << args[1];
     EXPECT_THAT(remote.ask("INFO"), Not(::testing::ContainsRegex(":[0-9]+,[0-9]")));
 
     Client local = server.connect();

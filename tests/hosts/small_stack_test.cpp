@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "inlay/server.hpp"
-#include "server/engine/command_table.hpp"
-#include "system/stack.hpp"
+#include "platform/stack.hpp"
+#include "server/core/command_table.hpp"
 #include "tests/support/command_families.hpp"
 #include "tests/support/command_sampler.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -190,15 +190,15 @@ TEST(SmallStackTest, SavesAndRewritesSucceed) {
 bool answers(const std::string& setup, const std::string& line) {
   DiskServer server(new_disk(), kFamilySettings);
   std::istringstream lines(setup);
-  for (std::string next; std::getline(lines, next);) server.client().call(words_of(next, server));
-  const Names words = words_of(line, server);
+  for (std::string next; std::getline(lines, next);) server.client().call(args_of(next, server));
+  const Names args = args_of(line, server);
   Names eval = {"EVAL", at_the_deepest("redis.pcall(unpack(ARGV))"), "0"};
-  eval.insert(eval.end(), words.begin(), words.end());
+  eval.insert(eval.end(), args.begin(), args.end());
   Client& client = server.client();
   try {
     EXPECT_FALSE(client.call(eval).is_error()) << line;
     client.call("MULTI");
-    client.call(words);
+    client.call(args);
     client.call("EXEC");
     return true;
   } catch (const ConnectionError&) {

@@ -15,7 +15,7 @@
 namespace inlay::lua {
 
 // An interpreter whose host is the test.
-class InterpreterTest : public ::testing::Test, public Host {
+class InterpreterTest : public ::testing::Test, public ScriptBackend {
  protected:
   // The reply's bytes, with a space for each line break, and without an error's place.
   std::string eval(std::string_view source,

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "tests/support/disk_server.hpp"
 #include "tests/support/socket_client.hpp"
 

@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "protocol/number.hpp"
-#include "server/persistence/backup_folder.hpp"
+#include "server/features/persistence/backup_folder.hpp"
 #include "storage/keyspace/random.hpp"
 #include "storage/rdb/loader.hpp"
 #include "tests/support/disk_server.hpp"

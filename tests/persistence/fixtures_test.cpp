@@ -25,7 +25,8 @@ Contents made_by_commands(const fs::path& folder) {
 }
 
 // The second start reads what the first has left.
-void expect_opens_twice(const fs::path& folder, const Contents& expected, const Words& flags = {}) {
+void expect_opens_twice(const fs::path& folder, const Contents& expected,
+                        const ArgList& flags = {}) {
   for (int start = 0; start < 2; ++start) {
     Node node(kInlay, folder, joined({kDefaults}, flags));
     expect_equal(node.contents(Format::log), expected);

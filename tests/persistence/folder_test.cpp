@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/engine/engine.hpp"
+#include "server/core/engine.hpp"
 #include "tests/support/disk_server.hpp"
 
 namespace inlay::test {

@@ -20,8 +20,8 @@
 namespace inlay::test::interop {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
-using Contents = std::map<std::string, Words>;
+using ArgList = std::vector<std::string>;
+using Contents = std::map<std::string, ArgList>;
 
 constexpr const char* kInlay = nullptr;
 constexpr const char* kOldRedis = "INLAY_OLD_REDIS_BIN";
@@ -33,26 +33,26 @@ constexpr const char* kFarFuture = "4102444800000";
 enum class Format : std::uint8_t { snapshot, log };
 
 // The leaves of a reply. No test value has a comma or a square bracket.
-inline Words leaves(std::string_view reply) {
+inline ArgList leaves(std::string_view reply) {
   std::string text = plain(reply);
   std::erase_if(text, [](char c) { return c == '[' || c == ']'; });
-  Words words;
+  ArgList args;
   for (std::size_t start = 0; start < text.size();) {
     const std::size_t end = std::min(text.find(", ", start), text.size());
-    words.push_back(text.substr(start, end - start));
+    args.push_back(text.substr(start, end - start));
     start = end + 2;
   }
-  return words;
+  return args;
 }
 
-inline Words sorted(Words words) {
-  std::ranges::sort(words);
-  return words;
+inline ArgList sorted(ArgList args) {
+  std::ranges::sort(args);
+  return args;
 }
 
-inline Words joined(Words words, const Words& more) {
-  words.insert(words.end(), more.begin(), more.end());
-  return words;
+inline ArgList joined(ArgList args, const ArgList& more) {
+  args.insert(args.end(), more.begin(), more.end());
+  return args;
 }
 
 inline std::string element(int i) {
@@ -71,16 +71,16 @@ constexpr const char* kDefaults = "/dev/null";
 class Node {
  public:
   // Inlay, unless `variable` names the folder of another.
-  Node(const char* variable, const fs::path& folder, const Words& flags = {})
+  Node(const char* variable, const fs::path& folder, const ArgList& flags = {})
       : process_(start(variable, joined(flags, {"--dir", folder.string()}))),
         client_(process_.port()) {}
 
   std::uint16_t port() const { return process_.port(); }
 
   // Any error fails the test.
-  std::string call(const Words& words) {
-    std::string reply = client_.call(words);
-    EXPECT_FALSE(reply.starts_with('-')) << words[0] << ": " << reply;
+  std::string call(const ArgList& args) {
+    std::string reply = client_.call(args);
+    EXPECT_FALSE(reply.starts_with('-')) << args[0] << ": " << reply;
     return reply;
   }
   void run(std::string_view command) {
@@ -102,7 +102,7 @@ class Node {
 
   void add_every_type(int size) {
     const std::string n = std::to_string(size);
-    Words items, integers, pairs, scored, expiring;
+    ArgList items, integers, pairs, scored, expiring;
     std::string text;
     for (int i = 0; i < size; ++i) {
       text += items.emplace_back(element(i));
@@ -170,31 +170,31 @@ class Node {
   }
 
  private:
-  static ServerProcess start(const char* variable, const Words& flags) {
+  static ServerProcess start(const char* variable, const ArgList& flags) {
     if (variable == nullptr) return ServerProcess(flags);
     return {reference_program(variable, "redis-server").value(), flags};
   }
 
-  Words value(const std::string& key, Format format) {
+  ArgList value(const std::string& key, Format format) {
     const std::string type = plain(call({"TYPE", key}));
     if (type == "string") return {call({"GET", key})};
     if (type == "list") return {call({"LRANGE", key, "0", "-1"})};
     if (type == "set") return sorted(leaves(call({"SMEMBERS", key})));
     if (type == "zset") return {call({"ZRANGE", key, "0", "-1", "WITHSCORES"})};
     if (type == "stream") return stream(key, format);
-    const Words names = sorted(leaves(call({"HKEYS", key})));
-    const Words deadlines = {"HPEXPIRETIME", key, "FIELDS", std::to_string(names.size())};
+    const ArgList names = sorted(leaves(call({"HKEYS", key})));
+    const ArgList deadlines = {"HPEXPIRETIME", key, "FIELDS", std::to_string(names.size())};
     return joined(names, {call(joined({"HMGET", key}, names)), call(joined(deadlines, names))});
   }
 
   // Without the layout, and the fields that only some versions have.
-  Words stream(const std::string& key, Format format) {
+  ArgList stream(const std::string& key, Format format) {
     std::set<std::string> left_out = {"radix-tree-keys", "radix-tree-nodes", "idmp-duration",
                                       "idmp-maxsize",    "pids-tracked",     "iids-tracked",
                                       "iids-added",      "iids-duplicates",  "nacked-count"};
     if (format == Format::log) left_out.insert({"seen-time", "active-time"});
-    const Words all = leaves(call({"XINFO", "STREAM", key, "FULL", "COUNT", "0"}));
-    Words kept;
+    const ArgList all = leaves(call({"XINFO", "STREAM", key, "FULL", "COUNT", "0"}));
+    ArgList kept;
     for (std::size_t i = 0; i < all.size(); ++i) {
       left_out.contains(all[i]) ? void(++i) : kept.push_back(all[i]);
     }
@@ -208,13 +208,13 @@ class Node {
 // Names the first difference, as the values are too long to print.
 inline void expect_equal(const Contents& actual, const Contents& expected) {
   EXPECT_EQ(actual.size(), expected.size());
-  for (const auto& [key, words] : expected) {
+  for (const auto& [key, args] : expected) {
     ASSERT_TRUE(actual.contains(key)) << key;
-    const Words& others = actual.at(key);
-    const auto [ours, theirs] = std::ranges::mismatch(words, others);
-    ASSERT_TRUE(ours == words.end() && theirs == others.end())
-        << key << " differs at word " << ours - words.begin() << ": "
-        << (ours == words.end() ? "" : ours->substr(0, 200)) << " became "
+    const ArgList& others = actual.at(key);
+    const auto [ours, theirs] = std::ranges::mismatch(args, others);
+    ASSERT_TRUE(ours == args.end() && theirs == others.end())
+        << key << " differs at word " << ours - args.begin() << ": "
+        << (ours == args.end() ? "" : ours->substr(0, 200)) << " became "
         << (theirs == others.end() ? "" : theirs->substr(0, 200));
   }
 }

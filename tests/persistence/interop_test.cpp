@@ -34,7 +34,7 @@ class InteropTest : public testing::Test {
   }
 
   // The folder gets a rewritten base, then commands. Returns what the writer held.
-  Contents write_log(const char* writer, const Words& flags = {}) {
+  Contents write_log(const char* writer, const ArgList& flags = {}) {
     Node first(writer, folder(), joined({"--appendonly", "yes"}, flags));
     first.add_everything();
     first.call({"BGREWRITEAOF"});
@@ -122,10 +122,10 @@ TEST_F(InteropTest, WeLoadAStreamThatXnackAndIdmpHaveTouched) {
   redis.run("XNACK s g FAIL IDS 1 1-1");
   redis.run("SAVE");
   Node inlay(kInlay, folder());
-  for (const Words& words :
-       {Words{"XRANGE", "s", "-", "+"}, Words{"XAUTOCLAIM", "s", "g", "next", "3600000", "0"},
-        Words{"XPENDING", "s", "g"}}) {
-    EXPECT_EQ(inlay.call(words), redis.call(words)) << words[0];
+  for (const ArgList& args :
+       {ArgList{"XRANGE", "s", "-", "+"}, ArgList{"XAUTOCLAIM", "s", "g", "next", "3600000", "0"},
+        ArgList{"XPENDING", "s", "g"}}) {
+    EXPECT_EQ(inlay.call(args), redis.call(args)) << args[0];
   }
 }
 
@@ -159,9 +159,9 @@ TEST_P(EdgeInteropTest, WeLoadWhatItSavesAndLoads) {
 
   Node own(GetParam(), folder());
   Node inlay(kInlay, folder());
-  for (const Words& words :
-       {Words{"XPENDING", "counted", "g"}, Words{"XLEN", "counted"}, Words{"DEL", "counted"}}) {
-    EXPECT_EQ(inlay.call(words), own.call(words)) << words[0];
+  for (const ArgList& args : {ArgList{"XPENDING", "counted", "g"}, ArgList{"XLEN", "counted"},
+                              ArgList{"DEL", "counted"}}) {
+    EXPECT_EQ(inlay.call(args), own.call(args)) << args[0];
   }
   expect_equal(inlay.contents(Format::snapshot), own.contents(Format::snapshot));
 }

@@ -61,7 +61,7 @@ TEST_F(SavingTest, ASnapshotIsOfTheMomentOfBgsave) {
   server.given("SET brief v PX 10");
   const std::string before = server.contents();
 
-  Turnstile turnstile(*disk_, "dump.rdb");
+  FileCreationBlocker blocker(*disk_, "dump.rdb");
   server.check("BGSAVE", "Background saving started");
   for (int i = 0; i < 300; i += 3) {
     server.client().call("APPEND", i, "more");
@@ -71,7 +71,7 @@ TEST_F(SavingTest, ASnapshotIsOfTheMomentOfBgsave) {
   server.given("SWAPDB 0 1");
   EXPECT_EQ(server.info("rdb_bgsave_in_progress"), "1");
   const std::string changes = server.info("rdb_changes_since_last_save");
-  turnstile.open();
+  blocker.open();
   server.advance(1s);
 
   EXPECT_TRUE(survivors() == before);
@@ -103,14 +103,14 @@ TEST_F(SavingTest, ASaveGoesOnWithNoClientDrivingIt) {
 
 TEST_F(SavingTest, ARewriteAskedForDuringASaveFollowsIt) {
   DiskServer server(disk_, kAlways);
-  Turnstile turnstile(*disk_, "dump.rdb");
+  FileCreationBlocker blocker(*disk_, "dump.rdb");
   server.given("BGSAVE");
   server.check("BGSAVE", "ERR Background save already in progress");
   server.check("SAVE", "ERR Background save already in progress");
   server.check("BGREWRITEAOF", "Background append only file rewriting scheduled");
   EXPECT_EQ(server.info("aof_rewrite_scheduled"), "1");
   EXPECT_EQ(server.info("aof_rewrites"), "0");
-  turnstile.open();
+  blocker.open();
   server.settle();
   EXPECT_EQ(server.info("aof_rewrite_scheduled"), "0");
   EXPECT_EQ(server.info("aof_rewrites"), "1");
@@ -118,13 +118,13 @@ TEST_F(SavingTest, ARewriteAskedForDuringASaveFollowsIt) {
 
 TEST_F(SavingTest, ASaveWaitsForARewriteOnlyIfAskedTo) {
   DiskServer server(disk_, kAlways);
-  Turnstile turnstile(*disk_, "base.rdb");
+  FileCreationBlocker blocker(*disk_, "base.rdb");
   server.check("BGREWRITEAOF", "Background append only file rewriting started");
   server.check("BGREWRITEAOF", "ERR Background append only file rewriting already in progress");
   EXPECT_TRUE(server.ask("BGSAVE").starts_with("ERR Another child process is active"));
   server.check("BGSAVE SCHEDULE", "Background saving scheduled");
   server.check("BGSAVE LATER", "ERR syntax error");
-  turnstile.open();
+  blocker.open();
   server.settle();
   EXPECT_TRUE(disk_->exists("/data/dump.rdb"));
 }
@@ -150,12 +150,12 @@ TEST_F(SavingTest, FlushallEmptiesTheSnapshotToo) {
 TEST_F(SavingTest, FlushallLetsARewriteFinish) {
   DiskServer server(disk_, kAlways);
   server.given("SET old v");
-  Turnstile turnstile(*disk_, "base.rdb");
+  FileCreationBlocker blocker(*disk_, "base.rdb");
   server.given("BGREWRITEAOF");
   server.given("FLUSHALL");
   server.given("SET new v");
   EXPECT_EQ(server.info("aof_rewrite_in_progress"), "1");
-  turnstile.open();
+  blocker.open();
   server.settle();
   EXPECT_EQ(survivors(kAlways), "0:new=v ");
 }
@@ -350,11 +350,11 @@ TEST_F(AofTest, TimestampsAreWrittenOnRequest) {
 TEST_F(AofTest, ARewriteKeepsTheWritesThatComeDuringIt) {
   DiskServer server(disk_, kAlways);
   server.given("INCR n");
-  Turnstile turnstile(*disk_, "base.rdb");
+  FileCreationBlocker blocker(*disk_, "base.rdb");
   server.given("BGREWRITEAOF");
   server.given("INCR n");
   EXPECT_EQ(survivors(kAlways), "0:n=2 ");
-  turnstile.open();
+  blocker.open();
   server.settle();
   server.given("INCR n");
 
@@ -395,13 +395,13 @@ TEST_F(AofTest, ARewriteWithTheAofOffLeavesALogToStartFrom) {
 TEST_F(AofTest, TurningItOnLogsTheDataSoFarAndAllThatFollows) {
   DiskServer server(disk_, "appendfsync always");
   server.given("SET before v");
-  Turnstile turnstile(*disk_, "base.rdb");
+  FileCreationBlocker blocker(*disk_, "base.rdb");
   server.given("CONFIG SET appendonly yes");
   EXPECT_EQ(server.info("aof_rewrite_in_progress"), "1");
   server.given("SET during v");
   Peer waiter(server.engine());
   waiter.check("WAITAOF 1 0 0", "none");
-  turnstile.open();
+  blocker.open();
   server.settle();
   EXPECT_EQ(waiter.next(), "[1, 0]");
   server.given("SET then v");

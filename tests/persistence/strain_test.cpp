@@ -9,9 +9,9 @@
 #include <vector>
 
 #include "protocol/number.hpp"
-#include "server/engine/engine.hpp"
-#include "server/engine/errors.hpp"
-#include "server/testing/keyspace_dump.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/errors.hpp"
+#include "server/features/test_controls/keyspace_dump.hpp"
 #include "tests/support/command_families.hpp"
 
 namespace inlay::test {
@@ -21,17 +21,17 @@ namespace {
 class Trial {
  public:
   explicit Trial(const Family& family) {
-    for (const std::string& line : family.setup) EXPECT_FALSE(call(words_of(line)).is_error());
+    for (const std::string& line : family.setup) EXPECT_FALSE(call(args_of(line)).is_error());
   }
 
-  Names words_of(std::string_view line) { return test::words_of(line, server_); }
+  Names args_of(std::string_view line) { return test::args_of(line, server_); }
 
-  Reply call(const Names& words) { return server_.client().call(words); }
+  Reply call(const Names& args) { return server_.client().call(args); }
 
   // The reply, and whether the command got as far as that allocation.
-  std::pair<Reply, bool> call_failing(const Names& words, std::size_t allocation) {
+  std::pair<Reply, bool> call_failing(const Names& args, std::size_t allocation) {
     with_heap([&](detail::Heap& heap) { heap.fail_after(allocation); });
-    Reply reply = call(words);
+    Reply reply = call(args);
     bool reached = true;
     with_heap([&](detail::Heap& heap) {
       try {
@@ -45,15 +45,15 @@ class Trial {
   }
 
   // Whether the reply fitted. The connection is closed if not even the error does.
-  bool call_with_reply_limit(const Names& words, std::int64_t limit) {
+  bool call_with_reply_limit(const Names& args, std::int64_t limit) {
     const auto set_limit = [&](std::int64_t bytes) {
-      const detail::Engine::Turn turn(*server_.engine());
+      const detail::CommandScope scope(*server_.engine());
       return std::exchange(server_.engine()->config().max_reply_size, bytes);
     };
     const std::int64_t usual = set_limit(limit);
     bool fitted = false;
     try {
-      fitted = !server_.connect().call(words).is_error();
+      fitted = !server_.connect().call(args).is_error();
     } catch (const ConnectionError&) {
     }
     set_limit(usual);
@@ -73,12 +73,12 @@ class Trial {
  private:
   template <class Use>
   void with_heap(Use use) {
-    const detail::Engine::Turn turn(*server_.engine());
+    const detail::CommandScope scope(*server_.engine());
     use(server_.engine()->heap());
   }
 
   static std::string data_of(DiskServer& server) {
-    const detail::Engine::Turn turn(*server.engine());
+    const detail::CommandScope scope(*server.engine());
     return detail::dump_keyspace(*server.engine());
   }
 
@@ -94,7 +94,7 @@ TEST_P(StrainTest, AFailedAllocationFailsOnlyItsCommand) {
     for (std::size_t allocation = 0;; ++allocation) {
       SCOPED_TRACE(line + ", at allocation " + std::to_string(allocation));
       Trial trial(GetParam());
-      const auto [reply, reached] = trial.call_failing(trial.words_of(line), allocation);
+      const auto [reply, reached] = trial.call_failing(trial.args_of(line), allocation);
       if (!reached) {
         EXPECT_FALSE(reply.is_error()) << reply;
         break;
@@ -114,7 +114,7 @@ TEST_P(StrainTest, AReplyThatIsCutOffLeavesTheLogTrue) {
     for (std::int64_t limit = 1; limit < 10'000; limit += limit / 2 + 15) {
       SCOPED_TRACE(line + ", with a limit of " + std::to_string(limit));
       Trial trial(GetParam());
-      if (trial.call_with_reply_limit(trial.words_of(line), limit)) break;
+      if (trial.call_with_reply_limit(trial.args_of(line), limit)) break;
       trial.expect_the_log_to_match();
     }
   }
@@ -128,10 +128,10 @@ TEST_P(StrainTest, NumbersAtTheEndsOfTheirRangeDoNoHarm) {
       if (line.find_first_of("0123456789") == std::string::npos) continue;
       SCOPED_TRACE(line + ", with " + edge);
       Trial trial(GetParam());
-      const Names words = trial.words_of(line);
-      for (std::size_t i = 1; i < words.size(); ++i) {
-        if (!detail::parse_integer(words[i])) continue;
-        Names changed = words;
+      const Names args = trial.args_of(line);
+      for (std::size_t i = 1; i < args.size(); ++i) {
+        if (!detail::parse_integer(args[i])) continue;
+        Names changed = args;
         changed[i] = edge;
         const Reply reply = trial.call(changed);
         EXPECT_FALSE(reply.is_error() && reply.string() == detail::kErrAllocation) << "word " << i;

@@ -7,12 +7,12 @@
 #include "protocol/reply_reader.hpp"
 #include "protocol/request_parser.hpp"
 #include "protocol/resp_writer.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::detail {
 namespace {
 
-using Words = std::vector<std::string>;
+using ArgList = std::vector<std::string>;
 
 // Mostly the bytes that mean something in RESP.
 std::string random_bytes(std::mt19937& random, std::size_t most) {
@@ -24,14 +24,14 @@ std::string random_bytes(std::mt19937& random, std::size_t most) {
   return bytes;
 }
 
-std::string encode(const Words& words) {
+std::string encode(const ArgList& args) {
   ByteBuffer buffer;
-  append_request(buffer, std::vector<std::string_view>(words.begin(), words.end()));
+  append_request(buffer, std::vector<std::string_view>(args.begin(), args.end()));
   return std::string(buffer.view());
 }
 
 struct Parsed {
-  std::vector<Words> requests;
+  std::vector<ArgList> requests;
   std::string error;
 
   bool operator==(const Parsed&) const = default;
@@ -64,16 +64,16 @@ Parsed parse(std::string_view input, const RequestLimits& limits = {},
 TEST(RequestParserTest, FindsTheSameRequestsHoweverTheyAreSplit) {
   std::mt19937 random(1);
   for (int round = 0; round < 500; ++round) {
-    std::vector<Words> requests(random() % 8);
+    std::vector<ArgList> requests(random() % 8);
     std::string input;
-    for (Words& words : requests) {
-      words.resize(random() % 13);
-      for (std::string& word : words) word = random_bytes(random, 120);
+    for (ArgList& args : requests) {
+      args.resize(random() % 13);
+      for (std::string& arg : args) arg = random_bytes(random, 120);
       if (random() % 4 != 0) {
-        input += encode(words);
+        input += encode(args);
         continue;
       }
-      for (const std::string& word : words) input += quote_word(word) + ' ';
+      for (const std::string& arg : args) input += quote_arg(arg) + ' ';
       input += random() % 2 == 0 ? "\r\n" : "\n";
     }
     for (const std::size_t piece : {SIZE_MAX, std::size_t{1}, 2 + random() % 200}) {
@@ -89,7 +89,7 @@ TEST(RequestParserTest, JudgesDamagedInputTheSameHoweverItIsSplit) {
     std::string input = encode({"SET", "key", random_bytes(random, 15)}) + encode({"PING"});
     input.replace(random() % input.size(), random() % 3, random_bytes(random, 3));
     const Parsed whole = parse(input);
-    ASSERT_EQ(parse(input, {}, 1), whole) << quote_word(input);
+    ASSERT_EQ(parse(input, {}, 1), whole) << quote_arg(input);
     refused += whole.error.empty() ? 0 : 1;
   }
   EXPECT_GT(refused, 1000);
@@ -123,11 +123,11 @@ TEST(RequestParserTest, NamesWhatIsMalformed) {
 }
 
 TEST(RequestParserTest, DeliversWhatComesBeforeAMalformedRequest) {
-  EXPECT_EQ(parse(encode({"PING"}) + "*x\r\n").requests, std::vector<Words>{{"PING"}});
+  EXPECT_EQ(parse(encode({"PING"}) + "*x\r\n").requests, std::vector<ArgList>{{"PING"}});
 }
 
 TEST(RequestParserTest, HoldsEachLimitAtItsEdge) {
-  const RequestLimits limits{.max_bulk_length = 5, .max_words = 2, .max_line_length = 8};
+  const RequestLimits limits{.max_bulk_length = 5, .max_args = 2, .max_line_length = 8};
   const std::tuple<std::string, std::string, std::string> cases[] = {
       {encode({"12345"}), encode({"123456"}), "invalid bulk length"},
       {encode({"a", "b"}), encode({"a", "b", "c"}), "invalid multibulk length"},
@@ -143,8 +143,8 @@ TEST(RequestParserTest, HoldsEachLimitAtItsEdge) {
 
 TEST(RequestParserTest, TakesOnlySmallRequestsBeforeAuthentication) {
   const RequestLimits limits{.authenticated = false};
-  EXPECT_EQ(parse(encode(Words(10, std::string(16384, 'x'))), limits).requests.size(), 1);
-  EXPECT_EQ(parse(encode(Words(11)), limits).error,
+  EXPECT_EQ(parse(encode(ArgList(10, std::string(16384, 'x'))), limits).requests.size(), 1);
+  EXPECT_EQ(parse(encode(ArgList(11)), limits).error,
             "Protocol error: unauthenticated multibulk length");
   EXPECT_EQ(parse(encode({std::string(16385, 'x')}), limits).error,
             "Protocol error: unauthenticated bulk length");

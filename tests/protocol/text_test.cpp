@@ -6,13 +6,13 @@
 #include <random>
 
 #include "protocol/number.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::detail {
 namespace {
 
 using namespace std::string_view_literals;
-using Words = std::vector<std::string>;
+using ArgList = std::vector<std::string>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -115,40 +115,40 @@ TEST(LongDoubleTest, RefusesOverflowAndVeryLongText) {
   EXPECT_FALSE(parse_long_double(std::string(5120, '0')));
 }
 
-TEST(SplitWordsTest, SplitsAtAnyWhiteSpace) {
-  EXPECT_EQ(split_words(" set\ta  b\r\n"), (Words{"set", "a", "b"}));
-  EXPECT_EQ(split_words(" \t"), Words{});
+TEST(SplitArgsTest, SplitsAtAnyWhiteSpace) {
+  EXPECT_EQ(split_args(" set\ta  b\r\n"), (ArgList{"set", "a", "b"}));
+  EXPECT_EQ(split_args(" \t"), ArgList{});
 }
 
-TEST(SplitWordsTest, DoubleQuotesTakeEscapes) {
-  EXPECT_EQ(split_words(R"("a b" "" "\x41\x4\n\"\q" c"d e")"),
-            (Words{"a b", "", "Ax4\n\"q", "cd e"}));
+TEST(SplitArgsTest, DoubleQuotesTakeEscapes) {
+  EXPECT_EQ(split_args(R"("a b" "" "\x41\x4\n\"\q" c"d e")"),
+            (ArgList{"a b", "", "Ax4\n\"q", "cd e"}));
 }
 
-TEST(SplitWordsTest, SingleQuotesEscapeOnlyThemselves) {
-  EXPECT_EQ(split_words(R"('it\'s \n')"), Words{R"(it's \n)"});
+TEST(SplitArgsTest, SingleQuotesEscapeOnlyThemselves) {
+  EXPECT_EQ(split_args(R"('it\'s \n')"), ArgList{R"(it's \n)"});
 }
 
-TEST(SplitWordsTest, RefusesUnbalancedQuotes) {
+TEST(SplitArgsTest, RefusesUnbalancedQuotes) {
   for (const auto line : {R"("a)", "'a", R"("a"b)", "'a'b", R"("a\")", R"("a\)"}) {
-    EXPECT_FALSE(split_words(line)) << line;
+    EXPECT_FALSE(split_args(line)) << line;
   }
 }
 
-TEST(QuoteWordTest, ShowsEveryByteInPrintableAscii) {
-  EXPECT_EQ(quote_word("a \"\\\r\n\t\0\xff"sv), R"("a \"\\\r\n\t\x00\xff")");
+TEST(QuoteArgTest, ShowsEveryByteInPrintableAscii) {
+  EXPECT_EQ(quote_arg("a \"\\\r\n\t\0\xff"sv), R"("a \"\\\r\n\t\x00\xff")");
 }
 
-TEST(QuoteWordTest, IsUndoneBySplitting) {
+TEST(QuoteArgTest, IsUndoneBySplitting) {
   std::mt19937 random(3);
   for (int i = 0; i < 2000; ++i) {
-    Words words(random() % 4);
+    ArgList args(random() % 4);
     std::string line;
-    for (std::string& word : words) {
-      for (auto size = random() % 12; size > 0; --size) word += static_cast<char>(random());
-      line += quote_word(word) + ' ';
+    for (std::string& arg : args) {
+      for (auto size = random() % 12; size > 0; --size) arg += static_cast<char>(random());
+      line += quote_arg(arg) + ' ';
     }
-    ASSERT_EQ(split_words(line), words);
+    ASSERT_EQ(split_args(line), args);
   }
 }
 

@@ -10,7 +10,7 @@
 #include <string>
 
 #include "inlay/server.hpp"
-#include "server/access/protected_mode.hpp"
+#include "server/features/access/protected_mode.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/socket_client.hpp"
 

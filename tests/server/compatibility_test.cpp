@@ -10,7 +10,7 @@
 
 #include "inlay/server.hpp"
 #include "inlay/testing.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 #include "tests/support/socket_client.hpp"
 
 namespace inlay::test {
@@ -18,8 +18,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::vector<std::string> words_of(std::string_view command) {
-  return detail::split_words(command).value_or(std::vector<std::string>{});
+std::vector<std::string> args_of(std::string_view command) {
+  return detail::split_args(command).value_or(std::vector<std::string>{});
 }
 
 // The parameter is the protocol of `client`. `other` always speaks RESP2.
@@ -36,7 +36,7 @@ class CompatibilityTest : public ::testing::TestWithParam<int> {
   static std::string null_array() { return shape("*-1\r\n", "_\r\n"); }
   static std::string null_string() { return shape("$-1\r\n", "_\r\n"); }
 
-  std::string call(std::string_view command) { return client.call(words_of(command)); }
+  std::string call(std::string_view command) { return client.call(args_of(command)); }
 
   // The reply, or EXEC's without its frame.
   std::string in_transaction(std::string_view command) {
@@ -47,16 +47,16 @@ class CompatibilityTest : public ::testing::TestWithParam<int> {
   }
 
   std::string in_script(std::string_view command) {
-    std::vector<std::string> words = words_of(command);
-    words.insert(
-        words.begin(),
+    std::vector<std::string> args = args_of(command);
+    args.insert(
+        args.begin(),
         {"EVAL",
          "redis.setresp(" + std::to_string(GetParam()) + ") return redis.call(unpack(ARGV))", "0"});
-    return client.call(words);
+    return client.call(args);
   }
 
   void block_on(std::string_view command) {
-    client.send(words_of(command));
+    client.send(args_of(command));
     ASSERT_TRUE(controls.wait_for_blocked(1));
   }
 

@@ -18,7 +18,7 @@ namespace inlay::detail {
 namespace {
 
 namespace fs = std::filesystem;
-using Words = std::vector<std::string>;
+using ArgList = std::vector<std::string>;
 
 std::string content_of(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -32,13 +32,13 @@ class ConfigFileTest : public ::testing::Test {
     return folder.path() / name;
   }
 
-  void load(std::string_view text, Words flags = {}) {
+  void load(std::string_view text, ArgList flags = {}) {
     flags.insert(flags.begin(), write("redis.conf", text));
     loader.load_arguments(flags);
   }
 
   // The message, with the folder's name taken out.
-  std::string failure(std::string_view text, const Words& flags = {}) {
+  std::string failure(std::string_view text, const ArgList& flags = {}) {
     try {
       load(text, flags);
     } catch (const ConfigError& error) {
@@ -60,7 +60,7 @@ class ConfigFileTest : public ::testing::Test {
   std::string rewritten() {
     rewrite_config_file(config);
     Config again = standalone_defaults();
-    ConfigLoader(again).load_arguments(Words{config.config_file});
+    ConfigLoader(again).load_arguments(ArgList{config.config_file});
     EXPECT_EQ(settings_text(again), settings_text(config));
     EXPECT_EQ(again.requirepass, config.requirepass);
     return content_of(config.config_file);
@@ -162,7 +162,7 @@ TEST_F(ConfigFileTest, FlagsOverrideTheFile) {
        {"--port", "2", "--save", "5", "5", "--bind", "127.0.0.1", "-::1"});
   EXPECT_EQ(get("port"), "2");
   EXPECT_EQ(get("save"), "5 5");
-  EXPECT_EQ(config.bind, (Words{"127.0.0.1", "-::1"}));
+  EXPECT_EQ(config.bind, (ArgList{"127.0.0.1", "-::1"}));
 }
 
 TEST_F(ConfigFileTest, TakesFlagsInEveryUsualShape) {
@@ -181,7 +181,7 @@ TEST_F(ConfigFileTest, ABadFlagIsNamed) {
 }
 
 TEST_F(ConfigFileTest, PortZeroBesideAUnixSocketKeepsTcpOffWhereverEachIsGiven) {
-  const auto listens = [&](std::string_view text, Words flags) {
+  const auto listens = [&](std::string_view text, ArgList flags) {
     Config other = standalone_defaults();
     flags.insert(flags.begin(), write("redis.conf", text));
     ConfigLoader(other).load_arguments(flags);
@@ -228,7 +228,7 @@ TEST_F(ConfigFileTest, RewritingOverridesIncludedFilesWithoutTouchingThem) {
 
 TEST_F(ConfigFileTest, RewritingKeepsListsWhoseWordsNeedQuotes) {
   load("", {"--backup-command", "'/my tools/copy'", "--save", ""});
-  EXPECT_EQ(config.backup_command, Words{"/my tools/copy"});
+  EXPECT_EQ(config.backup_command, ArgList{"/my tools/copy"});
   EXPECT_EQ(rewritten(), "save \"\"\nappendonly no\nbackup-command \"\\\"/my tools/copy\\\"\"\n");
 }
 

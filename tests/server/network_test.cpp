@@ -16,8 +16,8 @@
 #include <vector>
 
 #include "inlay/server.hpp"
-#include "server/engine/engine.hpp"
-#include "server/engine/host.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/event_loop.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/socket_client.hpp"
 
@@ -310,15 +310,15 @@ TEST(ListeningTest, StopsAndComesBackOnTheSamePortAtOnce) {
   old_client.ask("PING");
   for (int round = 0; round < 20; ++round) {
     {
-      const detail::Engine::Turn turn(engine);
-      engine.host().stop_listening();
-      engine.host().listen();
+      const detail::CommandScope scope(engine);
+      engine.loop().stop_listening();
+      engine.loop().listen();
     }
     ASSERT_EQ(SocketClient(port).ask("PING"), "PONG");
   }
   {
-    const detail::Engine::Turn turn(engine);
-    engine.host().stop_listening();
+    const detail::CommandScope scope(engine);
+    engine.loop().stop_listening();
   }
   EXPECT_THROW(SocketClient{port}, std::system_error);
   EXPECT_EQ(old_client.ask("PING"), "PONG");

@@ -19,14 +19,14 @@ namespace {
 using namespace std::string_literals;
 using test::MemoryFileSystem;
 using Lines = std::vector<std::string>;
-using Words = std::vector<std::string_view>;
+using ArgList = std::vector<std::string_view>;
 
 constexpr std::string_view kSelect = "*2\r\n$6\r\nSELECT\r\n$1\r\n0\r\n";
 constexpr std::string_view kPing = "*1\r\n$4\r\nPING\r\n";
 constexpr std::string_view kMulti = "*1\r\n$5\r\nMULTI\r\n";
 constexpr std::string_view kExec = "*1\r\n$4\r\nEXEC\r\n";
 
-std::string joined(const Words& pieces, std::string_view separator = "") {
+std::string joined(const ArgList& pieces, std::string_view separator = "") {
   std::string result;
   for (const std::string_view piece : pieces) result.append(piece).append(separator);
   result.resize(result.size() - separator.size());
@@ -42,8 +42,8 @@ Log read_log(std::string_view bytes) {
   MemoryFileSystem disk;
   disk.put("/log", bytes);
   Log log;
-  log.end = read_aof(*disk.open("/log", FileSystem::Mode::read), 0, [&](Args words, std::uint64_t) {
-    log.commands.push_back(joined({words.begin(), words.end()}, " "));
+  log.end = read_aof(*disk.open("/log", FileSystem::Mode::read), 0, [&](Args args, std::uint64_t) {
+    log.commands.push_back(joined({args.begin(), args.end()}, " "));
   });
   return log;
 }
@@ -70,10 +70,10 @@ void fail(MemoryFileSystem& disk, MemoryFileSystem::Action action) {
 
 TEST(CommandBufferTest, WrapsOnlyAUnitOfSeveralCommands) {
   CommandBuffer buffer;
-  buffer.add(0, Words{"PING"});
+  buffer.add(0, ArgList{"PING"});
   buffer.end_unit();
-  buffer.add(0, Words{"PING"});
-  buffer.add(0, Words{"PING"});
+  buffer.add(0, ArgList{"PING"});
+  buffer.add(0, ArgList{"PING"});
   EXPECT_EQ(buffer.whole_units(), joined({kSelect, kPing}));
   buffer.drop_whole_units();
   buffer.end_unit();
@@ -84,7 +84,7 @@ TEST(CommandBufferTest, NotesEachSecondOnceAndNeverInsideAUnit) {
   CommandBuffer buffer;
   for (const int second : {7, 7, 8}) {
     buffer.add_timestamp(second);
-    buffer.add(0, Words{"PING"});
+    buffer.add(0, ArgList{"PING"});
     buffer.add_timestamp(99);
     buffer.end_unit();
   }
@@ -95,7 +95,7 @@ TEST(AofReaderTest, EveryPrefixOfALogGivesItsWholeUnits) {
   Random random(1);
   CommandBuffer buffer;
   std::vector<Log> after_unit(1);
-  buffer.add(0, Words{"PING"});
+  buffer.add(0, ArgList{"PING"});
   buffer.end_unit();
   after_unit.push_back({{"SELECT 0"}, kSelect.size()});
   after_unit.push_back({{"SELECT 0", "PING"}, buffer.whole_units().size()});
@@ -104,7 +104,7 @@ TEST(AofReaderTest, EveryPrefixOfALogGivesItsWholeUnits) {
     for (std::uint64_t left = 1 + random.below(3); left > 0; --left) {
       std::string value(random.below(120), '\0');
       for (char& c : value) c = "\0\r\n*$#1x"[random.below(8)];
-      buffer.add(0, Words{"SET", "k", value});
+      buffer.add(0, ArgList{"SET", "k", value});
       commands.push_back("SET k " + value);
     }
     buffer.end_unit();
@@ -124,8 +124,8 @@ TEST(AofReaderTest, EveryPrefixOfALogGivesItsWholeUnits) {
 TEST(AofReaderTest, ReadsAUnitLargerThanItsBuffer) {
   const std::string value(1 << 20, 'v');
   CommandBuffer buffer;
-  buffer.add(3, Words{"SET", "a", value});
-  buffer.add(4, Words{"SET", "b", ""});
+  buffer.add(3, ArgList{"SET", "a", value});
+  buffer.add(4, ArgList{"SET", "b", ""});
   buffer.end_unit();
   EXPECT_EQ(read_log(buffer.whole_units()).commands,
             (Lines{"SELECT 3", "SET a " + value, "SELECT 4", "SET b "}));
@@ -222,7 +222,7 @@ TEST(AofFolderTest, TellsALostManifestFromAnUnfinishedFirstLog) {
 class AppenderTest : public testing::Test {
  protected:
   void write_ping() {
-    appender_.buffer().add(0, Words{"PING"});
+    appender_.buffer().add(0, ArgList{"PING"});
     appender_.buffer().end_unit();
     appender_.write();
   }

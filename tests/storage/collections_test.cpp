@@ -363,7 +363,7 @@ TEST_F(CollectionTest, LargeValuesAreDismantledInSlices) {
   }
   for (Collection* value : std::vector<Collection*>{&list, &set, &hash}) {
     int slices = 1;
-    while (!value->dismantle(100)) ASSERT_LT(++slices, 100);
+    while (!value->free_incrementally(100)) ASSERT_LT(++slices, 100);
     EXPECT_GT(slices, 10);
   }
 }

@@ -284,7 +284,7 @@ TEST(DatabaseTest, MatchesAMapThroughChangesAndFailedAllocations) {
     ASSERT_EQ(database.timers()[0].due(), *deadlines.begin());
     ASSERT_EQ(database.timers()[0].entry()->deadline(), *deadlines.begin());
   }
-  database.dismantle(SIZE_MAX);
+  database.free_incrementally(SIZE_MAX);
   EXPECT_EQ(heap.used(), 0U);
 }
 
@@ -301,7 +301,7 @@ TEST(DatabaseTest, ASharedStringOutlivesChangesItsKeyAndTheHeap) {
       shares.push_back(slot.entry->share_string());
       std::ranges::fill(database.edit_string(slot, size), 'c');
       shares.push_back(slot.entry->share_string());
-      database.dismantle(SIZE_MAX);
+      database.free_incrementally(SIZE_MAX);
       sample.keyspace.reclaim_all();
       EXPECT_EQ(sample.heap.used(), 0U);
     }

@@ -25,7 +25,7 @@ std::string element(std::size_t i) {
   return std::string(i % 3 == 1 ? 1 : 30, 'e') + std::to_string(i);
 }
 
-Words words_of(const Stream& stream) {
+Words args_of(const Stream& stream) {
   Words words;
   for (auto entry = stream.read(); entry.next();) {
     words.push_back(text(entry.id()));
@@ -48,10 +48,10 @@ Words words_of(const Stream& stream) {
   return words;
 }
 
-Words words_of(const Collection& collection) {
+Words args_of(const Collection& collection) {
   Words words;
   switch (collection.type()) {
-    case ValueType::stream: return words_of(static_cast<const Stream&>(collection));
+    case ValueType::stream: return args_of(static_cast<const Stream&>(collection));
     case ValueType::list:
       for (const auto item : static_cast<const List&>(collection)) words.emplace_back(item);
       return words;
@@ -97,7 +97,7 @@ void fill(Stream& stream, std::size_t size) {
 
 std::string describe(const Collection& collection) {
   std::string result(type_name(collection.type()));
-  for (const std::string& word : words_of(collection)) result.append(" ").append(word);
+  for (const std::string& word : args_of(collection)) result.append(" ").append(word);
   return result;
 }
 

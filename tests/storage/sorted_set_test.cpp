@@ -267,14 +267,14 @@ TEST_F(SortedSetTest, AFailedAllocationChangesNothing) {
   for (const auto& [member, score] : model) expected.emplace(score, member);
   EXPECT_EQ(contents(set_), Pairs(expected.begin(), expected.end()));
   EXPECT_GT(failures, 700);
-  set_.dismantle(SIZE_MAX);
+  set_.free_incrementally(SIZE_MAX);
   EXPECT_LT(heap_.used(), 256U);
 }
 
 TEST_F(SortedSetTest, DismantlingGoesInSlices) {
   fill(3000);
   int slices = 1;
-  while (!set_.dismantle(100)) ++slices;
+  while (!set_.free_incrementally(100)) ++slices;
   EXPECT_GT(slices, 30);
   EXPECT_LT(heap_.used(), 256U);
 }

@@ -222,7 +222,7 @@ TEST_F(StreamGroupTypeTest, AFailedAllocationChangesNothing) {
 
 TEST_F(StreamGroupTypeTest, DismantlesInSlices) {
   int slices = 1;
-  while (!stream_->dismantle(1)) ++slices;
+  while (!stream_->free_incrementally(1)) ++slices;
   EXPECT_GE(slices, 6);
   EXPECT_EQ(heap_.used(), Heap::good_size(sizeof(Stream)));
 }

@@ -1,6 +1,6 @@
 #include "tests/support/command_families.hpp"
 
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::test {
 
@@ -100,13 +100,13 @@ std::vector<Family> families() {
   };
 }
 
-Names words_of(std::string_view line, DiskServer& server) {
-  Names words = detail::split_words(line).value();
-  for (std::string& word : words) {
-    if (word == "LONG") word.assign(600, 'l');
-    if (word == "DUMPED") word = server.ask("DUMP a");
+Names args_of(std::string_view line, DiskServer& server) {
+  Names args = detail::split_args(line).value();
+  for (std::string& arg : args) {
+    if (arg == "LONG") arg.assign(600, 'l');
+    if (arg == "DUMPED") arg = server.ask("DUMP a");
   }
-  return words;
+  return args;
 }
 
 }  // namespace inlay::test

@@ -19,12 +19,12 @@ constexpr std::string_view kFamilySettings =
 struct Family {
   const char* name;
   Names setup;
-  Names commands;  // LONG stands for a long word, and DUMPED for the DUMP of the key `a`.
+  Names commands;  // LONG stands for a long argument, and DUMPED for the DUMP of the key `a`.
 };
 
 std::vector<Family> families();
 
-// A line's words, with LONG and DUMPED filled in.
-Names words_of(std::string_view line, DiskServer& server);
+// A line's arguments, with LONG and DUMPED filled in.
+Names args_of(std::string_view line, DiskServer& server);
 
 }  // namespace inlay::test

@@ -104,17 +104,17 @@ std::string CommandSampler::choice(std::string_view& syntax) {
 
 std::string CommandSampler::value(std::string_view placeholder) {
   if (below(12) == 0) return edge();
-  for (const auto& [part, words] : kValues) {
-    if (placeholder.find(part) != std::string_view::npos) return one_of(words);
+  for (const auto& [part, args] : kValues) {
+    if (placeholder.find(part) != std::string_view::npos) return one_of(args);
   }
   return below(4) == 0 ? edge() : one_of("0|1|1|2|3|100");
 }
 
-std::string CommandSampler::one_of(std::string_view words) {
-  for (std::size_t skip = below(std::ranges::count(words, '|') + 1); skip > 0; --skip) {
-    words.remove_prefix(words.find('|') + 1);
+std::string CommandSampler::one_of(std::string_view args) {
+  for (std::size_t skip = below(std::ranges::count(args, '|') + 1); skip > 0; --skip) {
+    args.remove_prefix(args.find('|') + 1);
   }
-  return std::string(words.substr(0, words.find('|')));
+  return std::string(args.substr(0, args.find('|')));
 }
 
 }  // namespace inlay::test

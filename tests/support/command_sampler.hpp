@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "server/engine/command.hpp"
+#include "server/core/command.hpp"
 #include "storage/keyspace/random.hpp"
 
 namespace inlay::test {
@@ -26,7 +26,7 @@ class CommandSampler {
  private:
   std::string choice(std::string_view& syntax);
   std::string value(std::string_view placeholder);
-  std::string one_of(std::string_view words);
+  std::string one_of(std::string_view args);
 
   detail::Random random_;
 };

@@ -4,17 +4,17 @@
 #include <vector>
 
 #include "client/reply_builder.hpp"
-#include "protocol/split_words.hpp"
-#include "server/engine/engine.hpp"
-#include "server/local_client.hpp"
+#include "protocol/split_args.hpp"
+#include "server/api/local_client.hpp"
+#include "server/core/engine.hpp"
 
 namespace inlay::test {
 namespace {
 
 using detail::Engine;
 
-std::vector<std::string> words_of(std::string_view command) {
-  return detail::split_words(command).value();
+std::vector<std::string> args_of(std::string_view command) {
+  return detail::split_args(command).value();
 }
 
 void compare(std::string_view command, const std::string& actual, std::string_view expected,
@@ -52,7 +52,7 @@ struct Peer::State final : detail::Connection {
 Peer::Peer(std::shared_ptr<Engine> engine) : state_(std::make_unique<State>()) {
   state_->engine = std::move(engine);
   state_->output.set_reply_limit(64 << 20);
-  const Engine::Turn turn(*state_->engine);
+  const detail::CommandScope scope(*state_->engine);
   state_->engine->attach(state_->session, *state_);
 }
 
@@ -60,21 +60,21 @@ Peer::Peer(Peer&&) noexcept = default;
 
 Peer::~Peer() {
   if (!state_) return;
-  const Engine::Turn turn(*state_->engine);
+  const detail::CommandScope scope(*state_->engine);
   state_->engine->detach(state_->session);
 }
 
 void Peer::send(std::string_view command) {
-  const std::vector<std::string> words = words_of(command);
-  const std::vector<std::string_view> views(words.begin(), words.end());
-  const Engine::Turn turn(*state_->engine);
+  const std::vector<std::string> args = args_of(command);
+  const std::vector<std::string_view> views(args.begin(), args.end());
+  const detail::CommandScope scope(*state_->engine);
   ASSERT_FALSE(state_->session.is_waiting()) << "still blocked at: " << command;
   state_->engine->execute(state_->session, views);
   EXPECT_TRUE(state_->engine->commit());
 }
 
 std::string Peer::next() {
-  const Engine::Turn turn(*state_->engine);
+  const detail::CommandScope scope(*state_->engine);
   std::vector<Reply>& replies = state_->output.replies();
   if (replies.empty()) return "none";
   std::string text = replies.front().to_string();
@@ -88,7 +88,7 @@ void Peer::check(std::string_view command, std::string_view expected, const char
 }
 
 bool Peer::is_closed() const {
-  const Engine::Turn turn(*state_->engine);
+  const detail::CommandScope scope(*state_->engine);
   return state_->session.closing;
 }
 
@@ -100,16 +100,16 @@ Client CommandTest::connect() { return detail::connect_locally(engine_); }
 
 void CommandTest::check(std::string_view command, std::string_view expected, const char* file,
                         int line) {
-  compare(command, client_.call(words_of(command)).to_string(), expected, file, line);
+  compare(command, client_.call(args_of(command)).to_string(), expected, file, line);
 }
 
 void CommandTest::given(std::string_view command, const char* file, int line) {
-  const Reply reply = client_.call(words_of(command));
+  const Reply reply = client_.call(args_of(command));
   if (reply.is_error()) ADD_FAILURE_AT(file, line) << command << "\n  failed: " << reply;
 }
 
 void CommandTest::advance(std::chrono::milliseconds time) {
-  const Engine::Turn turn(*engine_);
+  const detail::CommandScope scope(*engine_);
   engine_->clock().set(engine_->clock().precise() + time);
   engine_->settle();
 }

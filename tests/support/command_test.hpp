@@ -48,9 +48,9 @@ class CommandTest : public ::testing::Test {
   CommandTest();
   ~CommandTest() override;
 
-  template <class... Words>
-  Reply run(const Words&... words) {
-    return client_.call(words...);
+  template <class... ArgList>
+  Reply run(const ArgList&... args) {
+    return client_.call(args...);
   }
   // As `Peer::check`, on the connection that `run` uses:  check("LRANGE l 0 -1", R"(["a", "b"])");
   void check(std::string_view command, std::string_view expected,

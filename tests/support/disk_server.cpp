@@ -4,10 +4,10 @@
 #include <exception>
 #include <utility>
 
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
+#include "server/api/local_client.hpp"
 #include "server/config/config_loader.hpp"
-#include "server/engine/engine.hpp"
-#include "server/local_client.hpp"
+#include "server/core/engine.hpp"
 
 namespace inlay::test {
 namespace {
@@ -57,7 +57,7 @@ DiskServer::~DiskServer() { engine_->close(); }
 Client DiskServer::connect() { return detail::connect_locally(engine_); }
 
 std::string DiskServer::ask(std::string_view command) {
-  return text_of(client_.call(detail::split_words(command).value()));
+  return text_of(client_.call(detail::split_args(command).value()));
 }
 
 void DiskServer::check(std::string_view command, std::string_view expected, const char* file,
@@ -68,7 +68,7 @@ void DiskServer::check(std::string_view command, std::string_view expected, cons
 }
 
 void DiskServer::given(std::string_view command, const char* file, int line) {
-  const Reply reply = client_.call(detail::split_words(command).value());
+  const Reply reply = client_.call(detail::split_args(command).value());
   if (reply.is_error()) ADD_FAILURE_AT(file, line) << command << "\n  failed: " << reply;
 }
 
@@ -100,7 +100,7 @@ std::string DiskServer::contents() {
 }
 
 void DiskServer::advance(std::chrono::milliseconds time) {
-  const Engine::Turn turn(*engine_);
+  const detail::CommandScope scope(*engine_);
   engine_->clock().set(engine_->clock().precise() + time);
   engine_->settle();
 }
@@ -146,7 +146,7 @@ void fail_on(MemoryFileSystem& disk, Action action, std::string part, std::errc 
   });
 }
 
-Turnstile::Turnstile(MemoryFileSystem& disk, std::string part) {
+FileCreationBlocker::FileCreationBlocker(MemoryFileSystem& disk, std::string part) {
   disk.set_fault(
       [is_open = is_open_, part = std::move(part)](const MemoryFileSystem::Operation& operation) {
         if (operation.action == Action::create && operation.path.find(part) != part.npos) {
@@ -156,7 +156,7 @@ Turnstile::Turnstile(MemoryFileSystem& disk, std::string part) {
       });
 }
 
-void Turnstile::open() {
+void FileCreationBlocker::open() {
   *is_open_ = true;
   is_open_->notify_all();
 }

@@ -90,12 +90,12 @@ void fail_on(MemoryFileSystem& disk, Action action, std::string part = "",
              std::errc cause = std::errc::no_space_on_device);
 
 // Holds whoever creates a file whose path holds `part`, until it is opened or destroyed.
-class Turnstile {
+class FileCreationBlocker {
  public:
-  Turnstile(MemoryFileSystem& disk, std::string part);
-  Turnstile(const Turnstile&) = delete;
-  Turnstile& operator=(const Turnstile&) = delete;
-  ~Turnstile() { open(); }
+  FileCreationBlocker(MemoryFileSystem& disk, std::string part);
+  FileCreationBlocker(const FileCreationBlocker&) = delete;
+  FileCreationBlocker& operator=(const FileCreationBlocker&) = delete;
+  ~FileCreationBlocker() { open(); }
 
   void open();
 

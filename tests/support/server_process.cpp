@@ -39,7 +39,7 @@ std::vector<std::string> server_command(const std::string& program,
 ChildProcess::ChildProcess(const std::vector<std::string>& command) {
   std::vector<char*> argv;
   argv.reserve(command.size() + 1);
-  for (const std::string& word : command) argv.push_back(const_cast<char*>(word.c_str()));
+  for (const std::string& arg : command) argv.push_back(const_cast<char*>(arg.c_str()));
   argv.push_back(nullptr);
 
   std::array<int, 2> ends{};

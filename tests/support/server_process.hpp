@@ -46,7 +46,7 @@ class ChildProcess {
 };
 
 // A server on a free port of 127.0.0.1, ready once it is constructed. It has no `save` rules
-// unless `arguments` give some, or start with a configuration file. A failed start throws
+// unless `args` give some, or start with a configuration file. A failed start throws
 // std::runtime_error with the server's output.
 class ServerProcess : public ChildProcess {
  public:

@@ -14,7 +14,7 @@
 #include <utility>
 
 #include "protocol/resp_writer.hpp"
-#include "protocol/split_words.hpp"
+#include "protocol/split_args.hpp"
 
 namespace inlay::test {
 namespace {
@@ -114,13 +114,13 @@ void SocketClient::open(int family) {
   setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
 }
 
-std::string SocketClient::call(const std::vector<std::string>& words) {
-  send(words);
+std::string SocketClient::call(const std::vector<std::string>& args) {
+  send(args);
   return read();
 }
 
 std::string SocketClient::ask(std::string_view command) {
-  return plain(call(detail::split_words(command).value()));
+  return plain(call(detail::split_args(command).value()));
 }
 
 void SocketClient::ask_until(std::string_view command, std::string_view text) {
@@ -131,9 +131,7 @@ void SocketClient::ask_until(std::string_view command, std::string_view text) {
   }
 }
 
-void SocketClient::send(const std::vector<std::string>& words) {
-  send_bytes(encode_command(words));
-}
+void SocketClient::send(const std::vector<std::string>& args) { send_bytes(encode_command(args)); }
 
 void SocketClient::send_bytes(std::string_view bytes) const {
   while (!bytes.empty()) {
@@ -172,16 +170,16 @@ std::string SocketClient::read_to_end() {
 
 void SocketClient::finish_sending() const { shutdown(socket_, SHUT_WR); }
 
-std::string encode_command(const std::vector<std::string>& words) {
+std::string encode_command(const std::vector<std::string>& args) {
   detail::ByteBuffer bytes;
-  detail::append_request(bytes, std::vector<std::string_view>(words.begin(), words.end()));
+  detail::append_request(bytes, std::vector<std::string_view>(args.begin(), args.end()));
   return std::string(bytes.view());
 }
 
 std::string plain(std::string_view reply) {
   PlainWriter writer;
   if (detail::ReplyReader().read(reply, writer) != reply.size()) {
-    throw std::invalid_argument("not one whole reply: " + detail::quote_word(reply));
+    throw std::invalid_argument("not one whole reply: " + detail::quote_arg(reply));
   }
   return std::move(writer.text);
 }

@@ -31,14 +31,14 @@ class SocketClient {
   ~SocketClient();
 
   // call({"GET", "key"}) == "$5\r\nvalue\r\n"
-  std::string call(const std::vector<std::string>& words);
+  std::string call(const std::vector<std::string>& args);
   // The command is split as redis-cli splits it, and the reply is given as `plain` gives it:
   // ask("LRANGE list 0 -1") == "[a, b]"
   std::string ask(std::string_view command);
   // Asks again and again, until the reply holds `text`.
   void ask_until(std::string_view command, std::string_view text);
 
-  void send(const std::vector<std::string>& words);
+  void send(const std::vector<std::string>& args);
   void send_bytes(std::string_view bytes) const;
   // One whole reply or push.
   std::string read();
@@ -60,7 +60,7 @@ class SocketClient {
 };
 
 // A command's bytes on the wire.
-std::string encode_command(const std::vector<std::string>& words);
+std::string encode_command(const std::vector<std::string>& args);
 
 // A reply without its framing: a string, number, status or error as its text, a null as "nil", and
 // any aggregate as "[a, b]".

@@ -14,7 +14,7 @@
 #include <thread>
 
 #include "inlay/gtest.hpp"
-#include "server/engine/gate.hpp"
+#include "server/core/command_lock.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/socket_client.hpp"
 
@@ -252,10 +252,10 @@ TEST_F(MixedClientsTest, EitherKindKillsTheOthersEndlessScript) {
   EXPECT_THAT(remote.read(), HasSubstr("killed"));
 }
 
-TEST(GateTest, AdmitsOneThreadAtATime) {
+TEST(CommandLockTest, AdmitsOneThreadAtATime) {
   constexpr int kThreads = 4;
   constexpr int kTurns = 20000;
-  detail::Gate gate;
+  detail::CommandLock gate;
   std::latch start(kThreads);
   int counter = 0;
   {

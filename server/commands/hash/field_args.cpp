@@ -12,8 +12,8 @@ namespace {
 // The latest deadline that Redis can store for a field, and so can load from our files.
 constexpr std::int64_t kMaxDeadlineMs = (std::int64_t{1} << 46) - 1;
 
-UnixTime to_field_deadline(const Call& call, std::string_view word, TimeForm form) {
-  const std::int64_t time = to_integer(word);
+UnixTime to_field_deadline(const Call& call, std::string_view arg, TimeForm form) {
+  const std::int64_t time = to_integer(arg);
   if (time < 0) fail("ERR invalid expire time, must be >= 0");
   const std::int64_t base = form.absolute ? 0 : to_unix_ms(call.now());
   // Valkey logs later deadlines than Redis takes. They are brought forward, as in a snapshot.
@@ -27,22 +27,22 @@ UnixTime to_field_deadline(const Call& call, std::string_view word, TimeForm for
   return from_unix_ms(base + time * form.unit_ms());
 }
 
-// Takes the word FIELDS, of which there may be only one.
+// Takes the argument FIELDS, of which there may be only one.
 bool accept_fields(ArgReader& reader, Args earlier) {
   if (!reader.accept("FIELDS")) return false;
   if (!earlier.empty()) fail("ERR FIELDS keyword specified multiple times");
   return true;
 }
 
-// What follows FIELDS: a count, and `width` words for each field.
+// What follows FIELDS: a count, and `width` arguments for each field.
 Args take_fields(ArgReader& reader, std::size_t width, std::string_view bad_count) {
-  const std::size_t words = width * to_integer_in(reader.next(), 1, INT32_MAX, bad_count);
-  if (words > reader.rest().size()) fail("ERR wrong number of arguments");
-  return reader.take(words);
+  const std::size_t arg_count = width * to_integer_in(reader.next(), 1, INT32_MAX, bad_count);
+  if (arg_count > reader.rest().size()) fail("ERR wrong number of arguments");
+  return reader.take(arg_count);
 }
 
-[[noreturn]] void fail_unknown(std::string_view word) {
-  fail(fmt::format("ERR unknown argument: {}", up_to_nul(word)));
+[[noreturn]] void fail_unknown(std::string_view arg) {
+  fail(fmt::format("ERR unknown argument: {}", up_to_nul(arg)));
 }
 
 void expect_fields(Args fields) {
@@ -73,9 +73,9 @@ FieldAccess parse_field_access(const Call& call, std::string_view ttl_flag, bool
                      ttl_flag));
   };
   for (ArgReader reader(call.args_from(2)); reader;) {
-    if (accept_fields(reader, access.words)) {
+    if (accept_fields(reader, access.args)) {
       if (!reader) call.fail_arity();
-      access.words = take_fields(reader, sets ? 2 : 1, "ERR invalid number of fields");
+      access.args = take_fields(reader, sets ? 2 : 1, "ERR invalid number of fields");
     } else if (const auto form = accept_one_of(reader, kTimeOptions)) {
       expect_first_ttl_option();
       if (!reader) fail("ERR missing expire time");
@@ -90,7 +90,7 @@ FieldAccess parse_field_access(const Call& call, std::string_view ttl_flag, bool
       fail_unknown(reader.next());
     }
   }
-  expect_fields(access.words);
+  expect_fields(access.args);
   return access;
 }
 

@@ -7,7 +7,7 @@
 #include <optional>
 #include <string_view>
 
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 
@@ -44,7 +44,7 @@ struct FieldAccess {
   Deadline deadline;
   bool ttl_flag = false;  // PERSIST for HGETEX, KEEPTTL for HSETEX.
   Condition condition = Condition::always;
-  Args words;  // Fields, or for HSETEX fields and values.
+  Args args;  // Fields, or for HSETEX fields and values.
 };
 FieldAccess parse_hgetex(const Call& call);
 FieldAccess parse_hsetex(const Call& call);

@@ -9,7 +9,7 @@
 
 #include "server/commands/hash/field_args.hpp"
 #include "server/commands/partial_change.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/hash.hpp"
 
 namespace inlay::detail {
@@ -31,17 +31,17 @@ std::optional<HashField> find_field(const Write<Hash>& hash, std::string_view na
 class ChangedFields {
  public:
   explicit ChangedFields(std::size_t most_words) {
-    words_.reserve(kHeadRoom + most_words);
-    words_.resize(kHeadRoom);
+    args_.reserve(kHeadRoom + most_words);
+    args_.resize(kHeadRoom);
   }
 
-  void add(std::string_view word) { words_.push_back(word); }
-  std::size_t size() const { return words_.size() - kHeadRoom; }
+  void add(std::string_view arg) { args_.push_back(arg); }
+  std::size_t size() const { return args_.size() - kHeadRoom; }
 
   void log_after(Call& call, std::initializer_list<std::string_view> head) {
     log_from(call, put_before(kHeadRoom, head));
   }
-  // With FIELDS and their count after `head`. A field is `width` words.
+  // With FIELDS and their count after `head`. A field is `width` arguments.
   void log_counted(Call& call, std::initializer_list<std::string_view> head,
                    std::size_t width = 1) {
     const NumberText count(std::uint64_t{size() / width});
@@ -51,13 +51,13 @@ class ChangedFields {
  private:
   static constexpr std::size_t kHeadRoom = 6;
 
-  std::size_t put_before(std::size_t end, std::initializer_list<std::string_view> words) {
-    std::ranges::copy(words, &words_[end - words.size()]);
-    return end - words.size();
+  std::size_t put_before(std::size_t end, std::initializer_list<std::string_view> args) {
+    std::ranges::copy(args, &args_[end - args.size()]);
+    return end - args.size();
   }
-  void log_from(Call& call, std::size_t first) const { call.log_as(Args(words_).subspan(first)); }
+  void log_from(Call& call, std::size_t first) const { call.log_as(Args(args_).subspan(first)); }
 
-  std::vector<std::string_view> words_;
+  std::vector<std::string_view> args_;
 };
 
 // One change made to several fields of a hash. It remembers those that it was made to, and logs
@@ -194,60 +194,60 @@ void hgetex(Call& call) {
   auto hash = call.write<Hash>(call.key());
   const FieldAccess access = parse_hgetex(call);
   if (access.deadline || access.ttl_flag) {
-    return FieldChange(call, hash, access.deadline).read_and_apply(access.words);
+    return FieldChange(call, hash, access.deadline).read_and_apply(access.args);
   }
-  reply_values(call, hash ? &hash.view() : nullptr, access.words);
+  reply_values(call, hash ? &hash.view() : nullptr, access.args);
 }
 
 bool meets_condition(const Write<Hash>& hash, const FieldAccess& access) {
   if (access.condition == FieldAccess::Condition::always) return true;
   const bool must_exist = access.condition == FieldAccess::Condition::all_exist;
-  for (std::size_t i = 0; i < access.words.size(); i += 2) {
-    if (find_field(hash, access.words[i]).has_value() != must_exist) return false;
+  for (std::size_t i = 0; i < access.args.size(); i += 2) {
+    if (find_field(hash, access.args[i]).has_value() != must_exist) return false;
   }
   return true;
 }
 
 // Fields that are set with a deadline in the past are announced, and deleted at once.
-void set_expired_fields(Call& call, Write<Hash>& hash, Args words) {
+void set_expired_fields(Call& call, Write<Hash>& hash, Args args) {
   std::vector<std::string_view> effect = {"HDEL", call.key()};
-  for (std::size_t i = 0; i < words.size(); i += 2) effect.push_back(words[i]);
+  for (std::size_t i = 0; i < args.size(); i += 2) effect.push_back(args[i]);
   Hash& fields = hash.ensure();
-  for (std::size_t i = 0; i < words.size(); i += 2) fields.erase(words[i]);
-  hash.changed("hset", words.size() / 2);
+  for (std::size_t i = 0; i < args.size(); i += 2) fields.erase(args[i]);
+  hash.changed("hset", args.size() / 2);
   hash.notify(EventClass::hash, "hdel");
   call.log_as(effect);
 }
 
 void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access,
-                        ChangedFields& words) {
-  if (words.size() == 0) return;
-  hash.changed("hset", words.size() / 2);
+                        ChangedFields& args) {
+  if (args.size() == 0) return;
+  hash.changed("hset", args.size() / 2);
   if (access.deadline) {
     hash.notify(EventClass::hash, "hexpire");
     const NumberText deadline(to_unix_ms(*access.deadline));
-    words.log_counted(call, {"HSETEX", call.key(), "PXAT", deadline}, 2);
+    args.log_counted(call, {"HSETEX", call.key(), "PXAT", deadline}, 2);
   } else if (access.ttl_flag) {
-    words.log_counted(call, {"HSETEX", call.key(), "KEEPTTL"}, 2);
+    args.log_counted(call, {"HSETEX", call.key(), "KEEPTTL"}, 2);
   } else {
-    words.log_counted(call, {"HSETEX", call.key()}, 2);
+    args.log_counted(call, {"HSETEX", call.key()}, 2);
   }
 }
 
 void set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access) {
-  ChangedFields changed(access.words.size());
+  ChangedFields changed(access.args.size());
   Hash& fields = hash.ensure();
-  if (access.deadline) hash.reserve_timer(access.words.size() / 2);
+  if (access.deadline) hash.reserve_timer(access.args.size() / 2);
   change_then_declare(
       [&] {
-        for (std::size_t i = 0; i < access.words.size(); i += 2) {
-          HashField field{access.words[i], access.words[i + 1], access.deadline};
+        for (std::size_t i = 0; i < access.args.size(); i += 2) {
+          HashField field{access.args[i], access.args[i + 1], access.deadline};
           if (const auto old = access.ttl_flag ? fields.find(field.name) : std::nullopt) {
             field.deadline = old->deadline;
           }
           fields.put(field, call.limits());
-          changed.add(access.words[i]);
-          changed.add(access.words[i + 1]);
+          changed.add(access.args[i]);
+          changed.add(access.args[i + 1]);
           // Redis shows a field first among equals once its deadline has been set again.
           if (access.deadline) fields.set_deadline(field.name, access.deadline);
         }
@@ -260,7 +260,7 @@ void hsetex(Call& call) {
   auto hash = call.write<Hash>(call.key());
   if (!meets_condition(hash, access)) return call.reply().integer(0);
   if (access.deadline && call.is_past(*access.deadline)) {
-    set_expired_fields(call, hash, access.words);
+    set_expired_fields(call, hash, access.args);
   } else {
     set_fields(call, hash, access);
   }

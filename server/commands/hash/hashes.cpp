@@ -9,7 +9,7 @@
 #include "server/commands/hash/field_expiry.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/hash.hpp"
 
 namespace inlay::detail {
@@ -155,19 +155,19 @@ void hscan(Call& call) {
   if (hash == nullptr) return begin_scan_reply(call.reply(), 0, 0);
   const ScanOptions options = parse_scan_options(call.args_from(3), ValueType::hash);
 
-  std::vector<std::string_view> words;
+  std::vector<std::string_view> args;
   std::size_t seen = 0;
   const Hash::Visit collect = [&](const HashField& field) {
     ++seen;
     if (!options.matches(field.name)) return;
-    words.push_back(field.name);
-    if (!options.no_values) words.push_back(field.value);
+    args.push_back(field.name);
+    if (!options.no_values) args.push_back(field.value);
   };
   const std::uint64_t next = scan_some(
       start, options, [&](std::uint64_t cursor) { return hash->scan(cursor, collect); },
       [&] { return seen; });
-  begin_scan_reply(call.reply(), next, words.size());
-  for (const std::string_view word : words) call.reply().bulk(word);
+  begin_scan_reply(call.reply(), next, args.size());
+  for (const std::string_view arg : args) call.reply().bulk(arg);
 }
 
 constexpr CommandFlags kStores = kWrite | kDenyOom | kFast;

@@ -6,7 +6,7 @@
 #include "server/commands/collection_args.hpp"
 #include "server/commands/families.hpp"
 #include "server/commands/list/pops.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/list.hpp"
 
 namespace inlay::detail {
@@ -39,9 +39,9 @@ void llen(Call& call) {
   call.reply().count(list != nullptr ? list->size() : 0);
 }
 
-std::optional<std::size_t> to_index(std::string_view word, const List& list) {
+std::optional<std::size_t> to_index(std::string_view arg, const List& list) {
   const auto size = static_cast<std::int64_t>(list.size());
-  const std::int64_t index = to_integer(word);
+  const std::int64_t index = to_integer(arg);
   if (index >= size || index < -size) return std::nullopt;
   return index < 0 ? size + index : index;
 }
@@ -124,13 +124,13 @@ struct Search {
   std::size_t max_items = SIZE_MAX;
 };
 
-Search parse_search(Args words) {
-  const auto to_limit = [](std::string_view word, std::string_view error) {
-    const std::size_t limit = to_count(word, error);
+Search parse_search(Args args) {
+  const auto to_limit = [](std::string_view arg, std::string_view error) {
+    const std::size_t limit = to_count(arg, error);
     return limit == 0 ? SIZE_MAX : limit;
   };
   Search search;
-  for (ArgReader options(words); options;) {
+  for (ArgReader options(args); options;) {
     if (options.accept("RANK", 1)) {
       const std::int64_t rank = to_symmetric_integer(options.next());
       if (rank == 0) {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "server/commands/collection_args.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/list.hpp"
 
 namespace inlay::detail {
@@ -14,9 +14,9 @@ namespace {
 
 using enum ListEnd;
 
-ListEnd to_side(std::string_view word) {
-  if (is_keyword(word, "LEFT")) return front;
-  if (is_keyword(word, "RIGHT")) return back;
+ListEnd to_side(std::string_view arg) {
+  if (is_keyword(arg, "LEFT")) return front;
+  if (is_keyword(arg, "RIGHT")) return back;
   fail(kErrSyntax);
 }
 
@@ -89,7 +89,7 @@ bool pop_from_first_list(Call& call, const MultiPop& request) {
   return false;
 }
 
-MultiPop parse_list_pop(Args words) { return parse_multi_pop(words, "LEFT", "RIGHT"); }
+MultiPop parse_list_pop(Args args) { return parse_multi_pop(args, "LEFT", "RIGHT"); }
 
 void lmpop(Call& call) {
   if (!pop_from_first_list(call, parse_list_pop(call.args_from(1)))) call.reply().null_array();
@@ -141,8 +141,8 @@ void rpoplpush(Call& call) {
 void move_or_block(Call& call, Move move) {
   const std::optional<Millis> timeout = timeout_at(call, call.arg_count() - 1);
   if (move_item(call, move)) {
-    const auto word = [](ListEnd side) { return side == front ? "LEFT" : "RIGHT"; };
-    return call.log_as({"LMOVE", call.key(), call.arg(2), word(move.from), word(move.to)});
+    const auto arg = [](ListEnd side) { return side == front ? "LEFT" : "RIGHT"; };
+    return call.log_as({"LMOVE", call.key(), call.arg(2), arg(move.from), arg(move.to)});
   }
   if (!call.can_block()) return call.reply().null();
   call.block({.keys = call.args().subspan(1, 1), .type = ValueType::list, .timeout = timeout});

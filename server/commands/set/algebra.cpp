@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "server/commands/collection_args.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/set.hpp"
 
 namespace inlay::detail {
@@ -103,14 +103,14 @@ void sinter(Call& call) {
 
 void sintercard(Call& call) {
   const std::size_t key_count = to_key_count(call.arg(1));
-  ArgReader words(call.args_from(2));
-  if (key_count > words.rest().size()) {
+  ArgReader args(call.args_from(2));
+  if (key_count > args.rest().size()) {
     fail("ERR Number of keys can't be greater than number of args");
   }
-  const Args keys = words.take(key_count);
+  const Args keys = args.take(key_count);
   std::size_t limit = SIZE_MAX;
-  while (words.accept("LIMIT", 1)) limit = to_cardinality_limit(words.next());
-  if (words) fail(kErrSyntax);
+  while (args.accept("LIMIT", 1)) limit = to_cardinality_limit(args.next());
+  if (args) fail(kErrSyntax);
   call.reply().count(visit_common(read_operands(call, keys), limit, [](std::string_view) {}));
 }
 

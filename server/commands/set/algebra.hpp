@@ -1,6 +1,6 @@
 #pragma once
 
-#include "server/engine/command_table.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::detail {
 

@@ -7,7 +7,7 @@
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
 #include "server/commands/set/algebra.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/set.hpp"
 
 namespace inlay::detail {
@@ -17,7 +17,7 @@ void sadd(Call& call) {
   auto set = call.write_or_create<Set>(call.key());
   std::size_t added = 0;
   change_each(
-      call, 1, [&](Args words) { added += set->insert(words[0], call.limits()) ? 1 : 0; },
+      call, 1, [&](Args args) { added += set->insert(args[0], call.limits()) ? 1 : 0; },
       [&] {
         if (added > 0) set.changed("sadd", added);
       });

@@ -85,38 +85,38 @@ struct Request {
   std::size_t limit = SIZE_MAX;
 };
 
-Aggregation to_aggregation(std::string_view word) {
-  if (is_keyword(word, "SUM")) return Aggregation::sum;
-  if (is_keyword(word, "MIN")) return Aggregation::min;
-  if (is_keyword(word, "MAX")) return Aggregation::max;
+Aggregation to_aggregation(std::string_view arg) {
+  if (is_keyword(arg, "SUM")) return Aggregation::sum;
+  if (is_keyword(arg, "MIN")) return Aggregation::min;
+  if (is_keyword(arg, "MAX")) return Aggregation::max;
   fail(kErrSyntax);
 }
 
 Request read_request(Call& call, Operation operation, Output output) {
-  ArgReader words(call.args_from(output == Output::store ? 2 : 1));
-  const std::int64_t count = to_integer(words.next());
+  ArgReader args(call.args_from(output == Output::store ? 2 : 1));
+  const std::int64_t count = to_integer(args.next());
   if (count < 1) {
     fail("ERR at least 1 input key is needed for '" + std::string(call.command().name) +
          "' command");
   }
 
   Request request;
-  for (const std::string_view key : words.take(static_cast<std::size_t>(count))) {
+  for (const std::string_view key : args.take(static_cast<std::size_t>(count))) {
     request.operands.emplace_back(call.read_any(key), request.operands.size());
   }
 
   const bool weighs = operation != Operation::subtract && output != Output::count;
-  while (words) {
-    if (weighs && words.accept("WEIGHTS", request.operands.size())) {
+  while (args) {
+    if (weighs && args.accept("WEIGHTS", request.operands.size())) {
       for (Operand& operand : request.operands) {
-        operand.set_weight(to_double(words.next(), "ERR weight value is not a float"));
+        operand.set_weight(to_double(args.next(), "ERR weight value is not a float"));
       }
-    } else if (weighs && words.accept("AGGREGATE")) {
-      request.aggregation = to_aggregation(words.next());
-    } else if (output == Output::reply && words.accept("WITHSCORES")) {
+    } else if (weighs && args.accept("AGGREGATE")) {
+      request.aggregation = to_aggregation(args.next());
+    } else if (output == Output::reply && args.accept("WITHSCORES")) {
       request.scores = Scores::standard;
-    } else if (output == Output::count && words.accept("LIMIT")) {
-      request.limit = to_cardinality_limit(words.next());
+    } else if (output == Output::count && args.accept("LIMIT")) {
+      request.limit = to_cardinality_limit(args.next());
     } else {
       fail(kErrSyntax);
     }

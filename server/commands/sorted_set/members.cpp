@@ -52,30 +52,30 @@ void reply_score(ReplyWriter& reply, std::optional<double> score) {
   score ? reply.real(*score) : reply.null();
 }
 
-// ZINCRBY reads options too, as in Redis, and then finds too few words.
+// ZINCRBY reads options too, as in Redis, and then finds too few arguments.
 template <bool kIncrement>
 void zadd(Call& call) {
   AddOptions options{.increment = kIncrement};
-  ArgReader words(call.args_from(2));
+  ArgReader args(call.args_from(2));
   while (true) {
-    if (words.accept("NX")) {
+    if (args.accept("NX")) {
       options.only_new = true;
-    } else if (words.accept("XX")) {
+    } else if (args.accept("XX")) {
       options.only_existing = true;
-    } else if (words.accept("GT")) {
+    } else if (args.accept("GT")) {
       options.only_greater = true;
-    } else if (words.accept("LT")) {
+    } else if (args.accept("LT")) {
       options.only_less = true;
-    } else if (words.accept("CH")) {
+    } else if (args.accept("CH")) {
       options.count_changed = true;
-    } else if (words.accept("INCR")) {
+    } else if (args.accept("INCR")) {
       options.increment = true;
     } else {
       break;
     }
   }
 
-  const Args pairs = words.rest();
+  const Args pairs = args.rest();
   if (pairs.empty() || pairs.size() % 2 != 0) fail(kErrSyntax);
   if (options.only_new && options.only_existing) {
     fail("ERR XX and NX options at the same time are not compatible");

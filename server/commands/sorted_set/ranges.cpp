@@ -23,8 +23,8 @@ Ties ties_at(End end, bool exclusive) {
 // "5", "(5" or "-inf".
 class ScoreBound {
  public:
-  ScoreBound(std::string_view word, End end) : ties_(ties_at(end, word.starts_with('('))) {
-    const auto score = parse_loose_double(word.substr(word.starts_with('(') ? 1 : 0));
+  ScoreBound(std::string_view arg, End end) : ties_(ties_at(end, arg.starts_with('('))) {
+    const auto score = parse_loose_double(arg.substr(arg.starts_with('(') ? 1 : 0));
     if (!score) fail("ERR min or max is not a float");
     score_ = *score;
   }
@@ -44,10 +44,10 @@ class ScoreBound {
 // "[a", "(a", "-" or "+".
 class LexBound {
  public:
-  LexBound(std::string_view word, End end) : ties_(ties_at(end, word.starts_with('('))) {
-    const std::string_view sign = up_to_nul(word);
-    if (word.starts_with('(') || word.starts_with('[')) {
-      member_ = word.substr(1);
+  LexBound(std::string_view arg, End end) : ties_(ties_at(end, arg.starts_with('('))) {
+    const std::string_view sign = up_to_nul(arg);
+    if (arg.starts_with('(') || arg.starts_with('[')) {
+      member_ = arg.substr(1);
     } else if (sign != "-" && sign != "+") {
       fail("ERR min or max not valid string range item");
     }
@@ -120,17 +120,17 @@ struct RangeQuery {
   Scores scores = Scores::none;
   Limit limit;
 
-  void read_options(ArgReader words) {
-    while (words) {
-      if (words.accept("LIMIT", 2)) {
-        limit = {to_integer(words.next()), to_integer(words.next())};
-      } else if (may_have_scores && words.accept("WITHSCORES")) {
+  void read_options(ArgReader args) {
+    while (args) {
+      if (args.accept("LIMIT", 2)) {
+        limit = {to_integer(args.next()), to_integer(args.next())};
+      } else if (may_have_scores && args.accept("WITHSCORES")) {
         scores = Scores::standard;
-      } else if (!order && words.accept("REV")) {
+      } else if (!order && args.accept("REV")) {
         order = SortOrder::descending;
-      } else if (!by && words.accept("BYSCORE")) {
+      } else if (!by && args.accept("BYSCORE")) {
         by = By::score;
-      } else if (!by && words.accept("BYLEX")) {
+      } else if (!by && args.accept("BYLEX")) {
         by = By::lex;
       } else {
         fail(kErrSyntax);
@@ -156,26 +156,26 @@ struct Selection {
   }
 };
 
-// `words` are the key, the two ends and the options.
-Selection select(Call& call, Args words, RangeQuery& query) {
-  query.read_options(ArgReader(words.subspan(3)));
+// `args` are the key, the two ends and the options.
+Selection select(Call& call, Args args, RangeQuery& query) {
+  query.read_options(ArgReader(args.subspan(3)));
   const SortOrder order = query.order.value_or(SortOrder::ascending);
 
   if (query.by.value_or(By::rank) == By::rank) {
-    const PositionRange range(words[1], words[2]);
-    const auto* zset = call.read<SortedSet>(words[0]);
+    const PositionRange range(args[1], args[2]);
+    const auto* zset = call.read<SortedSet>(args[0]);
     if (zset == nullptr) return {};
     return {zset, within(zset->all(), range.ranks_in(*zset), order), order};
   }
 
   const auto select_in = [&](const auto& range) -> Selection {
-    const auto* zset = call.read<SortedSet>(words[0]);
+    const auto* zset = call.read<SortedSet>(args[0]);
     if (zset == nullptr) return {};
     const RankRange ranks = range.ranks_in(*zset);
     return {zset, within(ranks, query.limit.of(ranks.size()), order), order};
   };
-  const std::string_view min = words[order == SortOrder::ascending ? 1 : 2];
-  const std::string_view max = words[order == SortOrder::ascending ? 2 : 1];
+  const std::string_view min = args[order == SortOrder::ascending ? 1 : 2];
+  const std::string_view max = args[order == SortOrder::ascending ? 2 : 1];
   return query.by == By::score ? select_in(ScoreRange(min, max)) : select_in(LexRange(min, max));
 }
 

@@ -6,8 +6,8 @@
 #include <span>
 #include <string_view>
 
-#include "server/engine/call.hpp"
-#include "server/engine/command_table.hpp"
+#include "server/core/call.hpp"
+#include "server/core/command_table.hpp"
 #include "storage/types/sorted_set.hpp"
 
 namespace inlay::detail {

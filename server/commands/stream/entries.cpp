@@ -5,7 +5,7 @@
 #include "server/commands/families.hpp"
 #include "server/commands/stream/syntax.hpp"
 #include "server/commands/stream/tables.hpp"
-#include "server/engine/session.hpp"
+#include "server/core/session.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -111,16 +111,16 @@ void xadd(Call& call) {
   TrimOptions trimming;
   bool creates = true;
   std::optional<WantedId> wanted;
-  ArgReader words(call.args_from(2));
-  while (words && !wanted) {
-    if (words.accept("NOMKSTREAM")) {
+  ArgReader args(call.args_from(2));
+  while (args && !wanted) {
+    if (args.accept("NOMKSTREAM")) {
       creates = false;
-    } else if (!trimming.accept(words)) {
-      wanted = to_wanted_id(words.next());
+    } else if (!trimming.accept(args)) {
+      wanted = to_wanted_id(args.next());
     }
   }
   const auto trim = trimming.finish(call, false);
-  const Args fields = words.rest();
+  const Args fields = args.rest();
   if (fields.empty() || fields.size() % 2 != 0) call.fail_arity();
   if (wanted->ms == 0U && wanted->seq == 0U) {
     fail("ERR The ID specified in XADD must be greater than 0-0");
@@ -168,9 +168,9 @@ void xdel(Call& call) {
 
 void xdelex(Call& call) {
   auto stream = call.write<Stream>(call.key());
-  const auto [references, words] = to_delete_options(call.args_from(2));
-  std::vector<DeleteResult> results(words.size(), DeleteResult::not_found);
-  const std::vector<StreamId> ids = to_stream_ids(stream ? words : Args());
+  const auto [references, args] = to_delete_options(call.args_from(2));
+  std::vector<DeleteResult> results(args.size(), DeleteResult::not_found);
+  const std::vector<StreamId> ids = to_stream_ids(stream ? args : Args());
 
   std::size_t deleted = 0;
   bool acknowledged = false;

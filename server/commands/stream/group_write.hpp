@@ -2,14 +2,14 @@
 
 #include <string_view>
 
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/stream.hpp"
 
 namespace inlay::detail {
 
 // A consumer's turn at its group, as it reads or claims. What it is handed depends on the time, so
 // each change is logged as it is made, in a command that replays to the same state on Redis too.
-// Used under the gate.
+// Used under the command lock.
 class GroupWrite {
  public:
   // The stream and the group exist. The consumer is created if need be, and counts as seen.

@@ -30,11 +30,11 @@ void xack(Call& call) {
 
 void xackdel(Call& call) {
   const bool exists = has_group(call);
-  const auto [references, words] = to_delete_options(call.args_from(3));
-  std::vector<DeleteResult> results(words.size(), DeleteResult::not_found);
+  const auto [references, args] = to_delete_options(call.args_from(3));
+  std::vector<DeleteResult> results(args.size(), DeleteResult::not_found);
   if (!exists) return reply_delete_results(call.reply(), results);
 
-  const std::vector<StreamId> ids = to_stream_ids(words);
+  const std::vector<StreamId> ids = to_stream_ids(args);
   auto stream = call.write<Stream>(call.key());
   StreamGroup& group = *stream->find_group(call.arg(2));
   std::size_t acknowledged = 0;
@@ -83,10 +83,10 @@ struct PendingQuery {
   std::optional<std::string_view> consumer;
 };
 
-PendingQuery to_pending_query(Args words) {
-  if (words.size() < 3 || words.size() > 6) fail(kErrSyntax);
+PendingQuery to_pending_query(Args args) {
+  if (args.size() < 3 || args.size() > 6) fail(kErrSyntax);
   PendingQuery query;
-  ArgReader options(words);
+  ArgReader options(args);
   if (options.accept("IDLE")) query.min_idle = Millis(to_integer(options.next()));
   const Args range = options.take(3);
   query.count = to_entry_count(range[2]);
@@ -206,8 +206,8 @@ void xclaim(Call& call) {
       .min_idle = Millis(to_integer(call.arg(4), "ERR Invalid min-idle-time argument for XCLAIM")),
       .time = call.now()};
   std::vector<StreamId> ids;
-  for (const std::string_view word : call.args_from(5)) {
-    const auto id = parse_stream_id(word);
+  for (const std::string_view arg : call.args_from(5)) {
+    const auto id = parse_stream_id(arg);
     if (!id) break;
     ids.push_back(*id);
   }

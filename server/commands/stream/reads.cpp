@@ -99,27 +99,26 @@ void begin_stream(ReplyWriter& reply, std::string_view key) {
 }
 
 // The ID after which XREAD starts.
-StreamId to_read_position(std::string_view word, const Stream* stream) {
-  if (word == "$") return stream ? stream->last_id() : StreamId{};
-  if (word == "+") return stream ? stream->top_id().previous().value_or(StreamId{}) : StreamId{};
-  if (word == ">") {
+StreamId to_read_position(std::string_view arg, const Stream* stream) {
+  if (arg == "$") return stream ? stream->last_id() : StreamId{};
+  if (arg == "+") return stream ? stream->top_id().previous().value_or(StreamId{}) : StreamId{};
+  if (arg == ">") {
     fail(
         "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> "
         "<consumer> option.");
   }
-  return to_stream_id(word);
+  return to_stream_id(arg);
 }
 
 // When it runs again, "$" must still mean what it does now.
 void wait_for_entries(Call& call, const ReadOptions& read, const std::vector<StreamId>& positions) {
   const std::vector<StreamIdText> texts(positions.begin(), positions.end());
-  std::vector<std::string_view> words(call.args().begin(), call.args().end());
-  const auto ids = std::span(words).last(texts.size());
+  std::vector<std::string_view> args(call.args().begin(), call.args().end());
+  const auto ids = std::span(args).last(texts.size());
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (ids[i] == "$") ids[i] = texts[i];
   }
-  call.block(
-      {.keys = read.keys, .type = Stream::kType, .timeout = read.timeout, .retry_as = words});
+  call.block({.keys = read.keys, .type = Stream::kType, .timeout = read.timeout, .retry_as = args});
 }
 
 void xread(Call& call) {
@@ -164,16 +163,16 @@ struct Handout {
 };
 
 // The ID after which a consumer rereads its own pending entries, or none for new entries.
-std::optional<StreamId> to_group_position(std::string_view word) {
-  if (word == "$" || word == "+") {
+std::optional<StreamId> to_group_position(std::string_view arg) {
+  if (arg == "$" || arg == "+") {
     fail(fmt::format(
         "ERR The {0} ID is meaningless in the context of XREADGROUP: you want to read the history "
         "of "
         "this consumer by specifying a proper ID, or use the > ID to get new messages. The {0} ID "
         "would just return an empty result set.",
-        word));
+        arg));
   }
-  const StreamId id = word == ">" ? StreamId::max() : to_stream_id(word);
+  const StreamId id = arg == ">" ? StreamId::max() : to_stream_id(arg);
   return id == StreamId::max() ? std::nullopt : std::optional(id);
 }
 
@@ -283,10 +282,10 @@ std::vector<KeyUse> read_keys(Args args) {
       return {};
     }
   }
-  const std::size_t words = options.rest().size();
+  const std::size_t arg_count = options.rest().size();
   std::vector<KeyUse> keys;
-  for (std::size_t i = 0; words % 2 == 0 && i < words / 2; ++i) {
-    keys.push_back({args.size() - words + i, kRO | kAccess});
+  for (std::size_t i = 0; arg_count % 2 == 0 && i < arg_count / 2; ++i) {
+    keys.push_back({args.size() - arg_count + i, kRO | kAccess});
   }
   return keys;
 }

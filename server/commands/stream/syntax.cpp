@@ -13,9 +13,9 @@ constexpr std::string_view kErrInvalidId =
     "ERR Invalid stream ID specified as stream command argument";
 
 // An ID that is too long is as malformed as an empty one.
-std::string_view id_text(std::string_view word) {
+std::string_view id_text(std::string_view arg) {
   constexpr std::size_t kMaxSize = 127;
-  return word.size() > kMaxSize ? std::string_view() : up_to_nul(word);
+  return arg.size() > kMaxSize ? std::string_view() : up_to_nul(arg);
 }
 
 // As lax as strtoull, except that a plainly written negative number is refused.
@@ -37,8 +37,8 @@ StreamId valid(std::optional<StreamId> id, std::string_view error = kErrInvalidI
 
 }  // namespace
 
-std::optional<StreamId> parse_stream_id(std::string_view word, std::uint64_t default_seq) {
-  const std::string_view text = id_text(word);
+std::optional<StreamId> parse_stream_id(std::string_view arg, std::uint64_t default_seq) {
+  const std::string_view text = id_text(arg);
   const std::size_t dash = text.find('-');
   const auto ms = parse_id_part(text.substr(0, dash));
   const auto seq =
@@ -47,43 +47,43 @@ std::optional<StreamId> parse_stream_id(std::string_view word, std::uint64_t def
   return StreamId{*ms, *seq};
 }
 
-StreamId to_stream_id(std::string_view word) { return valid(parse_stream_id(word)); }
+StreamId to_stream_id(std::string_view arg) { return valid(parse_stream_id(arg)); }
 
-std::vector<StreamId> to_stream_ids(Args words) {
-  std::vector<StreamId> ids(words.size());
-  std::ranges::transform(words, ids.begin(), to_stream_id);
+std::vector<StreamId> to_stream_ids(Args args) {
+  std::vector<StreamId> ids(args.size());
+  std::ranges::transform(args, ids.begin(), to_stream_id);
   return ids;
 }
 
-StreamId to_stream_position(std::string_view word, std::uint64_t default_seq) {
-  if (id_text(word) == "-") return {};
-  if (id_text(word) == "+") return StreamId::max();
-  return valid(parse_stream_id(word, default_seq));
+StreamId to_stream_position(std::string_view arg, std::uint64_t default_seq) {
+  if (id_text(arg) == "-") return {};
+  if (id_text(arg) == "+") return StreamId::max();
+  return valid(parse_stream_id(arg, default_seq));
 }
 
-StreamId to_range_start(std::string_view word) {
-  if (!word.starts_with('(')) return to_stream_position(word);
-  return valid(to_stream_id(word.substr(1)).next(), "ERR invalid start ID for the interval");
+StreamId to_range_start(std::string_view arg) {
+  if (!arg.starts_with('(')) return to_stream_position(arg);
+  return valid(to_stream_id(arg.substr(1)).next(), "ERR invalid start ID for the interval");
 }
 
-StreamId to_range_end(std::string_view word) {
-  if (!word.starts_with('(')) return to_stream_position(word, StreamId::kMaxPart);
-  return valid(valid(parse_stream_id(word.substr(1), StreamId::kMaxPart)).previous(),
+StreamId to_range_end(std::string_view arg) {
+  if (!arg.starts_with('(')) return to_stream_position(arg, StreamId::kMaxPart);
+  return valid(valid(parse_stream_id(arg.substr(1), StreamId::kMaxPart)).previous(),
                "ERR invalid end ID for the interval");
 }
 
-WantedId to_wanted_id(std::string_view word) {
-  if (up_to_nul(word) == "*") return {};
-  const std::string_view text = id_text(word);
+WantedId to_wanted_id(std::string_view arg) {
+  if (up_to_nul(arg) == "*") return {};
+  const std::string_view text = id_text(arg);
   if (text.ends_with("-*") && text.find('-') == text.size() - 2) {
     return {.ms = to_stream_id(text.substr(0, text.size() - 2)).ms};
   }
-  const StreamId id = to_stream_id(word);
+  const StreamId id = to_stream_id(arg);
   return {id.ms, id.seq};
 }
 
-std::size_t to_entry_count(std::string_view word) {
-  return std::max<std::int64_t>(to_integer(word), 0);
+std::size_t to_entry_count(std::string_view arg) {
+  return std::max<std::int64_t>(to_integer(arg), 0);
 }
 
 bool accept_references(ArgReader& options, std::optional<StreamReferences>& references) {
@@ -98,10 +98,10 @@ bool accept_references(ArgReader& options, std::optional<StreamReferences>& refe
   return references.has_value();
 }
 
-DeleteOptions to_delete_options(Args words) {
+DeleteOptions to_delete_options(Args args) {
   std::optional<StreamReferences> references;
   Args ids;
-  for (ArgReader options(words); options;) {
+  for (ArgReader options(args); options;) {
     if (accept_references(options, references)) continue;
     if (!options.accept("IDS", 1)) fail(kErrSyntax);
     const std::size_t count =

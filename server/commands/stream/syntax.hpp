@@ -1,7 +1,7 @@
 #pragma once
 
 // How the stream commands spell IDs, options, entries and their shared errors. A `to_` function
-// fails the command on a malformed word.
+// fails the command on a malformed argument.
 
 #include <cstddef>
 #include <cstdint>
@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 #include "storage/types/stream.hpp"
 
 namespace inlay::detail {
@@ -19,23 +19,23 @@ namespace inlay::detail {
 constexpr std::size_t kEveryEntry = std::numeric_limits<std::size_t>::max();
 
 // "<ms>-<seq>", or "<ms>" alone.
-std::optional<StreamId> parse_stream_id(std::string_view word, std::uint64_t default_seq = 0);
-StreamId to_stream_id(std::string_view word);
-std::vector<StreamId> to_stream_ids(Args words);
+std::optional<StreamId> parse_stream_id(std::string_view arg, std::uint64_t default_seq = 0);
+StreamId to_stream_id(std::string_view arg);
+std::vector<StreamId> to_stream_ids(Args args);
 // These take "-" and "+" too, and the last two a leading "(" that leaves the ID itself out.
-StreamId to_stream_position(std::string_view word, std::uint64_t default_seq = 0);
-StreamId to_range_start(std::string_view word);
-StreamId to_range_end(std::string_view word);
+StreamId to_stream_position(std::string_view arg, std::uint64_t default_seq = 0);
+StreamId to_range_start(std::string_view arg);
+StreamId to_range_end(std::string_view arg);
 
 // XADD's ID, in which "*" leaves a part for the server to choose.
 struct WantedId {
   std::optional<std::uint64_t> ms;
   std::optional<std::uint64_t> seq;
 };
-WantedId to_wanted_id(std::string_view word);
+WantedId to_wanted_id(std::string_view arg);
 
 // A COUNT, where a negative one means zero.
-std::size_t to_entry_count(std::string_view word);
+std::size_t to_entry_count(std::string_view arg);
 
 // Takes KEEPREF, DELREF or ACKED, if it comes next and none has been given yet.
 bool accept_references(ArgReader& options, std::optional<StreamReferences>& references);
@@ -45,7 +45,7 @@ struct DeleteOptions {
   StreamReferences references = StreamReferences::keep;
   Args ids;
 };
-DeleteOptions to_delete_options(Args words);
+DeleteOptions to_delete_options(Args args);
 
 // What those two commands answer for each ID.
 enum class DeleteResult : std::int8_t { not_found = -1, deleted = 1, still_referenced = 2 };
@@ -65,7 +65,7 @@ Millis idle_time(UnixTime since, UnixTime now);
 // The stream under `key` must exist and have the group.
 const StreamGroup& read_group(const Call& call, std::string_view key, std::string_view group,
                               std::string_view error_suffix = {});
-// For XGROUP and XINFO, whose words are the subcommand, the key and the group.
+// For XGROUP and XINFO, whose arguments are the subcommand, the key and the group.
 [[noreturn]] void fail_unknown_group(const Call& call);
 
 }  // namespace inlay::detail

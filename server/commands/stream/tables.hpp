@@ -2,7 +2,7 @@
 
 // The stream family's rows, a function for each file. `add_stream_commands` calls them all.
 
-#include "server/engine/command_table.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::detail {
 

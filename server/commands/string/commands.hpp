@@ -2,7 +2,7 @@
 
 // The parts of the string family.
 
-#include "server/engine/command_table.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::detail {
 

@@ -6,7 +6,7 @@
 
 #include "server/commands/string/commands.hpp"
 #include "server/commands/string/string_reply.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 namespace {

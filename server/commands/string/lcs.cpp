@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "server/commands/string/commands.hpp"
-#include "server/engine/call.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 namespace {

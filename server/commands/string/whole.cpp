@@ -33,11 +33,11 @@ struct SetOptions {
   }
 };
 
-std::optional<Condition> accept_comparison(ArgReader& words) {
-  if (words.accept("IFEQ", 1)) return Condition::ifeq;
-  if (words.accept("IFNE", 1)) return Condition::ifne;
-  if (words.accept("IFDEQ", 1)) return Condition::ifdeq;
-  if (words.accept("IFDNE", 1)) return Condition::ifdne;
+std::optional<Condition> accept_comparison(ArgReader& args) {
+  if (args.accept("IFEQ", 1)) return Condition::ifeq;
+  if (args.accept("IFNE", 1)) return Condition::ifne;
+  if (args.accept("IFDEQ", 1)) return Condition::ifdeq;
+  if (args.accept("IFDNE", 1)) return Condition::ifdne;
   return std::nullopt;
 }
 
@@ -49,27 +49,27 @@ SetOptions parse_options(Args args, Grammar grammar) {
     chosen = condition;
   };
   const bool sets = grammar != Grammar::getex;
-  for (ArgReader words(args); words;) {
-    if (sets && words.accept("NX")) {
+  for (ArgReader reader(args); reader;) {
+    if (sets && reader.accept("NX")) {
       choose(options.presence, Condition::nx);
-    } else if (sets && words.accept("XX")) {
+    } else if (sets && reader.accept("XX")) {
       choose(options.presence, Condition::xx);
-    } else if (const auto form = accept_time_form(words)) {
+    } else if (const auto form = accept_time_form(reader)) {
       if (options.time_form && options.time_form != form) fail(kErrSyntax);
       options.time_form = form;
-      options.time = words.next();
-    } else if (sets && words.accept("KEEPTTL")) {
+      options.time = reader.next();
+    } else if (sets && reader.accept("KEEPTTL")) {
       options.keep_ttl = true;
-    } else if (!sets && words.accept("PERSIST")) {
+    } else if (!sets && reader.accept("PERSIST")) {
       options.persist = true;
-    } else if (grammar == Grammar::set && words.accept("GET")) {
+    } else if (grammar == Grammar::set && reader.accept("GET")) {
       options.get = true;
     } else {
-      const auto comparison = grammar == Grammar::set ? accept_comparison(words) : std::nullopt;
+      const auto comparison = grammar == Grammar::set ? accept_comparison(reader) : std::nullopt;
       // Redis takes NX or XX after a comparison, though not before one.
       if (!comparison || options.presence != Condition::none) fail(kErrSyntax);
       choose(options.comparison, *comparison);
-      options.operand = words.next();
+      options.operand = reader.next();
     }
   }
   if (options.time_form && (options.keep_ttl || options.persist)) fail(kErrSyntax);
@@ -219,11 +219,11 @@ void msetnx(Call& call) {
 }
 
 void msetex(Call& call) {
-  const auto words = 2 * static_cast<std::size_t>(
-                             to_integer_in(call.arg(1), 1, INT32_MAX, "ERR invalid numkeys value"));
-  if (words > call.arg_count() - 2) fail("ERR wrong number of key-value pairs");
-  const SetOptions options = parse_options(call.args_from(2 + words), Grammar::msetex);
-  call.reply().integer(store_pairs(call, call.args_from(2).first(words), options) ? 1 : 0);
+  const auto args = 2 * static_cast<std::size_t>(
+                            to_integer_in(call.arg(1), 1, INT32_MAX, "ERR invalid numkeys value"));
+  if (args > call.arg_count() - 2) fail("ERR wrong number of key-value pairs");
+  const SetOptions options = parse_options(call.args_from(2 + args), Grammar::msetex);
+  call.reply().integer(store_pairs(call, call.args_from(2).first(args), options) ? 1 : 0);
 }
 
 void delex(Call& call) {
@@ -232,12 +232,12 @@ void delex(Call& call) {
   if (call.arg_count() == 4) call.inspect(call.key());
   KeyWrite key = call.write_any(call.key());
   if (!key) return call.reply().integer(0);
-  if (ArgReader words(call.args_from(2)); words) {
+  if (ArgReader args(call.args_from(2)); args) {
     if (!key.entry().is_string())
       fail("ERR Key should be of string type if conditions are specified");
-    const auto comparison = accept_comparison(words);
+    const auto comparison = accept_comparison(args);
     if (!comparison) fail("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
-    if (!holds(*comparison, words.next(), key)) return call.reply().integer(0);
+    if (!holds(*comparison, args.next(), key)) return call.reply().integer(0);
   }
   key.remove();
   call.log_as({"DEL", call.key()});
@@ -251,8 +251,8 @@ void digest(Call& call) {
 
 std::vector<KeyUse> set_keys(Args args) {
   const bool reads =
-      args.size() > 3 && std::ranges::any_of(args.subspan(3), [](std::string_view word) {
-        return is_keyword(word, "GET");
+      args.size() > 3 && std::ranges::any_of(args.subspan(3), [](std::string_view arg) {
+        return is_keyword(arg, "GET");
       });
   return {{1, reads ? kRW | kAccess | kUpdate : kOW | kUpdate}};
 }

@@ -1,0 +1,1 @@
+inlay_component(platform)

@@ -1,0 +1,322 @@
+#include "server/api/local_client.hpp"
+
+#include <atomic>
+#include <condition_variable>
+#include <deque>
+#include <iterator>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "client/reply_builder.hpp"
+#include "client/transport.hpp"
+#include "platform/home_process.hpp"
+#include "server/core/engine.hpp"
+#include "server/features/access/access_control.hpp"
+#include "server/features/persistence/persistence.hpp"
+
+namespace inlay::detail {
+namespace {
+
+// What a session passes on to its duplicate or its successor.
+struct Identity {
+  explicit Identity(const Session& session)
+      : user(session.user->name()),
+        db(session.db),
+        protocol(session.protocol),
+        name(session.name) {}
+
+  std::string user;
+  DbIndex db;
+  Protocol protocol;
+  std::string name;
+};
+
+class LocalTransport final : public Transport, private Connection {
+ public:
+  explicit LocalTransport(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {
+    const CommandScope scope(*engine_);
+    engine_->attach(session_, *this);
+    if (session_.closing) throw_closed();
+  }
+  LocalTransport(std::shared_ptr<Engine> engine, const Session& model)
+      : engine_(std::move(engine)) {
+    const CommandScope scope(*engine_);
+    attach_as(Identity(model));
+  }
+  LocalTransport(const LocalTransport&) = delete;
+  LocalTransport& operator=(const LocalTransport&) = delete;
+  ~LocalTransport() override {
+    const CommandScope scope(*engine_);
+    engine_->detach(session_);
+  }
+
+  bool must_be_leaked() const noexcept override { return home_.is_forked(); }
+
+  [[gnu::flatten]] Reply call(Args args) override {
+    refuse_if_forked();
+    Reply reply;
+    if (!call_at_once(args, reply)) once_answered([&] { commit_reply(reply); });
+    return reply;
+  }
+
+  // No reply is seen before the last, so one commit serves them all.
+  std::vector<Reply> pipeline(std::span<const Args> commands) override {
+    refuse_if_forked();
+    std::vector<Reply> replies;
+    std::vector<std::size_t> writes;
+    replies.reserve(commands.size());
+    const auto collect = [&] {
+      end_reply();
+      if (has_written()) writes.push_back(replies.size() - 1);
+    };
+    for (const Args args : commands) {
+      {
+        const CommandScope scope(*engine_);
+        if (session_.closing && !replies.empty()) throw_closed<OutcomeUnknown>();
+        execute(args, replies.emplace_back());
+        if (!session_.is_waiting()) {
+          collect();
+          continue;
+        }
+      }
+      once_answered(collect);
+    }
+    const CommandScope scope(*engine_);
+    if (!engine_->commit()) {
+      for (const std::size_t index : writes) refuse(replies[index]);
+    }
+    return replies;
+  }
+
+  std::optional<Reply> receive(std::optional<Millis> timeout) override {
+    refuse_if_forked();
+    const RealDeadline deadline = timeout ? RealDeadline(real_time_in(*timeout)) : std::nullopt;
+    while (!collect_pushes()) {
+      if (!await_wake(deadline)) return std::nullopt;
+    }
+    Reply push = std::move(received_.front());
+    received_.pop_front();
+    return push;
+  }
+
+  bool reopen() override {
+    refuse_if_forked();
+    const CommandScope scope(*engine_);
+    if (lost_state_ || engine_->is_stopped()) return false;
+    Identity identity(session_);
+    engine_->detach(session_);
+    std::destroy_at(&session_);
+    std::construct_at(&session_);
+    replies_.clear();
+    pushes_.clear();
+    attach_as(std::move(identity));
+    return true;
+  }
+
+  std::unique_ptr<Transport> duplicate() override {
+    refuse_if_forked();
+    return std::make_unique<LocalTransport>(engine_, session_);
+  }
+
+  void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
+
+  void interrupt() noexcept override {
+    interrupted_ = true;
+    signal_wake();
+  }
+
+ private:
+  void refuse_if_forked() const {
+    if (home_.is_forked()) [[unlikely]] {
+      throw_forked();
+    }
+  }
+
+  void attach_as(Identity identity) {
+    engine_->attach(session_, *this);
+    session_.db = identity.db;
+    session_.protocol = identity.protocol;
+    session_.name = std::move(identity.name);
+    const Users& users = engine_->access().users();
+    const auto user = users.find(identity.user);
+    if (user == users.end()) {
+      // The user is gone, and the default one must not stand in for it, now or at a later attempt.
+      session_.closing = lost_state_ = true;
+      return;
+    }
+    session_.restricted = session_.restricted || session_.user != user->second;
+    session_.user = user->second;
+  }
+
+  ReplyWriter& replies() override { return replies_; }
+  ReplyWriter& pushes() override { return pushes_; }
+  bool is_in_process() const override { return true; }
+
+  void wake() noexcept override {
+    const OutputLimit& limit = engine_->config().pubsub_output_limit;
+    if (limit.hard_bytes != 0 && std::cmp_greater(pushes_.bytes(), limit.hard_bytes) &&
+        !session_.closing) {
+      session_.closing = session_.drop_output = true;
+      ++engine_->stats().output_limit_disconnections;
+    }
+    if (session_.drop_output) close_soon();
+    signal_wake();
+  }
+
+  // The program may never call this client again, so the server must not wait for that to let go
+  // of its subscriptions and its unread messages.
+  void close_soon() noexcept try {
+    engine_->defer([engine = engine_.get(), id = session_.id] {
+      const CommandScope scope(*engine);
+      const auto found = engine->sessions().find(id);
+      if (found == engine->sessions().end()) return;
+      auto& transport = static_cast<LocalTransport&>(*found->second->connection);
+      transport.close();
+      transport.pushes_.clear();
+      transport.pushes_.replies().shrink_to_fit();
+    });
+  } catch (const std::bad_alloc&) {
+    // Its next call closes it.
+  }
+
+  void signal_wake() noexcept {
+    const std::lock_guard lock(wake_mutex_);
+    woken_ = true;
+    wake_signal_.notify_one();
+  }
+
+  ConnectionInfo describe() const override {
+    // No port tells in-process clients apart, so the id stands in for one.
+    return {.address = "in-process:" + std::to_string(static_cast<std::int64_t>(session_.id)),
+            .local_address = "in-process:0",
+            .output_bytes = pushes_.bytes(),
+            .output_capacity = pushes_.bytes()};
+  }
+
+  // False if the deadline came first.
+  bool await_wake(RealDeadline deadline) {
+    std::unique_lock lock(wake_mutex_);
+    const auto is_woken = [&] { return woken_; };
+    if (deadline) {
+      wake_signal_.wait_until(lock, *deadline, is_woken);
+    } else {
+      wake_signal_.wait(lock, is_woken);
+    }
+    return std::exchange(woken_, false);
+  }
+
+  bool collect_pushes() {
+    if (!received_.empty()) return true;
+    const CommandScope scope(*engine_);
+    // A message may tell of a write. If the disk refuses that, its writer is the one to be told.
+    static_cast<void>(engine_->commit());
+    if (!session_.drop_output) {
+      std::move(pushes_.replies().begin(), pushes_.replies().end(), std::back_inserter(received_));
+    }
+    pushes_.clear();
+    if (received_.empty() && session_.closing) throw_closed();
+    return !received_.empty();
+  }
+
+  // False if the reply is yet to come.
+  bool call_at_once(Args args, Reply& reply) {
+    const CommandScope scope(*engine_);
+    execute(args, reply);
+    // Ahead of a sync the command lock is passed on once, so that other threads' writes share it.
+    if (session_.is_waiting() || engine_->persistence().commit_will_sync()) return false;
+    commit_reply(reply);
+    return true;
+  }
+
+  // `reply` is written to until `end_reply` or `close`, by other threads too if the command waits.
+  void execute(Args args, Reply& reply) {
+    if (session_.closing) [[unlikely]] {
+      throw_closed();
+    }
+    dirty_before_ = engine_->dirty();
+    replies_.set_reply_limit(static_cast<std::size_t>(engine_->config().max_reply_size));
+    replies_.build_in(reply);
+    engine_->execute(session_, args);
+  }
+
+  // Runs `then` under the command lock, once the command is no longer waiting.
+  template <class Then>
+  [[gnu::noinline]] void once_answered(Then then) {
+    for (bool in_time = true;; in_time = await_wake(deadline_)) {
+      const CommandScope scope(*engine_);
+      if (!session_.is_waiting()) return then();
+      if (!in_time || interrupted_) {
+        close();
+        throw OutcomeUnknown("no reply came in time");
+      }
+    }
+  }
+
+  // For a command that has waited, the changes of others count too.
+  bool has_written() const { return engine_->dirty() != dirty_before_; }
+
+  void commit_reply(Reply& reply) {
+    const bool is_lost = !engine_->commit() && has_written();
+    end_reply();
+    if (is_lost) [[unlikely]] {
+      refuse(reply);
+    }
+  }
+
+  void end_reply() {
+    if (session_.closing && (!replies_.has_placed() || session_.drop_output)) [[unlikely]] {
+      throw_closed<OutcomeUnknown>();
+    }
+    replies_.clear();
+  }
+
+  [[gnu::noinline]] void refuse(Reply& reply) {
+    ReplyBuilder refusal;
+    refusal.build_in(reply = Reply());
+    refusal.error(engine_->persistence().write_refusal());
+  }
+
+  // A closed client holds nothing on the server, though the program may keep the object.
+  void close() noexcept {
+    lost_state_ = lost_state_ || session_.transaction.open || !session_.watched.empty() ||
+                  session_.watch_broken || session_.is_subscribed() || session_.monitoring ||
+                  session_.tracking != nullptr;
+    session_.closing = true;
+    engine_->detach(session_);
+    replies_.clear();
+  }
+
+  template <class Failure = ConnectionError>
+  [[noreturn, gnu::noinline]] void throw_closed() {
+    close();
+    throw Failure(engine_->is_stopped() ? "the server has stopped"
+                                        : "the server closed the connection");
+  }
+
+  std::shared_ptr<Engine> engine_;
+  HomeProcess home_;
+  // Under the command lock.
+  Session session_;
+  ReplyBuilder replies_;
+  ReplyBuilder pushes_;
+  std::uint64_t dirty_before_ = 0;
+
+  bool lost_state_ = false;
+  RealDeadline deadline_;
+  std::atomic<bool> interrupted_ = false;
+  std::deque<Reply> received_;
+  std::mutex wake_mutex_;
+  std::condition_variable wake_signal_;
+  bool woken_ = false;
+};
+
+}  // namespace
+
+void throw_forked() { throw UsageError("a forked child cannot use its parent's server"); }
+
+Client connect_locally(std::shared_ptr<Engine> engine) {
+  return Client(std::make_unique<LocalTransport>(std::move(engine)));
+}
+
+}  // namespace inlay::detail

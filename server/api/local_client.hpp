@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "inlay/client.hpp"
+
+namespace inlay::detail {
+
+class Engine;
+
+// A client whose commands run on the calling thread, through the command lock. It keeps the
+// engine's shell alive, so it fails cleanly once the server is gone. Call it without the command
+// lock.
+Client connect_locally(std::shared_ptr<Engine> engine);
+
+// For a call on a server that a forked child has inherited.
+[[noreturn, gnu::noinline]] void throw_forked();
+
+}  // namespace inlay::detail

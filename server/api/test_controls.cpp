@@ -1,0 +1,147 @@
+#include <utility>
+
+#include "inlay/testing.hpp"
+#include "server/api/local_client.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/errors.hpp"
+#include "server/features/scripting/scripting.hpp"
+#include "server/features/test_controls/command_log.hpp"
+#include "server/features/test_controls/faults.hpp"
+#include "server/features/test_controls/keyspace_dump.hpp"
+#include "server/features/test_controls/test_controller.hpp"
+
+namespace inlay {
+
+struct detail::ServerAccess {
+  static const std::shared_ptr<Engine>& engine_of(const Server& server) {
+    static_cast<void>(server.port());  // It refuses a server that has been moved from.
+    return server.engine_;
+  }
+};
+
+namespace {
+
+using detail::ClientCount;
+using detail::CommandScope;
+using detail::Engine;
+using detail::TestController;
+
+// For what only looks, and so is safe beside a busy script and after the server has stopped.
+template <class Work>
+auto look(Engine& engine, Work&& work) {
+  if (engine.is_inherited()) detail::throw_forked();
+  const CommandScope scope(engine);
+  return work(engine.test_controller());
+}
+
+template <class Work>
+void change(Engine& engine, Work&& work) {
+  if (engine.is_inherited()) detail::throw_forked();
+  const CommandScope scope(engine);
+  if (engine.is_stopped()) throw ConnectionError("the server has stopped");
+  if (engine.scripting().is_busy()) throw UsageError("the server is busy running a script");
+  try {
+    work(engine.test_controller());
+  } catch (const detail::CommandError& error) {
+    throw UsageError(error.text().substr(error.text().find(' ') + 1));
+  }
+  if (!engine.commit()) throw Error("the change could not be written to the AOF");
+}
+
+}  // namespace
+
+TestControls::TestControls(const Server& server)
+    : engine_(detail::ServerAccess::engine_of(server)) {
+  look(*engine_, [](TestController& controller) { controller.activate(); });
+}
+
+TestControls::Time TestControls::now() const {
+  return look(*engine_, [&](TestController&) { return engine_->clock().now(); });
+}
+
+void TestControls::freeze() const {
+  change(*engine_, [](TestController& controller) { controller.freeze_clock(); });
+}
+
+void TestControls::resume() const {
+  change(*engine_, [](TestController& controller) { controller.resume_clock(); });
+}
+
+void TestControls::advance(std::chrono::milliseconds span) const {
+  change(*engine_, [&](TestController& controller) { controller.advance_clock(span); });
+}
+
+void TestControls::set_time(Time time) const {
+  change(*engine_, [&](TestController& controller) { controller.set_clock(time); });
+}
+
+void TestControls::add_fault(Fault fault) const {
+  change(*engine_, [&](TestController& controller) { controller.faults().add(std::move(fault)); });
+}
+
+std::vector<Fault> TestControls::faults() const {
+  return look(*engine_, [](TestController& controller) { return controller.faults().all(); });
+}
+
+void TestControls::clear_faults() const {
+  look(*engine_, [](TestController& controller) { controller.faults().clear(); });
+}
+
+void TestControls::begin_outage() const {
+  change(*engine_,
+         [](TestController& controller) { controller.begin_outage(std::nullopt, DataFate::kept); });
+}
+
+void TestControls::end_outage(DataFate data) const {
+  change(*engine_, [&](TestController& controller) { controller.end_outage(data); });
+}
+
+void TestControls::save_checkpoint(std::string_view name) const {
+  change(*engine_, [&](TestController& controller) { controller.save_checkpoint(name); });
+}
+
+void TestControls::restore_checkpoint(std::string_view name) const {
+  change(*engine_, [&](TestController& controller) { controller.restore_checkpoint(name); });
+}
+
+void TestControls::reset() const {
+  change(*engine_, [](TestController& controller) { controller.reset(); });
+}
+
+void TestControls::seed(std::uint64_t seed) const {
+  change(*engine_, [&](TestController& controller) { controller.seed(seed); });
+}
+
+std::vector<LoggedCommand> TestControls::command_log() const {
+  return look(*engine_, [](TestController& controller) { return controller.log().commands(); });
+}
+
+void TestControls::clear_command_log() const {
+  look(*engine_, [](TestController& controller) { controller.log().clear(); });
+}
+
+bool TestControls::wait_for_blocked(std::size_t count, std::chrono::milliseconds timeout) const {
+  return look(*engine_, [&](TestController& controller) {
+    return controller.wait_for({ClientCount::Kind::blocked, count}, timeout);
+  });
+}
+
+bool TestControls::wait_for_subscribers(std::size_t count,
+                                        std::chrono::milliseconds timeout) const {
+  return look(*engine_, [&](TestController& controller) {
+    return controller.wait_for({ClientCount::Kind::subscribed, count}, timeout);
+  });
+}
+
+bool TestControls::wait_for_subscribers(std::string_view channel, std::size_t count,
+                                        std::chrono::milliseconds timeout) const {
+  return look(*engine_, [&](TestController& controller) {
+    return controller.wait_for({ClientCount::Kind::subscribed, count, channel}, timeout);
+  });
+}
+
+std::string TestControls::dump() const {
+  return look(*engine_, [&](TestController&) { return detail::dump_keyspace(*engine_); });
+}
+
+}  // namespace inlay

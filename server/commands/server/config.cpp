@@ -1,0 +1,157 @@
+// CONFIG. What each directive means is in the table of server/config/.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/commands/families.hpp"
+#include "server/config/config_rewrite.hpp"
+#include "server/config/directive.hpp"
+#include "server/core/call.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/event_loop.hpp"
+#include "server/core/glob.hpp"
+#include "server/features/access/access_control.hpp"
+#include "server/net/sockets.hpp"
+
+namespace inlay::detail {
+namespace {
+
+void config_get(Call& call) {
+  // By the name in lower case: the name to show, and its directive.
+  std::map<std::string, std::pair<std::string_view, const Directive*>> found;
+  for (const std::string_view pattern : call.args_from(2)) {
+    for_each_directive([&](const Directive& directive) {
+      if (!directive.is_shown() || (directive.is_unlisted && pattern == "*")) return;
+      for (const std::string_view name : {directive.name, directive.alias}) {
+        if (name.empty() || !glob_matches(pattern, name, LetterCase::ignore)) continue;
+        found.try_emplace(std::string(name), is_keyword(pattern, name) ? pattern : name,
+                          &directive);
+      }
+    });
+  }
+  call.reply().map(found.size());
+  for (const auto& [key, match] : found) {
+    call.reply().bulk(match.first);
+    call.reply().bulk(match.second->get(call.config()));
+  }
+}
+
+[[noreturn]] void fail_setting(std::string_view name, std::string_view cause) {
+  fail(fmt::format("ERR CONFIG SET failed (possibly related to argument '{}') - {}", name, cause));
+}
+
+bool may_change_paths(const Call& call) {
+  const Audience audience = call.config().enable_protected_configs;
+  if (audience != Audience::local) return audience == Audience::everybody;
+  const ConnectionInfo peer = call.session().connection->describe();
+  return peer.descriptor < 0 || peer.unix_socket || peer.loopback;
+}
+
+struct Setting {
+  const Directive* directive;
+  std::string name;  // Its name or its alias, whichever was used.
+  std::string value;
+};
+
+std::vector<Setting> read_settings(const Call& call) {
+  if (call.arg_count() % 2 != 0) fail(kErrSyntax);
+  std::vector<Setting> settings;
+  for (Args rest = call.args_from(2); !rest.empty(); rest = rest.subspan(2)) {
+    const Directive* directive = find_directive(rest[0]);
+    if (directive == nullptr || !directive->is_shown()) {
+      fail(fmt::format("ERR Unknown option or number of arguments for CONFIG SET - '{}'", rest[0]));
+    }
+    if (directive->change == Change::never) fail_setting(rest[0], "can't set immutable config");
+    if (directive->change == Change::if_unprotected && !may_change_paths(call)) {
+      fail_setting(rest[0], "can't set protected config");
+    }
+    std::string name = to_lower(rest[0]);
+    if (std::ranges::count(settings, name, &Setting::name) > 0) {
+      fail_setting(rest[0], "duplicate parameter");
+    }
+    settings.push_back({directive, std::move(name), std::string(rest[1])});
+  }
+  return settings;
+}
+
+void config_set(Call& call) {
+  const std::vector<Setting> settings = read_settings(call);
+  Engine& engine = call.engine();
+  Config& config = engine.config();
+  Config other = config;
+  for (const auto& [directive, name, value] : settings) {
+    try {
+      directive->set(other, std::array{value});
+    } catch (const ConfigError& error) {
+      fail_setting(name, error.what());
+    }
+  }
+  if (other.port != config.port) other.listen = other.port != 0;
+
+  std::swap(config, other);
+  try {
+    engine.apply_config(other);
+  } catch (const std::exception& error) {
+    std::swap(config, other);
+    engine.apply_config(other);
+    if (dynamic_cast<const ListenError*>(&error) == nullptr) {
+      fail_setting(settings.front().name, error.what());
+    }
+    engine.log(Verbosity::warning, error.what());
+    if (other.port == config.port) fail_setting("bind", "Failed to bind to specified addresses.");
+    fail_setting("port", "Unable to listen on this port. Check server logs.");
+  }
+  if (config.timeout != other.timeout) engine.loop().wake();
+  call.reply().ok();
+}
+
+void config_resetstat(Call& call) {
+  call.engine().stats().reset();
+  call.reply().ok();
+}
+
+void config_rewrite(Call& call) {
+  if (call.config().config_file.empty()) fail("ERR The server is running without a config file");
+  try {
+    call.engine().access().update_directives();
+    rewrite_config_file(call.config());
+  } catch (const std::exception& error) {
+    fail(fmt::format("ERR Rewriting config file: {}", error.what()));
+  }
+  call.reply().ok();
+}
+
+constexpr CommandFlags kAdminFlags = kAdmin | kNoScript | kLoading | kStale;
+constexpr std::string_view kOnAllNodes = "request_policy:all_nodes response_policy:all_succeeded";
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "config", .arity = -2,
+     .since = "2.0.0", .summary = "Reads and changes the server's settings."},
+    {.name = "config|get", .run = config_get, .arity = -3, .flags = kAdminFlags,
+     .since = "2.0.0", .syntax = "parameter [parameter ...]",
+     .summary = "Returns the settings whose names match one of the patterns."},
+    {.name = "config|set", .run = config_set, .arity = -4, .flags = kAdminFlags, .tips = kOnAllNodes,
+     .since = "2.0.0", .syntax = "parameter value [parameter value ...]",
+     .summary = "Changes settings: all of them, or none.",
+     .differs = "Some of Redis's settings have no effect, and a few are refused: see configuration.md."},
+    {.name = "config|resetstat", .run = config_resetstat, .arity = 2, .flags = kAdminFlags, .tips = kOnAllNodes,
+     .since = "2.0.0", .summary = "Sets the counters of INFO back to zero."},
+    {.name = "config|rewrite", .run = config_rewrite, .arity = 2, .flags = kAdminFlags, .tips = kOnAllNodes,
+     .since = "2.8.0", .summary = "Writes the current settings into the configuration file."},
+    {.name = "config|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
+     .since = "5.0.0", .summary = "Lists the subcommands."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_config_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+
+}  // namespace inlay::detail

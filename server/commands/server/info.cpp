@@ -1,0 +1,322 @@
+// INFO. A field that would mean nothing here is left out rather than made up.
+
+#include <fmt/format.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <iterator>
+#include <string>
+
+#include "server/commands/families.hpp"
+#include "server/config/directive.hpp"
+#include "server/core/admin_commands.hpp"
+#include "server/core/keys.hpp"
+#include "server/core/memory_report.hpp"
+#include "server/features/blocking/blocking.hpp"
+#include "server/features/persistence/persistence.hpp"
+#include "server/features/pubsub/pubsub.hpp"
+#include "server/features/tracking/tracking.hpp"
+#include "server/features/transactions/transactions.hpp"
+
+namespace inlay::detail {
+namespace {
+
+struct Report {
+  template <class T>
+  void add(std::string_view name, const T& value) {
+    fmt::format_to(std::back_inserter(text), "{}:{}\r\n", name, value);
+  }
+  void add_bytes(std::string_view name, std::size_t bytes) {
+    add(name, bytes);
+    add(fmt::format("{}_human", name), human_bytes(bytes));
+  }
+
+  std::string text;
+};
+
+void server(Engine& engine, Report& report) {
+  utsname system{};
+  uname(&system);
+  const Millis uptime = std::max(engine.clock().now() - engine.started(), Millis(0));
+  report.add("redis_version", kRedisVersion);
+  report.add("inlay_version", inlay_version());
+  report.add("redis_mode", "standalone");
+  report.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  report.add("arch_bits", 8 * sizeof(void*));
+  report.add("process_id", getpid());
+  report.add("process_supervised", "no");
+  report.add("run_id", engine.run_id());
+  report.add("tcp_port", engine.config().listen ? engine.config().port : 0);
+  report.add("server_time_usec", engine.clock().precise().time_since_epoch().count());
+  report.add("uptime_in_seconds", std::chrono::floor<std::chrono::seconds>(uptime).count());
+  report.add("uptime_in_days", std::chrono::floor<std::chrono::days>(uptime).count());
+  report.add("config_file", engine.config().config_file);
+  report.add("io_threads_active", 0);
+}
+
+void clients(Engine& engine, Report& report) {
+  std::size_t connected = 0;
+  std::size_t subscribed = 0;
+  std::size_t watching = 0;
+  std::size_t largest_input = 0;
+  std::size_t largest_output = 0;
+  for (const auto& [id, client] : engine.sessions()) {
+    if (client->closing) continue;
+    ++connected;
+    subscribed += client->is_subscribed();
+    watching += !client->watched.empty();
+    const ConnectionInfo info = client->connection->describe();
+    largest_input = std::max(largest_input, info.input_capacity);
+    largest_output = std::max(largest_output, info.output_bytes);
+  }
+  const Blocking& blocking = engine.blocking();
+  report.add("connected_clients", connected);
+  report.add("cluster_connections", 0);
+  report.add("maxclients", engine.config().maxclients);
+  report.add("client_recent_max_input_buffer", largest_input);
+  report.add("client_recent_max_output_buffer", largest_output);
+  report.add("blocked_clients", blocking.waiting_count());
+  report.add("tracking_clients", engine.tracking().client_count());
+  report.add("pubsub_clients", subscribed);
+  report.add("watching_clients", watching);
+  report.add("clients_in_timeout_table", blocking.with_timeout_count());
+  report.add("total_watched_keys", engine.watches().key_count());
+  report.add("total_blocking_keys", blocking.queues().size());
+  report.add("total_blocking_keys_on_nokey",
+             std::ranges::count_if(blocking.queues(), [](const auto& queue) {
+               return std::ranges::any_of(queue.second.sessions,
+                                          [](const Session* s) { return s->wait->wake_on_loss; });
+             }));
+}
+
+void memory(Engine& engine, Report& report) {
+  const MemoryReport memory(engine);
+  const ScriptingFigures& scripts = memory.scripts;
+  report.add_bytes("used_memory", memory.used);
+  report.add_bytes("used_memory_rss", resident_memory());
+  report.add_bytes("used_memory_peak", memory.peak);
+  report.add("used_memory_peak_perc", fmt::format("{:.2f}%", memory.peak_percentage()));
+  report.add("used_memory_overhead", memory.overhead);
+  report.add("used_memory_startup", memory.startup);
+  report.add("used_memory_dataset", memory.dataset());
+  report.add("used_memory_dataset_perc", fmt::format("{:.2f}%", memory.dataset_percentage()));
+  report.add_bytes("total_system_memory", system_memory());
+  report.add_bytes("used_memory_lua", scripts.script_vm_memory);
+  report.add("used_memory_vm_eval", scripts.script_vm_memory);
+  report.add("used_memory_scripts_eval", scripts.script_sources);
+  report.add("number_of_cached_scripts", scripts.cached_scripts);
+  report.add("number_of_functions", scripts.functions);
+  report.add("number_of_libraries", scripts.libraries);
+  report.add("used_memory_vm_functions", scripts.function_vm_memory);
+  report.add_bytes("used_memory_vm_total", scripts.script_vm_memory + scripts.function_vm_memory);
+  report.add("used_memory_functions", scripts.function_sources);
+  report.add_bytes("used_memory_scripts", scripts.script_sources + scripts.function_sources);
+  report.add_bytes("maxmemory", static_cast<std::size_t>(engine.config().maxmemory));
+  report.add("maxmemory_policy", find_directive("maxmemory-policy")->get(engine.config()));
+  report.add("mem_not_counted_for_evict", 0);
+  report.add("mem_replication_backlog", 0);
+  report.add("mem_clients_slaves", 0);
+  report.add("mem_clients_normal", memory.clients);
+  report.add("mem_allocator", "inlay");
+  report.add("active_defrag_running", 0);
+  report.add("lazyfree_pending_objects", engine.keyspace().pending_reclaims());
+}
+
+void persistence(Engine& engine, Report& report) { report.text += engine.persistence().info(); }
+
+void stats(Engine& engine, Report& report) {
+  Stats& stats = engine.stats();
+  const Traffic rates = stats.meter.read(
+      std::chrono::steady_clock::now(),
+      {static_cast<double>(stats.commands_processed), static_cast<double>(stats.net_input_bytes),
+       static_cast<double>(stats.net_output_bytes)});
+  report.add("total_connections_received", stats.connections_received);
+  report.add("total_commands_processed", stats.commands_processed);
+  report.add("instantaneous_ops_per_sec", fmt::format("{:.0f}", rates.commands));
+  report.add("total_net_input_bytes", stats.net_input_bytes);
+  report.add("total_net_output_bytes", stats.net_output_bytes);
+  report.add("instantaneous_input_kbps", fmt::format("{:.2f}", rates.input_bytes / 1024));
+  report.add("instantaneous_output_kbps", fmt::format("{:.2f}", rates.output_bytes / 1024));
+  report.add("rejected_connections", stats.connections_rejected);
+  report.add("sync_full", 0);
+  report.add("sync_partial_ok", 0);
+  report.add("sync_partial_err", 0);
+  report.add("expired_subkeys", stats.expired_fields);
+  report.add("expired_keys", stats.expired_keys);
+  report.add("evicted_keys", stats.evicted_keys);
+  report.add("evicted_scripts", stats.evicted_scripts);
+  report.add("keyspace_hits", stats.keyspace_hits);
+  report.add("keyspace_misses", stats.keyspace_misses);
+  report.add("pubsub_channels", engine.pubsub().channels(ChannelKind::channel).size());
+  report.add("pubsub_patterns", engine.pubsub().channels(ChannelKind::pattern).size());
+  report.add("pubsubshard_channels", engine.pubsub().channels(ChannelKind::shard).size());
+  report.add("latest_fork_usec", 0);
+  report.add("total_forks", 0);
+  report.add("tracking_total_keys", engine.tracking().key_count());
+  report.add("tracking_total_items", engine.tracking().item_count());
+  report.add("tracking_total_prefixes", engine.tracking().prefix_count());
+  report.add("total_error_replies", stats.error_replies);
+  report.add("total_reads_processed", stats.reads);
+  report.add("total_writes_processed", stats.writes);
+  report.add("client_query_buffer_limit_disconnections", stats.input_limit_disconnections);
+  report.add("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
+  report.add("acl_access_denied_auth", stats.denied_auth);
+  report.add("acl_access_denied_cmd", stats.denied_command);
+  report.add("acl_access_denied_key", stats.denied_key);
+  report.add("acl_access_denied_channel", stats.denied_channel);
+}
+
+void replication(Engine& engine, Report& report) {
+  report.add("role", "master");
+  report.add("connected_slaves", 0);
+  report.add("master_failover_state", "no-failover");
+  report.add("master_replid", engine.run_id());
+  report.add("master_replid2", std::string(engine.run_id().size(), '0'));
+  report.add("master_repl_offset", 0);
+  report.add("second_repl_offset", -1);
+  report.add("repl_backlog_active", 0);
+  report.add("repl_backlog_size", 0);
+  report.add("repl_backlog_first_byte_offset", 0);
+  report.add("repl_backlog_histlen", 0);
+}
+
+void cpu(Engine& /*engine*/, Report& report) {
+  const auto seconds = [](timeval time) {
+    return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec);
+  };
+  rusage own{};
+  rusage children{};
+  getrusage(RUSAGE_SELF, &own);
+  getrusage(RUSAGE_CHILDREN, &children);
+  report.add("used_cpu_sys", seconds(own.ru_stime));
+  report.add("used_cpu_user", seconds(own.ru_utime));
+  report.add("used_cpu_sys_children", seconds(children.ru_stime));
+  report.add("used_cpu_user_children", seconds(children.ru_utime));
+}
+
+void modules(Engine& /*engine*/, Report& /*report*/) {}
+
+void commandstats(Engine& engine, Report& report) {
+  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+    const CommandStats& stats = engine.stats().commands[command.id];
+    if (stats.calls == 0 && stats.rejected == 0 && stats.failed == 0) continue;
+    const double mean = std::chrono::duration<double, std::micro>(stats.timed_total).count() /
+                        static_cast<double>(std::max<std::uint64_t>(stats.timed_calls, 1));
+    report.add(
+        fmt::format("cmdstat_{}", command.name),
+        fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
+                    stats.calls, mean * static_cast<double>(stats.calls), mean, stats.rejected,
+                    stats.failed));
+  }
+}
+
+void errorstats(Engine& engine, Report& report) {
+  // A script chooses its own codes.
+  const auto is_unsafe = [](char c) { return c == '#' || c == ':' || c == '\r' || c == '\n'; };
+  for (const auto& [code, count] : engine.stats().errors) {
+    std::string name = "errorstat_" + code;
+    std::ranges::replace_if(name, is_unsafe, '_');
+    report.add(name, fmt::format("count={}", count));
+  }
+}
+
+void latencystats(Engine& engine, Report& report) {
+  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+    const auto& histogram = engine.stats().commands[command.id].histogram;
+    if (!histogram || !engine.config().latency_tracking) continue;
+    std::string values;
+    for (const double percent : engine.config().latency_percentiles) {
+      const std::chrono::duration<double, std::micro> time = histogram->percentile(percent);
+      values += fmt::format("{}p{}={:.3f}", values.empty() ? "" : ",", percent, time.count());
+    }
+    report.add(fmt::format("latency_percentiles_usec_{}", command.name), values);
+  }
+}
+
+void cluster(Engine& /*engine*/, Report& report) { report.add("cluster_enabled", 0); }
+
+void keyspace(Engine& engine, Report& report) {
+  const auto now = static_cast<double>(to_unix_ms(engine.clock().now()));
+  engine.keyspace().for_each([&](DbIndex db, const Database& database) {
+    engine.keys().expire_if_frozen(db);
+    if (database.size() == 0) return;
+    // Exact for a small database, and from evenly spaced timers for a large one.
+    constexpr std::size_t kSamples = 1000;
+    const ExpiryIndex& timers = database.timers();
+    const std::size_t stride = timers.size() / kSamples + 1;
+    double total = 0;
+    std::size_t with_deadline = 0;
+    std::size_t with_field_deadline = 0;
+    for (std::size_t i = 0; i < timers.size(); i += stride) {
+      const Entry& entry = *timers[i].entry();
+      with_field_deadline += !entry.is_string() && entry.collection().next_deadline();
+      ++with_deadline;
+      total += std::max(static_cast<double>(to_unix_ms(*entry.deadline())) - now, 0.0);
+    }
+    report.add(fmt::format("db{}", to_number(db)),
+               fmt::format("keys={},expires={},avg_ttl={:.0f},subexpiry={}", database.size(),
+                           database.deadline_count(),
+                           total / static_cast<double>(std::max<std::size_t>(with_deadline, 1)),
+                           database.element_timers().size() +
+                               std::min(with_field_deadline * stride, timers.size())));
+  });
+}
+
+struct Section {
+  std::string_view title;
+  void (*write)(Engine&, Report&);
+  bool is_default = true;
+};
+
+constexpr Section kSections[] = {
+    {"Server", server},
+    {"Clients", clients},
+    {"Memory", memory},
+    {"Persistence", persistence},
+    {"Stats", stats},
+    {"Replication", replication},
+    {"CPU", cpu},
+    {"Modules", modules},
+    {"Commandstats", commandstats, false},
+    {"Errorstats", errorstats},
+    {"Latencystats", latencystats, false},
+    {"Cluster", cluster},
+    {"Keyspace", keyspace},
+};
+
+void info(Call& call) {
+  const Args names = call.args_from(1);
+  const auto asks_for = [&](std::string_view name) {
+    return std::ranges::any_of(names, [&](std::string_view arg) { return is_keyword(arg, name); });
+  };
+  const bool all = asks_for("all") || asks_for("everything");
+  const bool defaults = names.empty() || asks_for("default");
+  Report report;
+  for (const Section& section : kSections) {
+    if (!all && !(defaults && section.is_default) && !asks_for(section.title)) continue;
+    report.text += fmt::format("{}# {}\r\n", report.text.empty() ? "" : "\r\n", section.title);
+    section.write(call.engine(), report);
+  }
+  call.reply().verbatim(report.text);
+}
+
+// clang-format off
+constexpr Command kCommands[] = {
+    {.name = "info", .run = info, .arity = -1, .flags = kWithoutData, .categories = kAclDangerous,
+     .tips = "nondeterministic_output request_policy:all_shards response_policy:special",
+     .since = "1.0.0", .syntax = "[section [section ...]]", .summary = "Reports the server's state and counters.",
+     .differs = "Fields about Redis's build, allocator, forks and event loop are left out, as are the Threads and Keysizes "
+                "sections. `used_memory` is the data and the empty server, without client buffers or Lua. "
+                "`used_memory_rss` and the CPU times are the whole process's. Command times come from a "
+                "sample of the calls, and `instantaneous_*` rates are means since an earlier INFO. With a thousand timers or more in a database, `avg_ttl` and `subexpiry` are estimates."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_info_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+
+}  // namespace inlay::detail

@@ -1,0 +1,33 @@
+#include "server/core/admin_commands.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "server/core/engine.hpp"
+
+namespace inlay::detail {
+
+void check_printable(std::string_view text, std::string_view what) {
+  if (std::ranges::all_of(text, [](char c) { return c >= '!' && c <= '~'; })) return;
+  fail(fmt::format("ERR {} cannot contain spaces, newlines or special characters.", what));
+}
+
+Session* find_client(const Call& call, std::int64_t id) {
+  const auto& sessions = call.engine().sessions();
+  const auto found = sessions.find(SessionId{id});
+  return found != sessions.end() && !found->second->closing ? found->second : nullptr;
+}
+
+ReplyWriter& resume_replies(Call& call) {
+  Session& session = call.session();
+  const bool was_on = std::exchange(session.reply_mode, ReplyMode::on) == ReplyMode::on;
+  // In a transaction the reply is a part of EXEC's, and goes where that goes.
+  if (was_on || session.transaction.running) return call.reply();
+  ReplyWriter& reply = session.connection->replies();
+  reply.begin_reply();
+  return reply;
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,61 @@
+#pragma once
+
+// What the commands about connections and the server have in common.
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "server/core/call.hpp"
+
+namespace inlay::detail {
+
+// They need no data.
+constexpr CommandFlags kWithoutData = kLoading | kStale;
+// They act on a connection or on the server, which a script has no business with.
+constexpr CommandFlags kOutsideScripts = kNoScript | kWithoutData;
+
+constexpr std::string_view kTipVaries = "nondeterministic_output";
+constexpr std::string_view kTipOrderVaries = "nondeterministic_output_order";
+constexpr std::string_view kTipsForAllNodes =
+    "request_policy:all_nodes response_policy:all_succeeded";
+
+// The HELP subcommand of a parent.
+constexpr Command help_command(std::string_view name, std::string_view since) {
+  return {.name = name,
+          .run = reply_help,
+          .arity = 2,
+          .flags = kWithoutData,
+          .since = since,
+          .summary = "Lists the subcommands."};
+}
+
+constexpr std::string_view group_name(Group group) {
+  constexpr std::string_view kNames[] = {"generic",    "string",     "list",   "set",
+                                         "sorted-set", "hash",       "bitmap", "hyperloglog",
+                                         "geo",        "stream",     "pubsub", "transactions",
+                                         "scripting",  "connection", "server"};
+  return kNames[static_cast<std::size_t>(group)];
+}
+
+// Fails the command unless `text` can stand in a CLIENT LIST line. `what` names it in the error.
+void check_printable(std::string_view text, std::string_view what);
+inline void check_client_name(std::string_view name) { check_printable(name, "Client names"); }
+
+// Null if no client has that number.
+Session* find_client(const Call& call, std::int64_t id);
+
+// Ends CLIENT REPLY OFF or SKIP, and gives the writer by which this command's own reply gets out.
+ReplyWriter& resume_replies(Call& call);
+
+// One pair of a map.
+inline void reply_field(ReplyWriter& reply, std::string_view name, std::string_view text) {
+  reply.bulk(name);
+  reply.bulk(text);
+}
+inline void reply_field(ReplyWriter& reply, std::string_view name, std::int64_t number) {
+  reply.bulk(name);
+  reply.integer(number);
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <cstddef>
+#include <initializer_list>
+#include <optional>
+#include <string_view>
+
+#include "protocol/args.hpp"
+#include "protocol/number.hpp"
+#include "protocol/reply_writer.hpp"
+#include "server/core/arguments.hpp"
+#include "server/core/command.hpp"
+#include "server/core/key_write.hpp"
+
+namespace inlay::detail {
+
+class Engine;
+struct Session;
+
+// What a blocked command waits for. When one of the keys changes and holds the type, the command
+// runs again; if it blocks again, it keeps its place and its deadline.
+struct WaitFor {
+  Args keys;
+  ValueType type = ValueType::list;
+  std::optional<Millis> timeout;
+  // Run it again when a key goes or changes its type, too.
+  bool wake_on_loss = false;
+  // The arguments to run again, if not the same.
+  Args retry_as;
+  // Writes the reply when the time is up. Without it, that is a null array.
+  void (*on_timeout)(Call&) = nullptr;
+  // Run it again after this long, even if no key changes. Each time it blocks, it says so anew.
+  std::optional<Millis> retry_in;
+};
+
+// One run of one command: all that a handler sees. Its arity and permissions have been checked.
+// A handler writes exactly one reply, fails, or blocks. Used under the command lock.
+class Call {
+ public:
+  Call(Engine& engine, Session& session, const RegisteredCommand& command, Args args,
+       ReplyWriter& reply)
+      : engine_(engine), session_(session), command_(command), args_(args), reply_(reply) {}
+
+  Args args() const { return args_; }
+  Args args_from(std::size_t index) const { return args_.subspan(index); }
+  std::size_t arg_count() const { return args_.size(); }
+  std::string_view arg(std::size_t index) const { return args_[index]; }
+  std::string_view key() const { return args_[1]; }
+  ReplyWriter& reply() const { return reply_; }
+  const RegisteredCommand& command() const { return command_; }
+  [[noreturn]] void fail_arity() const;
+  // For a subcommand whose arguments make no sense, though their count is allowed.
+  [[noreturn]] void fail_subcommand_syntax() const;
+
+  Engine& engine() const { return engine_; }
+  Session& session() const { return session_; }
+  const Config& config() const;
+  const PackLimits& limits() const { return config().pack; }
+  Heap& heap() const;
+  Random& random() const;
+  DbIndex db() const;
+  // It stands still within a command, an EXEC or a script.
+  UnixTime now() const;
+  // Whether a deadline that is being set deletes at once. Never while the AOF is replayed.
+  bool is_past(UnixTime deadline) const;
+  // What the AOF holds was accepted once, so a limit that has been lowered since does not apply.
+  bool is_replayed() const;
+
+  // Null when missing. A read counts as a hit or a miss, and as a use of the key; an inspection
+  // is no use, and a peek is neither. A touch is a read that CLIENT NO-TOUCH does not affect. What
+  // they return is valid until that key is changed.
+  const Entry* read_any(std::string_view key) const;
+  const Entry* inspect(std::string_view key) const;
+  const Entry* peek(std::string_view key) const;
+  const Entry* touch(std::string_view key) const;
+  template <class T>
+  const T* read(std::string_view key) const {
+    const Entry* entry = read_typed(key, T::kType);
+    return entry != nullptr ? &entry->as<T>() : nullptr;
+  }
+  const Entry* read_string_entry(std::string_view key) const {
+    return read_typed(key, ValueType::string);
+  }
+  std::optional<std::string_view> read_string(std::string_view key) const {
+    const Entry* entry = read_string_entry(key);
+    return entry != nullptr ? std::optional(entry->string()) : std::nullopt;
+  }
+
+  KeyWrite write_any(std::string_view key) const { return {engine_, db(), key}; }
+  template <class T>
+  Write<T> write(std::string_view key) const {
+    return {engine_, db(), key, false};
+  }
+  template <class T>
+  Write<T> write_or_create(std::string_view key) const {
+    return {engine_, db(), key, true};
+  }
+
+  // A command that declared a change goes to the AOF as it was sent. Where replaying that would not
+  // give the same result, the handler logs the effects in its place, in as many commands as needed.
+  void log_as(Args effect);
+  void log_as(std::initializer_list<std::string_view> effect) { log_as(Args(effect)); }
+  void log_nothing() { logged_ = true; }
+  // False when there is no AOF, so that a costly effect need not be spelled out.
+  bool is_logging() const;
+  bool has_logged() const { return logged_; }
+
+  // False inside a transaction or a script, where the handler replies at once instead.
+  bool can_block() const;
+  // The handler then returns without a reply.
+  void block(const WaitFor& wait);
+  bool has_blocked() const { return blocked_; }
+
+ private:
+  const Entry* read_typed(std::string_view key, ValueType type) const {
+    const Entry* entry = read_any(key);
+    if (entry != nullptr && entry->type() != type) fail(kErrWrongType);
+    return entry;
+  }
+
+  Engine& engine_;
+  Session& session_;
+  const RegisteredCommand& command_;
+  Args args_;
+  ReplyWriter& reply_;
+  bool logged_ = false;
+  bool blocked_ = false;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,132 @@
+#include "server/core/command_table.hpp"
+
+#include <fmt/core.h>
+#include <stdexcept>
+
+#include "protocol/up_to_nul.hpp"
+#include "server/commands/families.hpp"
+
+namespace inlay::detail {
+namespace {
+
+std::size_t hash_name(std::string_view name) {
+  std::size_t hash = 0;
+  for (const char c : name) hash = hash * 33 + static_cast<unsigned char>(c | 0x20);
+  return hash;
+}
+
+Categories categories_of(Group group) {
+  switch (group) {
+    case Group::generic: return kAclKeyspace;
+    case Group::string: return kAclString;
+    case Group::list: return kAclList;
+    case Group::set: return kAclSet;
+    case Group::sorted_set: return kAclSortedSet;
+    case Group::hash: return kAclHash;
+    case Group::bitmap: return kAclBitmap;
+    case Group::hyperloglog: return kAclHyperLogLog;
+    case Group::geo: return kAclGeo;
+    case Group::stream: return kAclStream;
+    case Group::transactions: return kAclTransaction;
+    case Group::scripting: return kAclScripting;
+    case Group::connection: return kAclConnection;
+    case Group::pubsub:
+    case Group::server: break;
+  }
+  return {};
+}
+
+Categories categories_of(const Command& row, Group group) {
+  Categories all = row.categories | (row.flags.any(kFast) ? kAclFast : kAclSlow);
+  // A parent is only a name, and belongs to nothing more.
+  if (row.run == nullptr) return all;
+  const auto add_if = [&](bool condition, Categories more) { all = condition ? all | more : all; };
+  add_if(group != Group::generic || row.categories == Categories{}, categories_of(group));
+  add_if(row.flags.any(kWrite), kAclWrite);
+  add_if(row.flags.any(kReadOnly) && group != Group::scripting, kAclRead);
+  add_if(row.flags.any(kAdmin), kAclAdmin | kAclDangerous);
+  add_if(row.flags.any(kPubSub), kAclPubSub);
+  add_if(row.flags.any(kBlocking), kAclBlocking);
+  return all;
+}
+
+const RegisteredCommand* find_subcommand(const RegisteredCommand& parent, std::string_view name) {
+  for (const RegisteredCommand* subcommand : parent.subcommands) {
+    if (is_keyword(name, subcommand->name.substr(parent.name.size() + 1))) return subcommand;
+  }
+  return nullptr;
+}
+
+// As C would print it into an error: up to a zero byte, and no longer than `limit`.
+std::string_view excerpt(std::string_view arg, std::size_t limit) {
+  return up_to_nul(arg.substr(0, limit));
+}
+
+}  // namespace
+
+const CommandTable& CommandTable::instance() {
+  // Never destroyed, so a server with static storage can outlive it safely.
+  static const CommandTable* const table = new CommandTable;
+  return *table;
+}
+
+CommandTable::CommandTable() { add_all_commands(*this); }
+
+void CommandTable::add(Group group, std::span<const Command> rows) {
+  for (const Command& row : rows) {
+    if (named(row.name) != nullptr) throw std::logic_error(fmt::format("two {} rows", row.name));
+    RegisteredCommand& command = commands_.emplace_back();
+    static_cast<Command&>(command) = row;
+    command.id = commands_.size() - 1;
+    command.group = group;
+    command.acl = categories_of(row, group);
+
+    if (const std::size_t bar = row.name.find('|'); bar != std::string_view::npos) {
+      RegisteredCommand& parent = commands_[find_top(row.name.substr(0, bar))->id];
+      command.parent = &parent;
+      parent.subcommands.push_back(&command);
+      continue;
+    }
+    std::size_t at = hash_name(row.name);
+    while (index_[at % index_.size()] != nullptr) ++at;
+    index_[at % index_.size()] = &command;
+  }
+}
+
+const RegisteredCommand* CommandTable::find_top(std::string_view name) const {
+  constexpr std::size_t kLongestName = 32;
+  if (name.size() > kLongestName) return nullptr;
+  for (std::size_t at = hash_name(name);; ++at) {
+    const RegisteredCommand* command = index_[at % index_.size()];
+    if (command == nullptr || is_keyword(name, command->name)) return command;
+  }
+}
+
+const RegisteredCommand* CommandTable::named(std::string_view name) const {
+  const std::size_t bar = name.find('|');
+  const RegisteredCommand* command = find_top(name.substr(0, bar));
+  if (command == nullptr || bar == std::string_view::npos) return command;
+  return find_subcommand(*command, name.substr(bar + 1));
+}
+
+const RegisteredCommand* CommandTable::find(Args args) const {
+  const RegisteredCommand* command = find_top(args[0]);
+  if (command == nullptr || command->subcommands.empty() || args.size() == 1) return command;
+  return find_subcommand(*command, args[1]);
+}
+
+std::string CommandTable::unknown_error(Args args) const {
+  constexpr std::size_t kShown = 128;
+  if (find_top(args[0]) != nullptr) {
+    return fmt::format("ERR unknown subcommand '{}'. Try {} HELP.", excerpt(args[1], kShown),
+                       to_upper(args[0]));
+  }
+  std::string shown;
+  for (std::size_t i = 1; i < args.size() && shown.size() < kShown; ++i) {
+    shown += fmt::format("'{}' ", excerpt(args[i], kShown - shown.size()));
+  }
+  return fmt::format("ERR unknown command '{}'{}{}", excerpt(args[0], kShown),
+                     shown.empty() ? "" : ", with args beginning with: ", shown);
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <deque>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "server/core/command.hpp"
+
+namespace inlay::detail {
+
+// Every command, by name. It never changes once built, so all servers and threads share one.
+class CommandTable {
+ public:
+  static const CommandTable& instance();
+
+  // For the families, while the table is built.
+  void add(Group group, std::span<const Command> rows);
+
+  // Subcommands too, in the order of their ids.
+  const std::deque<RegisteredCommand>& all() const { return commands_; }
+
+  // By "name" or "parent|child", in any letter case; null if unknown.
+  const RegisteredCommand* named(std::string_view name) const;
+
+  // The command or subcommand that `args`, which is not empty, asks for; null if unknown.
+  const RegisteredCommand* find(Args args) const;
+  // The error for arguments that `find` did not know.
+  std::string unknown_error(Args args) const;
+
+ private:
+  CommandTable();
+
+  const RegisteredCommand* find_top(std::string_view name) const;
+
+  std::deque<RegisteredCommand> commands_;
+  std::array<RegisteredCommand*, 1024> index_{};
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,202 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "platform/home_process.hpp"
+#include "server/config/config.hpp"
+#include "server/core/callbacks.hpp"
+#include "server/core/clock.hpp"
+#include "server/core/command_lock.hpp"
+#include "server/core/session.hpp"
+#include "server/core/stats.hpp"
+#include "storage/keyspace/keyspace.hpp"
+
+namespace inlay::detail {
+
+class AccessControl;
+class Blocking;
+class Dispatcher;
+class Eviction;
+class FileSystem;
+class EventLoop;
+class Keys;
+class Monitors;
+class Pause;
+class Persistence;
+class PubSub;
+class Scripting;
+class SlowLog;
+class TestController;
+class Tracking;
+class Watches;
+
+// What a server takes from its surroundings. Each may be left empty. The callbacks run outside the
+// gate, one at a time.
+struct Services {
+  std::function<void(Verbosity, std::string_view)> log;
+  std::function<void(const std::string& path)> on_daily_backup;
+  std::function<void()> on_stopped;
+  std::shared_ptr<FileSystem> files;     // The real one, if empty.
+  std::optional<PreciseTime> frozen_at;  // Starts the clock frozen there.
+};
+
+// One server: it owns the data and every part that works on it, and keeps their alarms. The parts
+// reach each other through it. All of it is used under the command lock, by a CommandScope, except
+// where stated.
+class Engine {
+ public:
+  // Loads the data and starts listening, or throws an error that names the cause.
+  Engine(Config config, Services services);
+  Engine(const Engine&) = delete;
+  Engine& operator=(const Engine&) = delete;
+  ~Engine();
+
+  // Without the command lock: does what SHUTDOWN does, if that has not been done, though it cannot
+  // refuse. Then joins every thread and frees the data. The rest stays for clients that outlive the
+  // server. Returns the reason if the data could not be saved.
+  std::exception_ptr close() noexcept;
+  // Stops serving, for good: sessions are closed and `on_stopped` is called. It saves nothing.
+  void stop() noexcept;
+  bool is_stopped() const { return stopped_; }
+  // Without the command lock. In a forked child nothing else may be called, not even the
+  // destructor.
+  bool is_inherited() const { return home_.is_forked(); }
+
+  // For transports.
+  void attach(Session& session, Connection& connection);
+  void detach(Session& session) noexcept;
+  // Runs or queues one command, whose arguments are not empty; or leaves the session waiting.
+  void execute(Session& session, Args args) noexcept;
+  // Hands the changes so far to the AOF. No reply leaves before it. If it fails, the replies to
+  // those writes must not go out as they are.
+  [[nodiscard]] bool commit() noexcept;
+
+  const std::map<SessionId, Session*>& sessions() const { return sessions_; }
+  // Has its transport drop it. During its own command, the reply is still sent.
+  void close_session(Session& session) noexcept;
+  // Gives up what RESET gives up: the transaction, watches, subscriptions, tracking and MONITOR.
+  void release_session(Session& session) noexcept;
+
+  // Does what is due. It forgets all alarms first, so each part that has more to do asks again.
+  void tick() noexcept;
+  void wake_at(PreciseTime when) noexcept;  // On the server's clock.
+  void wake_at(RealTime when) noexcept;
+  void wake_soon() noexcept { wake_at(RealTime()); }
+  // After the clock was moved: returns once everything that is due has happened.
+  void settle();
+  // After CONFIG SET: lets every part follow the new settings. If one cannot, it throws, and the
+  // caller puts the old settings back and calls again.
+  void apply_config(const Config& previous);
+
+  // For a script that has passed the busy threshold: lets the others in, to be told BUSY.
+  void yield_while_busy() noexcept;
+
+  // From any thread, with or without the command lock. Control characters are escaped. While too
+  // many lines wait for the host's callback, further ones are only counted.
+  void log(Verbosity level, std::string_view text) noexcept;
+  // Under the command lock; `callback` then runs outside it.
+  void defer(std::function<void()> callback) { callbacks_.add(std::move(callback)); }
+
+  // Changes since the start. It only rises.
+  std::uint64_t dirty() const { return dirty_; }
+  void add_dirty(std::uint64_t changes) { dirty_ += changes; }
+
+  // For a condition variable to wait on, within a turn.
+  CommandLock& lock() { return lock_; }
+  Config& config() { return config_; }
+  const Services& services() const { return services_; }
+  Clock& clock() { return clock_; }
+  Random& random() { return random_; }
+  Heap& heap() { return heap_; }
+  Keyspace& keyspace() { return keyspace_; }
+  Stats& stats() { return stats_; }
+  const std::string& run_id() const { return run_id_; }
+  UnixTime started() const { return started_; }
+
+  AccessControl& access();
+  Blocking& blocking();
+  Dispatcher& dispatcher();
+  Eviction& eviction();
+  EventLoop& loop() { return *loop_; }
+  Keys& keys();
+  Monitors& monitors();
+  Pause& pause();
+  Persistence& persistence();
+  PubSub& pubsub();
+  Scripting& scripting();
+  SlowLog& slowlog();
+  TestController& test_controller();
+  Tracking& tracking();
+  Watches& watches();
+
+ private:
+  friend class CommandScope;
+  struct Parts;
+
+  void start();
+  void enter() noexcept;
+  void leave() noexcept;
+  [[gnu::noinline]] void set_alarm() noexcept;
+  void run_due();
+  void release() noexcept;
+
+  CommandLock lock_;
+  HomeProcess home_;
+  Config config_;
+  Services services_;
+  Callbacks callbacks_;
+  std::atomic<Verbosity> log_level_;
+  std::atomic<std::int64_t> log_lines_waiting_ = 0;
+  std::atomic<std::size_t> log_lines_dropped_ = 0;
+  Clock clock_;
+  Random random_;
+  Heap heap_;
+  Keyspace keyspace_;
+  Stats stats_;
+  std::uint64_t dirty_ = 0;
+  std::map<SessionId, Session*> sessions_;
+  std::int64_t last_session_id_ = 0;
+  std::string run_id_;
+  UnixTime started_;
+  bool stopped_ = false;
+  bool closed_ = false;
+
+  // The earliest requests since the last tick.
+  PreciseTime next_due_ = PreciseTime::max();
+  UnixTime timer_asked_for_ = UnixTime::max();
+  RealTime next_alarm_ = RealTime::max();
+  bool alarm_moved_ = false;
+
+  std::unique_ptr<EventLoop> loop_;
+  std::unique_ptr<Parts> parts_;
+};
+
+// Holds the command lock for a batch of commands. At its end the alarms that the batch asked for
+// are set and, outside the command lock, the host's callbacks run.
+class CommandScope {
+ public:
+  explicit CommandScope(Engine& engine) noexcept : engine_(engine) { engine.enter(); }
+  CommandScope(const CommandScope&) = delete;
+  CommandScope& operator=(const CommandScope&) = delete;
+  ~CommandScope() { engine_.leave(); }
+
+ private:
+  Engine& engine_;
+};
+
+// From the system's entropy.
+std::uint64_t fresh_seed();
+
+// The project's own version.
+std::string_view inlay_version();
+constexpr std::string_view kRedisVersion = "8.4.0";
+
+}  // namespace inlay::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <chrono>
+
+namespace inlay::detail {
+
+// The event loop, as the engine sees it. Its thread starts with the first thing that needs it.
+class EventLoop {
+ public:
+  virtual ~EventLoop() = default;
+
+  // Has `Engine::tick` called soon. From any thread, with or without the command lock.
+  virtual void wake() noexcept = 0;
+
+  // These are called under the command lock, from any thread.
+
+  // Has `Engine::tick` called at `when`, in place of any alarm set before.
+  virtual void set_alarm(std::chrono::steady_clock::time_point when) noexcept = 0;
+  // Listens where the configuration says and nowhere else, and records a port that it picked there.
+  // Throws an error that names the address.
+  virtual void listen() = 0;
+  // No new connection is taken after this, though the listeners may close a moment later.
+  virtual void stop_listening() noexcept = 0;
+
+  // These are called without the command lock.
+
+  // From a busy script. On the loop's own thread it serves what is ready; elsewhere it does
+  // nothing.
+  virtual void poll_while_busy() noexcept = 0;
+  // After the engine has stopped: sends what closing connections can take at once, closes every
+  // descriptor and joins the thread. Later calls to the host do nothing.
+  virtual void join() noexcept = 0;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,143 @@
+#include "server/core/key_write.hpp"
+
+#include <utility>
+
+#include "server/core/keys.hpp"
+#include "server/features/blocking/blocking.hpp"
+#include "server/features/eviction/eviction.hpp"
+
+namespace inlay::detail {
+
+KeyWrite::KeyWrite(Engine& engine, DbIndex db, std::string_view key)
+    : engine_(engine),
+      database_(engine.keyspace()[db]),
+      slot_(engine.keys().find(db, key)),
+      db_(db) {
+  if (slot_.entry != nullptr) engine_.keys().touch(*slot_.entry);
+}
+
+KeyWrite::KeyWrite(Engine& engine, DbIndex db, const Slot& slot)
+    : engine_(engine), database_(engine.keyspace()[db]), slot_(slot), db_(db) {}
+
+Heap& KeyWrite::heap() const { return engine_.heap(); }
+
+void KeyWrite::notify_overwrite(std::optional<ValueType> previous) {
+  if (!previous) return;
+  notify(EventClass::overwritten, "overwritten");
+  if (previous != type()) notify(EventClass::type_changed, "type_changed");
+}
+
+void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
+  if (!previous) {
+    created_ = true;
+    engine_.eviction().stamp_new(*slot_.entry);
+  } else if (overwrite && !created_) {
+    notify_overwrite(previous);
+  }
+}
+
+std::span<char> KeyWrite::edit_string(std::size_t size) {
+  expect(ValueType::string);
+  const auto previous = type();
+  const std::span<char> bytes = database_.edit_string(slot_, size);
+  installed(previous, false);
+  return bytes;
+}
+
+void KeyWrite::update_string(std::string_view text) {
+  const auto previous = type();
+  database_.put(slot_, text, deadline());
+  installed(previous, false);
+}
+
+void KeyWrite::set(std::string_view text, Deadline deadline) {
+  const auto previous = type();
+  database_.put(slot_, text, deadline);
+  installed(previous, true);
+}
+
+void KeyWrite::set(Owned<> collection, Deadline deadline) {
+  const auto previous = type();
+  database_.put(slot_, std::move(collection), deadline);
+  installed(previous, true);
+}
+
+std::span<char> KeyWrite::set_for_overwrite(std::size_t size) {
+  const auto previous = type();
+  const std::span<char> bytes = database_.put_for_overwrite(slot_, size, std::nullopt);
+  installed(previous, true);
+  return bytes;
+}
+
+void KeyWrite::create(Owned<> collection) {
+  set(std::move(collection));
+  edited_ = true;
+}
+
+void KeyWrite::move_from(KeyWrite& source) {
+  database_.move(slot_, source.database_, source.slot_);
+  notify(EventClass::new_key, "new");
+}
+
+void KeyWrite::copy_from(const Entry& source) {
+  if (source.is_string()) {
+    database_.put(slot_, source.string(), source.deadline());
+  } else {
+    database_.put(slot_, source.collection().clone(), source.deadline());
+  }
+  installed(std::nullopt, false);
+}
+
+std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
+  const std::size_t size = result->size();
+  if (size > 0) {
+    const EventClass kind = event_class_of(result->type());
+    set(std::move(result));
+    changed(kind, event);
+  } else if (*this) {
+    remove();
+  }
+  return size;
+}
+
+void KeyWrite::set_deadline(Deadline deadline) { database_.set_deadline(slot_, deadline); }
+
+void KeyWrite::reserve_timer(std::size_t elements) {
+  database_.reserve_timer(slot_);
+  engine_.keyspace().count_deadlines(elements);
+  edited_ = true;
+}
+
+void KeyWrite::erase() noexcept { database_.erase(slot_); }
+
+void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t count) {
+  changed_quietly(count);
+  engine_.keys().signal_change(db_, key());
+  notify(kind, event);
+}
+
+void KeyWrite::changed_quietly(std::size_t count) {
+  engine_.add_dirty(count);
+  engine_.keyspace().keep_pace();
+  if (std::exchange(created_, false)) notify(EventClass::new_key, "new");
+}
+
+void KeyWrite::notify(EventClass kind, std::string_view event) {
+  engine_.keys().notify(db_, kind, event, key());
+}
+
+void KeyWrite::wake_waiters() { engine_.blocking().key_changed(db_, key()); }
+
+void KeyWrite::finish() noexcept {
+  if (!*this || entry().is_string()) return;
+  const ValueType kind = entry().type();
+  // A stream alone may be empty.
+  if ((created_ || kind != ValueType::stream) && entry().collection().size() == 0) {
+    erase();
+    if (!created_) notify(EventClass::generic, "del");
+  } else if (kind == ValueType::hash) {
+    database_.refresh_timer(slot_);
+  }
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "server/core/engine.hpp"
+
+namespace inlay::detail {
+
+// The keyspace as commands see it: what is past its deadline is gone, and every change is passed on
+// to those who care. Used under the command lock.
+class Keys {
+ public:
+  explicit Keys(Engine& engine) : engine_(engine), keyspace_(engine.keyspace()) {}
+
+  // First expires the key, or its fields, if due.
+  Slot find(DbIndex db, std::string_view key) {
+    Slot slot = keyspace_[db].find(key);
+    if (slot.entry != nullptr && slot.entry->has_timer()) expire_if_due(db, slot);
+    return slot;
+  }
+  // As `find`, and counts a hit or a miss.
+  Entry* read(DbIndex db, std::string_view key);
+  // Counts a use, for eviction.
+  void touch(Entry& entry);
+  bool is_expired(const Entry& entry);
+
+  // Tells WATCH, tracking and waiters.
+  void signal_change(DbIndex db, std::string_view key) noexcept { signal(db, key, true); }
+  // Publishes a keyspace event, if its class is on.
+  void notify(DbIndex db, EventClass kind, std::string_view event, std::string_view key) noexcept {
+    if (engine_.config().notify_keyspace_events.has(kind)) publish_event(db, event, key);
+  }
+
+  // Erases a key on the server's own account, with that event, and logs a DEL.
+  void drop(DbIndex db, Slot& slot, EventClass kind, std::string_view event);
+
+  // One database, or all. With `wait`, the memory is free on return unless a snapshot holds it.
+  void flush(std::optional<DbIndex> db, bool wait);
+  void swap(DbIndex a, DbIndex b);
+
+  // Expires keys and fields that are due, unprompted, for about as long as `limit` plain keys take.
+  void expire_due(std::size_t limit);
+  // After a command that gave so many keys and fields a deadline: expires more than that many of
+  // those that are due, so that writers cannot outrun `expire_due`.
+  [[gnu::noinline]] void keep_pace(std::size_t deadlines_given) noexcept;
+  // Before a database's keys are counted or listed. On a frozen clock, it looks up all that are
+  // due.
+  void expire_if_frozen(DbIndex db);
+
+  // While the AOF is replayed nothing expires.
+  bool is_replaying() const { return replaying_; }
+  void set_replaying(bool replaying) { replaying_ = replaying; }
+
+ private:
+  // What a slice of expiries is limited by: their number, or also the size of the values.
+  enum class Measure : std::uint8_t { count, work };
+
+  UnixTime first_live_deadline();
+  void expire_slice(UnixTime before, std::size_t limit, Measure measure);
+  void signal(DbIndex db, std::string_view key, bool by_client) noexcept;
+  [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot);
+  std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
+  [[gnu::noinline]] void publish_event(DbIndex db, std::string_view event,
+                                       std::string_view key) noexcept;
+
+  Engine& engine_;
+  Keyspace& keyspace_;
+  bool replaying_ = false;
+};
+
+}  // namespace inlay::detail

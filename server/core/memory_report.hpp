@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+
+#include "server/core/engine.hpp"
+#include "server/features/scripting/scripting.hpp"
+
+namespace inlay::detail {
+
+// Where a server's memory is, in bytes, for INFO and MEMORY. Made under the command lock.
+struct MemoryReport {
+  explicit MemoryReport(Engine& engine);
+
+  std::size_t dataset() const { return used - overhead; }
+  double dataset_percentage() const;
+  double peak_percentage() const;
+
+  std::size_t used;
+  std::size_t peak;
+  std::size_t startup;
+  std::size_t overhead;  // `startup`, and the indexes of keys and deadlines.
+  std::size_t keys = 0;
+  // These are not a part of `used`.
+  std::size_t clients = 0;
+  ScriptingFigures scripts;
+};
+
+// Of the whole process, or zero where the system does not tell.
+std::size_t resident_memory();
+std::size_t system_memory();
+
+// As "1.50M".
+std::string human_bytes(std::size_t bytes);
+
+}  // namespace inlay::detail

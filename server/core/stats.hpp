@@ -1,0 +1,97 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace inlay::detail {
+
+// Counts durations in buckets that are an eighth of a power of two wide.
+class Histogram {
+ public:
+  void add(std::chrono::nanoseconds duration);
+  std::uint64_t count() const { return count_up_to(std::chrono::nanoseconds::max()); }
+  // Of those whose whole bucket is within `limit`.
+  std::uint64_t count_up_to(std::chrono::nanoseconds limit) const;
+  // The upper end of the bucket that this share of the durations, from 0 to 100, do not pass.
+  std::chrono::nanoseconds percentile(double percent) const;
+
+ private:
+  std::array<std::uint64_t, 320> buckets_{};
+};
+
+struct CommandStats {
+  void add_timing(std::chrono::nanoseconds duration, bool with_histogram) noexcept;
+
+  std::uint64_t calls = 0;
+  std::uint64_t rejected = 0;
+  std::uint64_t failed = 0;
+  // Reading a precise clock costs as much as a GET, so only some calls are timed.
+  std::uint64_t timed_calls = 0;
+  std::chrono::nanoseconds timed_total{0};
+  std::unique_ptr<Histogram> histogram;
+};
+
+// Commands and bytes, in all or per second.
+struct Traffic {
+  double commands = 0;
+  double input_bytes = 0;
+  double output_bytes = 0;
+};
+
+// Gives rates without a timer, which would wake an idle server: each is the mean since an earlier
+// reading, at least a second ago if there is one.
+class TrafficMeter {
+ public:
+  using Time = std::chrono::steady_clock::time_point;
+
+  explicit TrafficMeter(Time start) : older_{start, {}}, newer_{start, {}} {}
+  Traffic read(Time now, const Traffic& totals);
+
+ private:
+  struct Reading {
+    Time time;
+    Traffic totals;
+  };
+
+  Reading older_;
+  Reading newer_;
+};
+
+// The counters that INFO shows and CONFIG RESETSTAT clears. Used under the command lock.
+struct Stats {
+  // Counts an error reply by its code.
+  void count_error(std::string_view text) noexcept;
+  void reset();
+
+  std::vector<CommandStats> commands;  // By command id.
+  std::map<std::string, std::uint64_t, std::less<>> errors;
+  std::uint64_t error_replies = 0;
+  std::uint64_t commands_processed = 0;
+  std::uint64_t keyspace_hits = 0;
+  std::uint64_t keyspace_misses = 0;
+  std::uint64_t expired_keys = 0;
+  std::uint64_t expired_fields = 0;
+  std::uint64_t evicted_keys = 0;
+  std::uint64_t evicted_scripts = 0;
+  std::uint64_t connections_received = 0;
+  std::uint64_t connections_rejected = 0;
+  std::uint64_t input_limit_disconnections = 0;
+  std::uint64_t output_limit_disconnections = 0;
+  std::uint64_t net_input_bytes = 0;
+  std::uint64_t net_output_bytes = 0;
+  std::uint64_t reads = 0;
+  std::uint64_t writes = 0;
+  std::uint64_t denied_auth = 0;
+  std::uint64_t denied_command = 0;
+  std::uint64_t denied_key = 0;
+  std::uint64_t denied_channel = 0;
+  TrafficMeter meter{std::chrono::steady_clock::now()};
+};
+
+}  // namespace inlay::detail

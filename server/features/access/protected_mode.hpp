@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "platform/peer_user.hpp"
+#include "server/config/config.hpp"
+
+namespace inlay::detail {
+
+// Why protected mode refuses a client of this machine that connects over TCP, if it does. It is
+// asked only while a client needs no password.
+std::optional<std::string_view> local_refusal(PeerUser peer, const Config& config);
+
+// The refusal of a client on another host.
+constexpr std::string_view kErrOtherHost =
+    "DENIED Redis is running in protected mode because protected mode is enabled and no password "
+    "is set for the default user. Only loopback and Unix socket connections are accepted. To let "
+    "other hosts in, set a password with 'requirepass', or set 'protected-mode no'.";
+
+}  // namespace inlay::detail

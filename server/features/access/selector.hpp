@@ -1,0 +1,87 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/core/command.hpp"
+#include "server/core/session.hpp"
+
+namespace inlay::detail {
+
+// An ACL rule that cannot be taken. `what()` gives the cause, and never holds the rule.
+class RuleError : public std::invalid_argument {
+ public:
+  using std::invalid_argument::invalid_argument;
+};
+
+constexpr const char* kRuleSyntax = "Syntax error";
+constexpr const char* kRuleUnknownName = "Unknown command or category name in ACL";
+
+// Why a command is not permitted. A later denial compares greater, as it came closer to passing.
+struct Denial {
+  enum class Reason : std::uint8_t { command, key, channel, auth };
+
+  Reason reason;
+  std::size_t index = 0;  // Of the argument at fault.
+
+  auto operator<=>(const Denial&) const = default;
+};
+
+// Whether a name or a pattern could not stand as one argument in a list of rules.
+bool has_separator(std::string_view text);
+
+// One set of permissions: commands, key patterns and channel patterns. A command must fit within a
+// single selector as a whole. Used under the command lock.
+class Selector {
+ public:
+  explicit Selector(bool all_channels);
+
+  // Throws RuleError.
+  void apply(std::string_view rule);
+
+  std::optional<Denial> check(const RegisteredCommand& command, Args args) const;
+  bool permits_channel(ChannelKind kind, std::string_view name) const;
+  bool reads_all_keys() const;
+  bool permits_everything() const;
+
+  // As the rules that would make them.
+  std::string describe_commands() const;
+  std::string describe_keys() const;
+  std::string describe_channels() const;
+  std::string describe() const;
+
+ private:
+  struct KeyPattern {
+    std::string glob;
+    bool read;
+    bool write;
+  };
+
+  void add_key_pattern(std::string_view rule);
+  void add_channel_pattern(std::string_view glob);
+  void set_all_commands(bool allowed);
+  void set_command(const RegisteredCommand& command, bool allowed);
+  void apply_command_rule(std::string_view rule);
+  void allow_first_argument(std::string_view name);
+  bool permits_command(const RegisteredCommand& command, Args args) const;
+  bool permits_key(std::string_view key, KeyFlags use) const;
+
+  std::vector<bool> commands_;  // By command id.
+  // For commands that are allowed only with certain first arguments.
+  std::map<std::size_t, std::vector<std::string>> first_arguments_;
+  bool starts_from_all_ = false;
+  std::vector<std::string> command_rules_;
+  bool all_keys_ = false;
+  std::vector<KeyPattern> keys_;
+  bool all_channels_;
+  std::vector<std::string> channels_;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "server/features/access/password_hash.hpp"
+#include "server/features/access/selector.hpp"
+
+namespace inlay::detail {
+
+constexpr std::string_view kDefaultUser = "default";
+
+// Rules as `User::apply` takes them: a selector that was split over several arguments is one again.
+struct Rules {
+  explicit Rules(Args args);
+
+  std::vector<std::string> rules;
+  std::optional<std::string_view> unclosed;  // The argument that opens a selector with no end.
+};
+
+// The arguments of a line of rules, which knows no quoting.
+std::vector<std::string_view> split_rules(std::string_view text);
+
+// An ACL user. It keeps only hashes of its passwords. Used under the command lock.
+class User {
+ public:
+  // Off, and permitted nothing. Throws RuleError for a name that could not be listed.
+  // `all_channels`, here and below, is whether a new selector starts with every channel.
+  User(std::string_view name, bool all_channels);
+
+  // Throws RuleError.
+  void apply(std::string_view rule, bool all_channels);
+
+  const std::string& name() const { return name_; }
+  bool is_enabled() const { return enabled_; }
+  bool needs_password() const { return !any_password_; }
+  bool accepts(const PasswordHash& password) const;
+
+  // Of the selectors' denials, the one that came closest to passing.
+  std::optional<Denial> check(const RegisteredCommand& command, Args args) const;
+  bool permits_channel(ChannelKind kind, std::string_view name) const;
+  bool permits_everything() const { return selectors_.front().permits_everything(); }
+
+  std::vector<std::string_view> flags() const;
+  const std::vector<PasswordHash>& passwords() const { return passwords_; }
+  // The first holds the rules outside parentheses.
+  const std::vector<Selector>& selectors() const { return selectors_; }
+  // Its name and rules, as they follow the argument "user" in a file.
+  std::string describe() const;
+
+ private:
+  void apply_password_rule(std::string_view rule);
+
+  std::string name_;
+  bool enabled_ = false;
+  bool any_password_ = false;
+  bool sanitize_payload_ = true;  // Only reported: payloads are always validated.
+  std::vector<PasswordHash> passwords_;
+  std::vector<Selector> selectors_;
+};
+
+}  // namespace inlay::detail

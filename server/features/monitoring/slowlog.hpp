@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <string>
+#include <vector>
+
+#include "server/core/command.hpp"
+#include "server/core/engine.hpp"
+
+namespace inlay::detail {
+
+// The latest slow commands, shortened and without their passwords. Used under the command lock.
+class SlowLog {
+ public:
+  struct Record {
+    std::int64_t id;
+    UnixTime time;
+    Micros took;
+    std::vector<std::string> args;
+    std::string client_address;
+    std::string client_name;
+  };
+
+  explicit SlowLog(Engine& engine) : engine_(engine) {}
+
+  // For a command that took at least the threshold.
+  void record(Session& session, const RegisteredCommand& command, Args args, Micros took) noexcept;
+  // The newest comes first.
+  const std::list<Record>& records() const { return records_; }
+  void clear() { records_.clear(); }
+
+ private:
+  Engine& engine_;
+  std::list<Record> records_;
+  std::int64_t next_id_ = 0;
+};
+
+}  // namespace inlay::detail

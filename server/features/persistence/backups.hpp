@@ -1,0 +1,80 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "server/core/engine.hpp"
+#include "server/features/persistence/background_task.hpp"
+#include "server/features/persistence/backoff.hpp"
+#include "server/features/persistence/backup_folder.hpp"
+#include "server/features/persistence/data_folder.hpp"
+#include "server/features/persistence/offsite_copies.hpp"
+
+namespace inlay::detail {
+
+// When cold backups are made. Once in each hour of the server's clock it asks for a snapshot, and
+// copies that on a thread that never takes the command lock. The host gets each daily copy on
+// another, so that a slow upload holds up neither the server nor the next backup. Used under the
+// command lock.
+class Backups {
+ public:
+  struct Destination {
+    std::string path;  // Empty for no backups.
+    std::unique_ptr<FolderLock> lock;
+    std::optional<BackupFolder> folder;
+  };
+
+  Backups(Engine& engine, DataFolder& data) : engine_(engine), data_(data), offsite_(engine) {}
+
+  // Claims `backup-dir`, or throws. Gives nothing if that has not changed.
+  std::optional<Destination> claim_destination();
+  void move_to(Destination destination) noexcept;
+
+  // Deals with what has finished, and asks for the next alarm.
+  void tick() noexcept;
+  bool wants_snapshot();
+  // The snapshot file has just been saved.
+  void snapshot_saved(bool is_empty) noexcept;
+
+  // Returns whether there was a copy to wait for.
+  bool wait_for_copy();
+  // Before the last save. From now on a backup that this run made of no data counts as missing.
+  void prepare_to_stop() noexcept;
+  // Finishes the copy that is running.
+  void stop() noexcept;
+  void release() noexcept { lock_.reset(); }
+  // Without the command lock, after `stop`.
+  void close() noexcept { offsite_.close(); }
+
+  // INFO's lines; none while backups are off.
+  std::string info() const;
+
+ private:
+  Hour this_hour() const;
+  bool is_missing(BackupFolder::Kind kind, Hour hour) const;
+  void start_copy(Hour hour, bool is_empty);
+  void conclude_copy() noexcept;
+  void note_failure(const std::exception& error) noexcept;
+
+  Engine& engine_;
+  DataFolder& data_;
+  std::string path_;
+  std::unique_ptr<FolderLock> lock_;
+  std::optional<BackupFolder> folder_;
+
+  std::optional<Hour> done_for_;
+  std::optional<UnixTime> last_backup_;
+  Backoff backoff_;
+
+  // The last backups that this run made of no data.
+  std::string empty_hourly_;
+  std::string empty_daily_;
+  bool is_stopping_ = false;
+
+  Hour copy_for_;
+  std::unique_ptr<BackgroundTask> copy_;
+  OffsiteCopies offsite_;
+};
+
+}  // namespace inlay::detail

@@ -1,0 +1,86 @@
+#include "server/features/persistence/offsite_copies.hpp"
+
+#include <fmt/core.h>
+
+#include <chrono>
+#include <utility>
+
+#include "server/core/event_loop.hpp"
+#include "server/features/persistence/failure_log.hpp"
+
+namespace inlay::detail {
+namespace {
+
+constexpr std::chrono::minutes kRetryDelay{1};
+constexpr std::string_view kFailed = "The off-site copy of a backup failed, and is tried again";
+
+}  // namespace
+
+void OffsiteCopies::look_in(const BackupFolder& folder) noexcept {
+  if (!is_wanted()) return;
+  try {
+    folder_.emplace(folder);
+    pending_ = folder.pending();
+  } catch (const std::exception& error) {
+    log_failure(engine_, kFailed, error);
+  }
+}
+
+void OffsiteCopies::withdraw(const std::string& daily) {
+  std::erase(pending_, daily);
+  if (copying_ == daily) copying_.clear();
+}
+
+void OffsiteCopies::tick() noexcept {
+  if (task_ && task_->finished()) conclude() ? backoff_.clear() : backoff_.note(engine_);
+  if (task_ || pending_.empty() || backoff_.holds_back(engine_, kRetryDelay)) return;
+  try {
+    start();
+  } catch (const std::exception& error) {
+    log_failure(engine_, kFailed, error);
+    backoff_.note(engine_);
+    backoff_.wake_after(engine_, kRetryDelay);
+  }
+}
+
+void OffsiteCopies::close() noexcept {
+  if (task_) conclude();
+  try {
+    while (!pending_.empty()) {
+      start();
+      if (!conclude()) return;
+    }
+  } catch (const std::exception& error) {
+    log_failure(engine_, kFailed, error);
+  }
+}
+
+std::string OffsiteCopies::info() const {
+  if (!is_wanted()) return {};
+  return fmt::format("backup_offsite_pending:{}\r\nbackup_offsite_status:{}\r\n", pending_.size(),
+                     backoff_ ? "err" : "ok");
+}
+
+void OffsiteCopies::start() {
+  copying_ = pending_.front();
+  task_ = std::make_unique<BackgroundTask>(
+      [this, path = copying_] { engine_.services().on_daily_backup(path); },
+      [this] { engine_.loop().wake(); });
+}
+
+// Waits for the callback, and returns whether it succeeded.
+bool OffsiteCopies::conclude() noexcept {
+  try {
+    std::exchange(task_, nullptr)->check();
+    if (!copying_.empty()) folder_->clear_pending(copying_);
+    std::erase(pending_, copying_);
+    return true;
+  } catch (const std::exception& error) {
+    log_failure(engine_, kFailed, error);
+  } catch (...) {
+    engine_.log(Verbosity::warning, kFailed);
+  }
+  return false;
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,379 @@
+#include "server/features/persistence/persistence.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+#include <vector>
+
+#include "server/core/event_loop.hpp"
+#include "server/features/blocking/blocking.hpp"
+#include "server/features/persistence/failure_log.hpp"
+#include "server/features/persistence/precedence.hpp"
+#include "server/features/persistence/snapshot_job.hpp"
+#include "server/features/scripting/scripting.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using namespace std::chrono_literals;
+using Job = Persistence::Job;
+
+constexpr Millis kWriteRetryDelay = 1s;
+constexpr Millis kFileCheckInterval = 1s;
+constexpr Millis kJobRetryDelay = 5s;
+// Keeps the time at which a rule is due within the clock's range.
+constexpr std::chrono::seconds kLongestRule = std::chrono::years(1000);
+
+// Each failed rewrite leaves one more increment, so those that are only tidying back off further.
+Millis tidying_retry_delay(std::uint64_t failures) {
+  return 30s * (1 << std::min<std::uint64_t>(failures, 7));
+}
+
+SnapshotExtras snapshot_extras(Engine& engine, Job job) {
+  return {.aux = {{"redis-ver", std::string(kRedisVersion)},
+                  {"redis-bits", "64"},
+                  {"ctime", std::to_string(to_unix_ms(engine.clock().now()) / 1000)},
+                  {"inlay-run-id", engine.run_id()},
+                  {"aof-base", job == Job::rewrite ? "1" : "0"}},
+          .functions = engine.scripting().library_sources()};
+}
+
+std::chrono::seconds seconds_since(RealTime start) {
+  return std::chrono::floor<std::chrono::seconds>(std::chrono::steady_clock::now() - start);
+}
+
+}  // namespace
+
+Persistence::Persistence(Engine& engine)
+    : engine_(engine),
+      data_(engine.services().files, engine.config()),
+      log_(engine, data_),
+      backups_(engine, data_) {}
+
+Persistence::~Persistence() = default;
+
+std::string Persistence::write_refusal() {
+  if (log_.failure().empty()) {
+    return "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to "
+           "persist "
+           "to disk. Commands that may modify the data set are disabled, because this instance is "
+           "configured to report errors during writes if RDB snapshotting fails "
+           "(stop-writes-on-bgsave-error option). Please check the Redis logs for details about "
+           "the "
+           "RDB error.";
+  }
+  // Someone is waiting for the disk, so the next commit looks whether it is back.
+  log_write_.clear();
+  review_soon();
+  return "MISCONF Errors writing to the AOF file: " + log_.failure();
+}
+
+void Persistence::before_flush_all() {
+  if (!is_running(Job::save)) return;
+  cancel();
+  review_soon();
+}
+
+void Persistence::after_flush_all() {
+  if (!serving_ || engine_.config().save.empty()) return;
+  save_flushed_data_ = true;
+  review_soon();
+}
+
+void Persistence::tick() {
+  if (!serving_) return;
+  if (running_ && running_->job->step()) engine_.wake_soon();
+  write_log();
+  if (running_ && running_->job->finished()) conclude_quietly();
+  backups_.tick();
+  review();
+  if (has_aof_waiters_ && !log_.needs_base() && log_.failure().empty()) resume_aof_waiters();
+}
+
+void Persistence::settle() {
+  if (!serving_ || engine_.scripting().is_busy()) return;
+  for (tick(); running_ || backups_.wait_for_copy(); tick()) {
+    if (running_) running_->job->run_to_end();
+  }
+}
+
+void Persistence::start(Job job) {
+  history(job).scheduled = false;
+  try {
+    launch(job, [this] { engine_.loop().wake(); });
+  } catch (const std::exception& error) {
+    note_failure(job, error);
+    throw;
+  }
+  engine_.wake_soon();
+}
+
+void Persistence::schedule(Job job) {
+  history(job).scheduled = true;
+  review_soon();
+}
+
+void Persistence::save_now() {
+  if (running_) {
+    running_->job->run_to_end();
+    conclude_quietly();
+  }
+  run_now(Job::save);
+}
+
+std::string Persistence::info() const {
+  std::string lines;
+  const auto add = [&lines](std::string_view name, const auto& value) {
+    lines += fmt::format("{}:{}\r\n", name, value);
+  };
+  const auto status = [](bool failed) { return failed ? "err" : "ok"; };
+  const auto running_for = [this](Job job) {
+    return is_running(job) ? seconds_since(running_->started).count() : -1;
+  };
+  const bool rewrite_waits =
+      rewrites_.scheduled || (log_.needs_base() && !is_running(Job::rewrite));
+
+  add("loading", 0);
+  add("async_loading", 0);
+  add("current_save_keys_processed", running_ ? running_->job->keys_saved() : 0);
+  add("current_save_keys_total", running_ ? running_->job->keys_total() : 0);
+  add("rdb_changes_since_last_save", engine_.dirty() - dirty_at_save_);
+  add("rdb_bgsave_in_progress", int{is_running(Job::save)});
+  add("rdb_last_save_time", to_unix_ms(last_save_) / 1000);
+  add("rdb_last_bgsave_status", status(saves_.backoff.count() > 0));
+  add("rdb_last_bgsave_time_sec", saves_.last_duration.count());
+  add("rdb_current_bgsave_time_sec", running_for(Job::save));
+  add("rdb_saves", saves_.started);
+  add("rdb_saves_consecutive_failures", saves_.backoff.count());
+  add("rdb_last_load_keys_expired", loaded_.keys_expired);
+  add("rdb_last_load_keys_loaded", loaded_.keys_loaded);
+  add("aof_enabled", int{log_.is_on()});
+  add("aof_rewrite_in_progress", int{is_running(Job::rewrite)});
+  add("aof_rewrite_scheduled", int{rewrite_waits});
+  add("aof_last_rewrite_time_sec", rewrites_.last_duration.count());
+  add("aof_current_rewrite_time_sec", running_for(Job::rewrite));
+  add("aof_last_bgrewrite_status", status(rewrites_.backoff.count() > 0));
+  add("aof_rewrites", rewrites_.started);
+  add("aof_rewrites_consecutive_failures", rewrites_.backoff.count());
+  add("aof_last_write_status", status(!log_.failure().empty()));
+  if (log_.is_on()) {
+    add("aof_current_size", log_.size());
+    add("aof_base_size", log_.base_size());
+    add("aof_pending_rewrite", int{rewrite_waits});
+    add("aof_buffer_length", log_.buffered());
+    add("aof_pending_bio_fsync", int{log_.awaits_sync()});
+  }
+  return lines + backups_.info();
+}
+
+bool Persistence::commit_and_review() noexcept {
+  if (!serving_) return log_.failure().empty();
+  write_log();
+  if (engine_.dirty() >= review_at_dirty_ || !log_.failure().empty() ||
+      (!running_ && log_.has_outgrown_its_base())) {
+    review();
+  }
+  return log_.failure().empty();
+}
+
+void Persistence::write_log() noexcept {
+  // Only a log that refuses writes may wait for its retry, and a sync may have mended it since.
+  const bool needs_retry = !log_.failure().empty() && !log_.has_gap();
+  if (!needs_retry || !log_write_.holds_back(engine_, kWriteRetryDelay)) {
+    log_.write(running_ && engine_.config().no_appendfsync_on_rewrite);
+    if (log_.buffered() == 0) {
+      log_write_.clear();
+      if (has_aof_waiters_ && !log_.needs_base()) engine_.wake_soon();
+    } else {
+      log_write_.note(engine_);
+      log_write_.wake_after(engine_, kWriteRetryDelay);
+    }
+  }
+  if (!log_.has_gap()) return;
+  if (is_running(Job::rewrite)) cancel();
+  log_.give_up();
+  log_write_.clear();
+}
+
+// Starts what is due, and asks to be called when more may be.
+void Persistence::review() noexcept {
+  if (engine_.scripting().is_busy()) return review_soon();
+  review_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
+  watch_files();
+  if (running_) return;  // Its end brings a tick.
+
+  if (std::exchange(save_flushed_data_, false)) {
+    try {
+      run_now(Job::save);
+    } catch (const std::exception& error) {
+      note_failure(Job::save, error);
+    }
+  }
+  // Saves and rewrites alternate, so that neither can keep the other out.
+  for (const Job job : {last_job_ == Job::save ? Job::rewrite : Job::save, last_job_}) {
+    const auto is_due = [&] { return job == Job::save ? is_save_due() : is_rewrite_due(); };
+    if (!is_due()) continue;
+    try {
+      return start(job);
+    } catch (const std::exception&) {
+      is_due();  // Asks for the alarm of the next attempt.
+    }
+  }
+}
+
+// Checks the files at most once a second, and only while the data changes.
+void Persistence::watch_files() noexcept {
+  if (!data_.is_claimed()) return;
+  if (engine_.dirty() != dirty_at_check_) {
+    const UnixTime now = engine_.clock().now();
+    const UnixTime due = files_checked_at_ + kFileCheckInterval;
+    if (now >= files_checked_at_ && now < due) return engine_.wake_at(PreciseTime(due));
+    files_checked_at_ = now;
+    dirty_at_check_ = engine_.dirty();
+    check_files();
+    if (log_.has_gap()) write_log();
+  }
+  review_at_dirty_ = std::min(review_at_dirty_, dirty_at_check_ + 1);
+}
+
+void Persistence::check_files() noexcept {
+  try {
+    log_.check_files(is_running(Job::rewrite));
+    if (log_.is_on() || engine_.config().save.empty() || saves_.backoff || !data_.is_gone()) return;
+    note_failure(Job::save, FileError(std::errc::no_such_file_or_directory, "find", data_.path()));
+  } catch (const std::exception&) {
+    // Files that cannot be seen are not gone, and the open ones still take writes.
+  }
+}
+
+bool Persistence::is_save_due() {
+  if (saves_.scheduled) return true;
+  if (saves_.backoff.holds_back(engine_, kJobRetryDelay)) return false;
+  // While it refuses writes, no rule can come true.
+  if (saves_are_failing() || backups_.wants_snapshot()) return true;
+
+  for (const SaveRule& rule : engine_.config().save) {
+    const std::uint64_t enough = dirty_at_save_ + std::max<std::int64_t>(rule.changes, 1);
+    if (engine_.dirty() < enough) {
+      review_at_dirty_ = std::min(review_at_dirty_, enough);
+      continue;
+    }
+    const UnixTime now = engine_.clock().now();
+    const UnixTime due = last_save_ + std::min(rule.after, kLongestRule);
+    if (now >= due || now < last_save_) return true;
+    engine_.wake_at(PreciseTime(due));
+  }
+  return false;
+}
+
+bool Persistence::is_rewrite_due() {
+  if (rewrites_.scheduled) return true;
+  const Backoff& backoff = rewrites_.backoff;
+  if (log_.needs_base()) return !backoff.holds_back(engine_, kJobRetryDelay);
+  return log_.has_outgrown_its_base() &&
+         !backoff.holds_back(engine_, tidying_retry_delay(backoff.count()));
+}
+
+void Persistence::launch(Job job, std::function<void()> wake) {
+  // A log that is off claims the folder itself, if it may be kept there.
+  if (job == Job::save || log_.is_on()) data_.claim();
+  SnapshotExtras extras = snapshot_extras(engine_, job);
+  SnapshotJob::Target target =
+      job == Job::save ? SnapshotJob::Target{.path = data_.snapshot_path()} : log_.begin_rewrite();
+  if (job == Job::save && log_.is_whole()) {
+    log_.cover(target);
+  } else if (job == Job::save) {
+    const std::string aof = loaded_aof_ ? *loaded_aof_ : Precedence(data_).durable_aof_state();
+    if (!aof.empty()) extras.aux.emplace_back(Precedence::kSupersedes, aof);
+  }
+  target.encoding = {engine_.config().rdbcompression, engine_.config().rdbchecksum};
+  try {
+    auto work = std::make_unique<SnapshotJob>(engine_.keyspace(), extras, data_.files(),
+                                              std::move(target), std::move(wake));
+    running_ = {job, std::chrono::steady_clock::now(), engine_.dirty(), std::move(work)};
+  } catch (...) {
+    if (job == Job::rewrite) log_.abandon_rewrite();
+    throw;
+  }
+  last_job_ = job;
+  ++history(job).started;
+}
+
+// Ends a job that has finished, and throws its failure.
+void Persistence::conclude() {
+  const Job kind = running_->kind;
+  const std::uint64_t dirty = running_->dirty;
+  const bool is_empty = running_->job->keys_total() == 0;
+  history(kind).last_duration = seconds_since(running_->started);
+  std::uint64_t size = 0;
+  try {
+    size = running_->job->result();
+  } catch (...) {
+    cancel();
+    throw;
+  }
+  running_.reset();
+  history(kind).backoff.clear();
+
+  if (kind == Job::rewrite) {
+    log_.finish_rewrite(size);
+    loaded_aof_.reset();
+    engine_.log(Verbosity::notice, "AOF rewritten");
+  } else {
+    last_save_ = engine_.clock().now();
+    dirty_at_save_ = dirty;
+    engine_.log(Verbosity::notice, "DB saved on disk");
+    backups_.snapshot_saved(is_empty);
+  }
+}
+
+void Persistence::conclude_quietly() noexcept {
+  const Job kind = running_->kind;
+  try {
+    conclude();
+  } catch (const std::exception& error) {
+    note_failure(kind, error);
+  }
+  // The sync that `no-appendfsync-on-rewrite` has put off.
+  write_log();
+}
+
+// Does a whole job before it returns, with no tick, and so without starting the event loop.
+void Persistence::run_now(Job job) {
+  review_soon();
+  launch(job, [] {});
+  running_->job->run_to_end();
+  conclude();
+}
+
+void Persistence::cancel() noexcept {
+  const bool was_rewrite = is_running(Job::rewrite);
+  running_.reset();
+  if (was_rewrite) log_.abandon_rewrite();
+}
+
+void Persistence::note_failure(Job job, const std::exception& error) noexcept {
+  history(job).backoff.note(engine_);
+  review_soon();
+  log_failure(engine_, job == Job::save ? "Saving failed" : "Rewriting the AOF failed", error);
+}
+
+void Persistence::resume_aof_waiters() {
+  has_aof_waiters_ = false;
+  std::vector<SessionId> waiters;
+  for (const auto& [id, session] : engine_.sessions()) {
+    const Wait* wait = session->wait.get();
+    if (wait != nullptr && !wait->postponed && session->last_command != nullptr &&
+        session->last_command->name == "waitaof") {
+      waiters.push_back(id);
+    }
+  }
+  for (const SessionId id : waiters) {
+    const auto found = engine_.sessions().find(id);
+    if (found != engine_.sessions().end()) engine_.blocking().resume(*found->second);
+  }
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,150 @@
+// How persistence starts, follows a change of its settings, and stops.
+
+#include <stdexcept>
+#include <utility>
+
+#include "server/features/persistence/failure_log.hpp"
+#include "server/features/persistence/persistence.hpp"
+#include "server/features/persistence/precedence.hpp"
+#include "server/features/persistence/recovery.hpp"
+#include "server/features/scripting/scripting.hpp"
+
+namespace inlay::detail {
+
+void Persistence::claim() {
+  const Config& config = engine_.config();
+  if (config.appendonly && config.dir.empty()) throw std::runtime_error(std::string(kAofNeedsDir));
+  if (config.appendonly || !config.save.empty()) data_.claim();
+  if (auto destination = backups_.claim_destination()) backups_.move_to(std::move(*destination));
+}
+
+void Persistence::load() {
+  const Config& config = engine_.config();
+  const bool writes_files = data_.is_claimed();
+  if (!writes_files) loaded_aof_ = config.dir.empty() ? "" : Precedence(data_).aof_state();
+  if (writes_files || !config.dir.empty()) {
+    const RecoveredData recovered = recover_data(engine_, data_);
+    loaded_ = recovered.counts;
+    if (config.appendonly && recovered.source == DataSource::aof_folder) {
+      log_.resume();
+    } else if (config.appendonly) {
+      log_.open_folder();
+      log_.turn_on();
+      run_now(Job::rewrite);
+      const std::string replaced = data_.single_aof_path();
+      if (data_.files().exists(replaced)) set_aside(engine_, data_.files(), replaced);
+    }
+    if (recovered.source != DataSource::nothing) {
+      const bool is_snapshot = recovered.source == DataSource::snapshot;
+      engine_.log(Verbosity::notice,
+                  "Data loaded from " +
+                      (is_snapshot ? data_.snapshot_path() : "the AOF in " + data_.path()));
+    }
+  }
+  rewrites_ = {};
+  last_save_ = engine_.clock().now();
+  dirty_at_save_ = dirty_at_check_ = engine_.dirty();
+  serving_ = was_loaded_ = true;
+  if (writes_files) {
+    backups_.tick();
+    review();
+  }
+}
+
+void Persistence::apply_config(const Config& /*previous*/) {
+  const Config& config = engine_.config();
+  const bool turns_log_on = config.appendonly && !log_.is_on();
+  if (data_.dir_has_changed() && (log_.is_on() || running_)) {
+    throw std::runtime_error("dir cannot change while the AOF is on or a snapshot is written");
+  }
+
+  // All that can fail comes first.
+  DataFolder::Place before = data_.place();
+  std::optional<Backups::Destination> destination;
+  try {
+    if (data_.dir_has_changed()) data_.follow_dir();
+    if (!config.save.empty() && !data_.is_claimed()) data_.claim();
+    if (auto claimed = backups_.claim_destination()) destination.emplace(std::move(*claimed));
+    if (turns_log_on && !is_running(Job::rewrite)) log_.open_folder();
+  } catch (...) {
+    data_.return_to(std::move(before));
+    throw;
+  }
+
+  if (data_.path() != before.path) loaded_aof_.emplace();
+  if (destination) backups_.move_to(std::move(*destination));
+  backups_.tick();
+  if (config.appendonly != log_.is_on()) {
+    if (is_running(Job::rewrite)) cancel();
+    rewrites_.backoff.clear();
+    turns_log_on ? log_.turn_on() : log_.turn_off();
+  }
+  review_soon();
+}
+
+bool Persistence::try_shut_down(ShutdownFlags flags) noexcept {
+  if (!serving_) return true;
+  cancel();
+  review_soon();
+  check_files();
+  log_.sync();
+  backups_.prepare_to_stop();
+  const std::exception_ptr failure = save_for_shutdown(flags);
+  backups_.stop();
+  if (failure && !flags.force) return false;
+
+  shutdown_failure_ = failure;
+  serving_ = false;
+  log_.close();
+  return true;
+}
+
+// Returns the first failure.
+std::exception_ptr Persistence::save_for_shutdown(ShutdownFlags flags) noexcept {
+  const auto attempt = [this](auto step) -> std::exception_ptr {
+    try {
+      step();
+      return nullptr;
+    } catch (const std::exception& error) {
+      log_failure(engine_, "The data could not be saved for the shutdown", error);
+      return std::current_exception();
+    }
+  };
+  const bool saves = flags.save || (!flags.nosave && !engine_.config().save.empty());
+
+  // A script that is stopped halfway must not leave its half in a snapshot.
+  if (engine_.scripting().is_busy() || engine_.scripting().was_cut_short()) {
+    const bool is_logged = log_.is_whole() && log_.failure().empty();
+    if (flags.nosave || is_logged || !(saves || log_.is_on())) return nullptr;
+    return attempt([] { throw std::runtime_error("a script is only half done"); });
+  }
+
+  // Each is tried even if the other fails, since either may be the only copy.
+  std::exception_ptr unlogged = attempt([this] { secure_log(); });
+  if (flags.nosave) return nullptr;
+  if (!saves && !backups_.wants_snapshot()) return unlogged;
+  std::exception_ptr unsaved = attempt([this] { run_now(Job::save); });
+  return unlogged || !saves ? unlogged : unsaved;
+}
+
+// Returns once the AOF, if it is on, holds all of the data durably.
+void Persistence::secure_log() {
+  if (!log_.is_on() || log_.is_durable()) return;
+  log_.give_up();
+  run_now(Job::rewrite);
+}
+
+void Persistence::release() noexcept {
+  if (serving_) return;
+  backups_.release();
+  data_.release();
+}
+
+void Persistence::close() noexcept {
+  // After a start that failed, there was no shutdown.
+  running_.reset();
+  release();
+  if (was_loaded_) backups_.close();
+}
+
+}  // namespace inlay::detail

@@ -1,0 +1,191 @@
+#include "server/features/scripting/script_runner.hpp"
+
+#include <fmt/format.h>
+
+#include "server/core/dispatcher.hpp"
+#include "server/features/access/access_control.hpp"
+#include "server/features/eviction/eviction.hpp"
+#include "server/features/persistence/persistence.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using lua::Dialect;
+using lua::ScriptFlag;
+
+// Letting others in takes a system call, which would slow a script down if done at every hook.
+constexpr Millis kYieldInterval{1};
+
+constexpr std::string_view busy_error_for(Dialect dialect) {
+  return dialect == Dialect::scripts
+             ? "BUSY Redis is busy running a script. You can only call SCRIPT KILL or SHUTDOWN "
+               "NOSAVE."
+             : "BUSY Redis is busy running a script. You can only call FUNCTION KILL or SHUTDOWN "
+               "NOSAVE.";
+}
+
+}  // namespace
+
+// The running script, for as long as this lives.
+struct ScriptRunner::Run {
+  Run(ScriptRunner& owner, Call& running_call, const Runnable& running_script)
+      : runner(owner), call(running_call), script(running_script) {
+    runner.run_ = this;
+  }
+  Run(const Run&) = delete;
+  Run& operator=(const Run&) = delete;
+  ~Run() {
+    runner.run_ = nullptr;
+    runner.busy_error_ = {};
+  }
+
+  ScriptRunner& runner;
+  Call& call;
+  const Runnable& script;
+  bool read_only = false;
+  bool over_maxmemory = false;
+  bool wrote = false;
+  bool killed = false;
+  bool failed = false;
+  // Taken at the first hook, so that most short scripts never read the clock.
+  std::optional<RealTime> started;
+  RealTime next_yield;
+};
+
+ScriptRunner::ScriptRunner(Engine& engine, std::string_view& busy_error)
+    : engine_(engine), busy_error_(busy_error) {
+  session_.origin = Origin::script;
+}
+
+void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count) {
+  const bool read_only_command = call.command().flags.any(kReadOnly);
+  const bool declared_read_only = script.flags && script.flags->has(ScriptFlag::no_writes);
+  if (read_only_command && script.flags && !declared_read_only) {
+    fail("ERR Can not execute a script with write flag using *_ro command.");
+  }
+  call.log_nothing();
+
+  Run run(*this, call, script);
+  run.read_only = read_only_command || declared_read_only;
+  // A script with flags was admitted or refused as a whole.
+  run.over_maxmemory =
+      !script.flags && call.config().maxmemory != 0 && engine_.eviction().is_over_limit();
+  session_.caller = &call.session();
+  session_.db = call.session().db;
+  session_.no_touch = call.session().no_touch;
+  set_logging_of_writes(true);
+  const Args args = call.args_from(3);
+  script.interpreter.run(
+      script.function, {script.name, args.first(key_count), args.subspan(key_count)}, call.reply());
+}
+
+std::optional<std::string> ScriptRunner::refusal(const RegisteredCommand* command, Args args) {
+  if (command == nullptr) return "ERR Unknown Redis command called from script";
+  if (!command->accepts(args.size())) {
+    return "ERR Wrong number of args calling Redis command from script";
+  }
+  if (command->flags.any(kNoScript)) return "ERR This Redis command is not allowed from script";
+  if (Session& client = session_.client(); client.restricted) {
+    if (auto denial = engine_.access().refusal(client, *command, args, AccessContext::lua)) {
+      return denial;
+    }
+  }
+  if (run_->read_only && command->flags.any(kWrite | kMayReplicate)) {
+    return "ERR Write commands are not allowed from read-only scripts.";
+  }
+  // Once it has written, a script is not stopped halfway.
+  if (run_->wrote) return std::nullopt;
+  if (command->flags.any(kWrite) && engine_.persistence().refuses_writes()) {
+    return engine_.persistence().write_refusal();
+  }
+  if (run_->over_maxmemory && command->flags.any(kDenyOom)) return std::string(kErrOverMaxmemory);
+  return std::nullopt;
+}
+
+void ScriptRunner::call(Args command, ReplyWriter& reply) {
+  Dispatcher& dispatcher = engine_.dispatcher();
+  const RegisteredCommand* found = dispatcher.commands().find(command);
+  if (const auto reason = refusal(found, command)) {
+    dispatcher.count_refusal(found, *reason);
+    return reply.error(*reason);
+  }
+  if (found->flags.any(kWrite)) run_->wrote = true;
+  session_.protocol = reply.protocol();
+  dispatcher.run_nested(session_, *found, command, reply);
+}
+
+lua::Permission ScriptRunner::check_permission(Args command) {
+  const RegisteredCommand* found = engine_.dispatcher().commands().find(command);
+  if (found == nullptr) return lua::Permission::unknown_command;
+  if (!found->accepts(command.size())) return lua::Permission::wrong_arity;
+  Session& client = session_.client();
+  return !client.restricted || engine_.access().permits(client, *found, command)
+             ? lua::Permission::granted
+             : lua::Permission::denied;
+}
+
+void ScriptRunner::set_logging_of_writes(bool enabled) { session_.unlogged = !enabled; }
+
+void ScriptRunner::count_error(std::string_view text, bool from_command) {
+  Stats& stats = engine_.stats();
+  if (!from_command) stats.count_error(text);
+  if (!std::exchange(run_->failed, true)) ++stats.commands[run_->call.command().id].failed;
+}
+
+bool ScriptRunner::keep_running() {
+  const RealTime now = std::chrono::steady_clock::now();
+  if (!run_->started) run_->started = now;
+  const Millis threshold = engine_.config().busy_reply_threshold;
+  const auto elapsed = std::chrono::duration_cast<Millis>(now - *run_->started);
+  if (threshold <= Millis(0) || elapsed < threshold || now < run_->next_yield) return !run_->killed;
+
+  if (busy_error_.empty()) {
+    engine_.log(Verbosity::warning,
+                fmt::format("Script {} is still running after {} ms; other clients get BUSY",
+                            run_->script.name, elapsed.count()));
+    busy_error_ = busy_error_for(run_->script.dialect);
+  }
+  engine_.yield_while_busy();
+  run_->next_yield = std::chrono::steady_clock::now() + kYieldInterval;
+  return !run_->killed;
+}
+
+void ScriptRunner::kill(Dialect dialect) {
+  if (run_ == nullptr) fail("NOTBUSY No scripts in execution right now.");
+  if (run_->wrote) {
+    fail(
+        "UNKILLABLE Sorry the script already executed write commands against the dataset. You can "
+        "either wait the script termination or kill the server in a hard way using the SHUTDOWN "
+        "NOSAVE command.");
+  }
+  if (dialect != run_->script.dialect) fail(busy_error_);
+  run_->killed = true;
+}
+
+bool ScriptRunner::abort() noexcept {
+  if (run_ == nullptr) return false;
+  run_->killed = true;
+  return run_->wrote;
+}
+
+std::optional<ScriptRunner::Status> ScriptRunner::running_function() const {
+  if (run_ == nullptr) return std::nullopt;
+  if (run_->script.dialect != Dialect::functions) fail(busy_error_);
+  const auto duration = std::chrono::steady_clock::now() - *run_->started;
+  return Status{run_->script.name, run_->call.args(), std::chrono::duration_cast<Millis>(duration)};
+}
+
+lua::Limits ScriptRunner::limits() const {
+  const Config& config = engine_.config();
+  return {.memory = static_cast<std::size_t>(config.lua_memory_limit),
+          .nesting = static_cast<std::size_t>(config.lua_max_nesting)};
+}
+
+std::uint64_t ScriptRunner::random() { return engine_.random().next(); }
+
+void ScriptRunner::log(lua::LogLevel level, std::string_view message) {
+  static_assert(static_cast<int>(lua::LogLevel::warning) == static_cast<int>(Verbosity::warning));
+  engine_.log(static_cast<Verbosity>(level), message);
+}
+
+}  // namespace inlay::detail

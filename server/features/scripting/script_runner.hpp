@@ -1,0 +1,69 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "lua/interpreter.hpp"
+#include "lua/script_backend.hpp"
+#include "server/core/call.hpp"
+#include "server/core/engine.hpp"
+
+namespace inlay::detail {
+
+// A script or a function, ready to run.
+struct Runnable {
+  lua::Dialect dialect;
+  lua::Interpreter& interpreter;
+  const lua::Function& function;
+  std::string_view name;
+  std::optional<lua::ScriptFlags> flags;  // Nothing for a script without a shebang.
+};
+
+// Runs one script at a time for a client: checks and dispatches the commands that it calls, and
+// once it has run for too long, lets other clients in to be told so or to kill it. Used under the
+// gate.
+class ScriptRunner final : public lua::ScriptBackend {
+ public:
+  struct Status {
+    std::string_view name;
+    Args command;
+    Millis duration;
+  };
+
+  // `busy_error` is set for as long as a script is busy.
+  ScriptRunner(Engine& engine, std::string_view& busy_error);
+
+  // The call's arguments from the third on are the count of keys, the keys and the arguments.
+  void run(Call& call, const Runnable& script, std::size_t key_count);
+
+  // For SCRIPT KILL and FUNCTION KILL. Fails the command if there is nothing that it may kill.
+  void kill(lua::Dialect dialect);
+  // True if that ends a script that has written.
+  bool abort() noexcept;
+  // For FUNCTION STATS, which fails while a script from EVAL is busy.
+  std::optional<Status> running_function() const;
+
+  void call(Args command, ReplyWriter& reply) override;
+  lua::Permission check_permission(Args command) override;
+  void set_logging_of_writes(bool enabled) override;
+  void count_error(std::string_view text, bool from_command) override;
+  bool keep_running() override;
+  lua::Limits limits() const override;
+  std::uint64_t random() override;
+  void log(lua::LogLevel level, std::string_view message) override;
+
+ private:
+  struct Run;
+
+  std::optional<std::string> refusal(const RegisteredCommand* command, Args args);
+
+  Engine& engine_;
+  std::string_view& busy_error_;
+  Session session_;
+  Run* run_ = nullptr;
+};
+
+}  // namespace inlay::detail

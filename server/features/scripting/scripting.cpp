@@ -1,0 +1,98 @@
+#include "server/features/scripting/scripting.hpp"
+
+#include "server/features/scripting/function_registry.hpp"
+#include "server/features/scripting/script_cache.hpp"
+#include "server/features/scripting/script_runner.hpp"
+#include "server/features/scripting/shebang.hpp"
+
+namespace inlay::detail {
+namespace {
+
+// Nothing if the script declares none, or if the command is going to fail.
+std::optional<lua::ScriptFlags> declared_flags(const Scripting& scripting, std::string_view command,
+                                               std::string_view script) {
+  if (command.starts_with("fcall")) {
+    const FunctionRegistry* functions = scripting.existing_functions();
+    const lua::Registration* function = functions != nullptr ? functions->find(script) : nullptr;
+    return function != nullptr ? std::optional(function->flags) : std::nullopt;
+  }
+  if (command.starts_with("evalsha")) {
+    const ScriptCache* scripts = scripting.existing_scripts();
+    const Script* cached = scripts != nullptr ? scripts->peek(script) : nullptr;
+    return cached != nullptr ? cached->flags : std::nullopt;
+  }
+  try {
+    return command.starts_with("eval") ? parse_script(script).flags : std::nullopt;
+  } catch (const lua::ScriptError&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Scripting::Scripting(Engine& engine) : engine_(engine) {}
+Scripting::~Scripting() = default;
+
+void Scripting::abort() noexcept {
+  if (runner_ && runner_->abort()) cut_short_ = true;
+}
+
+CommandFlags Scripting::flags_of(const RegisteredCommand& command, Args args) const {
+  const auto declared =
+      args.size() > 1 ? declared_flags(*this, command.name, args[1]) : std::nullopt;
+  if (!declared) return command.flags;
+  const CommandFlags flags{command.flags.bits & ~kMayReplicate.bits};
+  if (declared->has(lua::ScriptFlag::no_writes)) return flags;
+  return declared->has(lua::ScriptFlag::allow_oom) ? flags | kWrite : flags | kWrite | kDenyOom;
+}
+
+std::vector<std::string> Scripting::library_sources() const {
+  std::vector<std::string> sources;
+  if (!functions_) return sources;
+  for (const auto& [name, library] : functions_->libraries()) sources.push_back(library.source);
+  return sources;
+}
+
+void Scripting::set_libraries(std::span<const std::string> sources) {
+  if (sources.empty()) return flush_functions();
+  functions().restore(sources, LibraryPolicy::flush, kStoredLibraryTimeout);
+}
+
+ScriptingFigures Scripting::figures() const {
+  ScriptingFigures figures;
+  if (scripts_) {
+    figures.cached_scripts = scripts_->size();
+    figures.script_vm_memory = scripts_->interpreter().memory_used();
+    figures.script_sources = scripts_->source_bytes();
+  }
+  if (functions_) {
+    figures.libraries = functions_->libraries().size();
+    figures.functions = functions_->function_count();
+    figures.function_vm_memory = functions_->interpreter().memory_used();
+    figures.function_sources = functions_->source_bytes();
+  }
+  return figures;
+}
+
+ScriptRunner& Scripting::runner() {
+  if (!runner_) runner_ = std::make_unique<ScriptRunner>(engine_, busy_error_);
+  return *runner_;
+}
+
+ScriptCache& Scripting::scripts() {
+  if (!scripts_) {
+    scripts_ =
+        std::make_unique<ScriptCache>(runner(), kRedisVersion, engine_.stats().evicted_scripts);
+  }
+  return *scripts_;
+}
+
+FunctionRegistry& Scripting::functions() {
+  if (!functions_) functions_ = std::make_unique<FunctionRegistry>(runner(), kRedisVersion);
+  return *functions_;
+}
+
+void Scripting::flush_scripts() { scripts_.reset(); }
+void Scripting::flush_functions() { functions_.reset(); }
+
+}  // namespace inlay::detail

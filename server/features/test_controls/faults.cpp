@@ -1,0 +1,108 @@
+#include "server/features/test_controls/faults.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "server/core/command_table.hpp"
+#include "server/core/errors.hpp"
+#include "server/core/glob.hpp"
+
+namespace inlay::detail {
+namespace {
+
+bool names(const Fault& fault, const RegisteredCommand& command) {
+  return fault.command == command.name ||
+         (command.parent != nullptr && fault.command == command.parent->name);
+}
+
+bool has_key(const Fault& fault, const RegisteredCommand& command, Args args) {
+  return command.accepts(args.size()) &&
+         std::ranges::any_of(keys_of(command, args), [&](KeyUse key) {
+           return !key.flags.any(kNotKey) && glob_matches(fault.key, args[key.index]);
+         });
+}
+
+bool matches(const Fault& fault, const RegisteredCommand& command, Args args) {
+  return (fault.command.empty() || names(fault, command)) &&
+         (fault.key.empty() || has_key(fault, command, args));
+}
+
+// How many of the fault's matches this command stands for: EXEC can stand for those in its queue.
+std::uint64_t count_matches(const Fault& fault, const Session& session,
+                            const RegisteredCommand& command, Args args, Phase phase) {
+  if (!fault.client.empty() && fault.client != session.name) return 0;
+  if (phase == Phase::handshake && !names(fault, command)) return 0;
+
+  const Transaction& transaction = session.transaction;
+  const bool is_exec = transaction.open && command.name == "exec";
+  if (is_exec && names(fault, command) && !fault.key.empty()) {
+    return std::ranges::any_of(transaction.queue,
+                               [&](const Transaction::Queued& queued) {
+                                 return has_key(fault, *queued.command, queued.args.view());
+                               })
+               ? 1
+               : 0;
+  }
+
+  std::uint64_t count = matches(fault, command, args) ? 1 : 0;
+  if (fault.kind != Fault::Kind::drop_reply) return count;
+  // Closing the connection before EXEC would lose the transaction's writes along with the reply.
+  if (transaction.open && !command.flags.any(kNotQueued)) return 0;
+  if (command.name == "multi" && !names(fault, command)) return 0;
+  if (is_exec) {
+    for (const auto& queued : transaction.queue) {
+      if (matches(fault, *queued.command, queued.args.view())) ++count;
+    }
+  }
+  return count;
+}
+
+bool can_have_keys(const RegisteredCommand& command) {
+  const auto finds_keys = [](const KeySpec& spec) {
+    return spec.begin != KeySpec::Begin::none && !spec.flags.any(kNotKey);
+  };
+  return command.name == "exec" || command.find_keys != nullptr ||
+         std::ranges::any_of(command.keys, finds_keys) ||
+         std::ranges::any_of(command.subcommands, [&](const RegisteredCommand* subcommand) {
+           return std::ranges::any_of(subcommand->keys, finds_keys);
+         });
+}
+
+}  // namespace
+
+void Faults::add(Fault fault) {
+  if (fault.kind == Fault::Kind::error && fault.text.empty())
+    fail("ERR an error fault needs a text");
+  if (fault.delay.count() < 0) fail("ERR a delay cannot be negative");
+  if (fault.times == 0U) fail("ERR a fault must fire at least once");
+  if (std::ranges::any_of(fault.client, [](char c) { return c < '!' || c > '~'; })) {
+    fail("ERR no client can have the name '" + fault.client + "'");
+  }
+  if (!fault.command.empty()) {
+    std::ranges::replace(fault.command, ' ', '|');
+    const RegisteredCommand* command = CommandTable::instance().named(fault.command);
+    if (command == nullptr) fail("ERR unknown command '" + fault.command + "'");
+    fault.command = command->name;
+    if (fault.command.starts_with("inlay")) fail("ERR faults do not apply to INLAY");
+    if (!fault.key.empty() && !can_have_keys(*command)) {
+      fail("ERR '" + fault.command + "' has no keys, so the fault would never fire");
+    }
+  }
+  faults_.push_back(std::move(fault));
+}
+
+std::optional<Fault> Faults::fire(const Session& session, const RegisteredCommand& command,
+                                  Args args, Phase phase) {
+  for (auto fault = faults_.begin(); fault != faults_.end(); ++fault) {
+    const std::uint64_t count = count_matches(*fault, session, command, args, phase);
+    const std::uint64_t passed = std::min(count, fault->after);
+    fault->after -= passed;
+    if (passed == count) continue;
+    Fault fired = *fault;
+    if (fault->times && --*fault->times == 0) faults_.erase(fault);
+    return fired;
+  }
+  return std::nullopt;
+}
+
+}  // namespace inlay::detail

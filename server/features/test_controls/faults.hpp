@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "inlay/testing.hpp"
+#include "server/core/command.hpp"
+#include "server/core/session.hpp"
+#include "server/features/test_controls/handshakes.hpp"
+
+namespace inlay::detail {
+
+// The faults that are waiting for their commands. Used under the command lock.
+class Faults {
+ public:
+  // Fails as a command does if the fault could never fire.
+  void add(Fault fault);
+  void clear() { faults_.clear(); }
+  const std::vector<Fault>& all() const { return faults_; }
+
+  // Counts the command against each fault that matches, up to the first that fires.
+  std::optional<Fault> fire(const Session& session, const RegisteredCommand& command, Args args,
+                            Phase phase);
+
+ private:
+  std::vector<Fault> faults_;
+};
+
+}  // namespace inlay::detail

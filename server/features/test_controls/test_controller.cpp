@@ -1,0 +1,331 @@
+#include "server/features/test_controls/test_controller.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <map>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "server/core/dispatcher.hpp"
+#include "server/core/event_loop.hpp"
+#include "server/features/access/access_control.hpp"
+#include "server/features/blocking/blocking.hpp"
+#include "server/features/blocking/pause.hpp"
+#include "server/features/monitoring/slowlog.hpp"
+#include "server/features/persistence/persistence.hpp"
+#include "server/features/pubsub/pubsub.hpp"
+#include "server/features/scripting/scripting.hpp"
+#include "server/features/test_controls/checkpoint.hpp"
+#include "server/features/test_controls/command_log.hpp"
+#include "server/features/test_controls/faults.hpp"
+#include "server/features/test_controls/handshakes.hpp"
+#include "server/features/transactions/transactions.hpp"
+
+namespace inlay::detail {
+namespace {
+
+// The clock stays where sums of times cannot overflow.
+constexpr UnixTime kLatestTime = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
+constexpr std::string_view kErrClockRange =
+    "ERR the clock must stay between the years 1970 and 9999";
+
+RealTime real_time_after(Millis span) {
+  return std::chrono::steady_clock::now() + std::min<Millis>(span, std::chrono::years(100));
+}
+
+bool is_control(const RegisteredCommand* command) {
+  return command != nullptr && command->name.starts_with("inlay");
+}
+
+}  // namespace
+
+struct TestController::State {
+  struct Outage {
+    RealTime end;
+    DataFate data;
+  };
+  struct Delay {
+    RealTime end;
+    OwnedArgs args;  // The session's own copy is gone by the time of `forget`.
+  };
+  using Alarms = std::map<SessionId, RealTime>;
+
+  Faults faults;
+  Handshakes handshakes;
+  CommandLog log;
+  std::map<std::string, Checkpoint, std::less<>> checkpoints;
+  std::optional<Outage> outage;
+  std::map<SessionId, Delay> delayed;
+  std::set<SessionId> losing_reply;
+  Alarms waiting_for_clients;
+  std::size_t threads_waiting_for_clients = 0;
+  std::condition_variable_any clients_changed;
+};
+
+TestController::TestController(Engine& engine)
+    : engine_(engine), first_config_(std::make_unique<Config>(engine.config())) {
+  if (engine.config().enable_test_commands) activate();
+}
+
+TestController::~TestController() = default;
+
+void TestController::activate() {
+  if (!active()) state_ = std::make_unique<State>();
+}
+
+Faults& TestController::faults() { return state_->faults; }
+CommandLog& TestController::log() { return state_->log; }
+
+bool TestController::takes(Session& session, const RegisteredCommand& command, Args args,
+                           ReplyWriter& reply, bool resumed) {
+  if (resumed) return false;
+  const Phase phase = state_->handshakes.advance(session.id, command);
+  // No fault can lock a test out of its controls.
+  if (is_control(&command)) return false;
+  log().record(session, command, args);
+  if (faults().all().empty()) return false;
+  const std::optional<Fault> fault = faults().fire(session, command, args, phase);
+  if (!fault) return false;
+  switch (fault->kind) {
+    case Fault::Kind::error:
+      engine_.dispatcher().refuse_as_is(session, &command, fault->text, reply);
+      break;
+    case Fault::Kind::disconnect: engine_.close_session(session); break;
+    case Fault::Kind::drop_reply: state_->losing_reply.insert(session.id); return false;
+    case Fault::Kind::delay: {
+      const RealTime end = real_time_after(fault->delay);
+      state_->delayed.insert_or_assign(session.id, State::Delay{end, OwnedArgs(args)});
+      try {
+        engine_.blocking().postpone(session, args);
+      } catch (...) {
+        state_->delayed.erase(session.id);
+        throw;
+      }
+      engine_.wake_at(end);
+      break;
+    }
+  }
+  return true;
+}
+
+void TestController::command_finished(Session& session) noexcept {
+  if (!session.is_waiting() && state_->losing_reply.erase(session.id) > 0) {
+    if (session.reply_mode == ReplyMode::on) session.connection->replies().discard_reply();
+    session.closing = true;
+  }
+  if (state_->threads_waiting_for_clients > 0) state_->clients_changed.notify_all();
+  if (!state_->waiting_for_clients.empty() && !is_control(session.last_command))
+    engine_.wake_soon();
+}
+
+void TestController::forget(Session& session) noexcept {
+  if (!active()) return;
+  const auto delay = state_->delayed.extract(session.id);
+  if (!delay.empty() && !session.drop_output && !engine_.is_stopped()) {
+    engine_.dispatcher().resume(session, delay.mapped().args.view());
+    engine_.blocking().forget(session);
+    engine_.pause().forget(session);
+    engine_.wake_soon();  // No reply follows, so a tick has to commit the change.
+  }
+  state_->handshakes.forget(session.id);
+  state_->losing_reply.erase(session.id);
+  state_->waiting_for_clients.erase(session.id);
+}
+
+bool TestController::is_delayed(const Session& session) const {
+  return active() && !session.closing && state_->delayed.contains(session.id);
+}
+
+bool TestController::end_delay(Session& session) noexcept {
+  if (!is_delayed(session)) return false;
+  state_->delayed.erase(session.id);
+  engine_.blocking().resume(session);
+  return true;
+}
+
+void TestController::tick() {
+  if (!active()) return;
+  const RealTime now = std::chrono::steady_clock::now();
+  if (const auto outage = state_->outage) {
+    outage->end <= now ? end_outage(outage->data) : engine_.wake_at(outage->end);
+  }
+  // What a resumed command does may change these maps, so copies are walked.
+  std::multimap<RealTime, SessionId> delays;
+  for (const auto& [id, delay] : state_->delayed) delays.emplace(delay.end, id);
+  for (const auto& [end, id] : delays) {
+    if (end > now) {
+      engine_.wake_at(end);
+    } else if (state_->delayed.contains(id)) {
+      end_delay(*engine_.sessions().at(id));
+    }
+  }
+  for (const auto& [id, when] : State::Alarms(state_->waiting_for_clients)) {
+    Session& session = *engine_.sessions().at(id);
+    const auto still_waits = [&] {
+      return session.is_waiting() && is_control(session.last_command);
+    };
+    if (still_waits()) engine_.blocking().resume(session);
+    if (still_waits() && when <= now) engine_.blocking().time_out(session);
+    still_waits() ? engine_.wake_at(when)
+                  : static_cast<void>(state_->waiting_for_clients.erase(id));
+  }
+}
+
+void TestController::settle() {
+  engine_.persistence().end_unit();
+  engine_.settle();
+}
+
+// A key's deadline is a date, but a timeout is a span, which a move back must not lengthen.
+void TestController::settle_after_move(PreciseTime before) {
+  if (const Micros span = before - engine_.clock().precise(); span > Micros(0)) {
+    engine_.blocking().clock_went_back(span);
+    engine_.pause().clock_went_back(span);
+    for (const auto& [id, session] : engine_.sessions()) {
+      session->created -= std::chrono::floor<Millis>(span);
+      session->last_active -= std::chrono::floor<Millis>(span);
+    }
+  }
+  settle();
+}
+
+void TestController::freeze_clock() {
+  engine_.clock().freeze();
+  settle();
+}
+
+void TestController::resume_clock() {
+  engine_.clock().resume();
+  settle();
+}
+
+void TestController::advance_clock(Millis span) {
+  if (span < Millis(0)) fail("ERR the clock advances only forwards; set it to go back");
+  if (span >= kLatestTime - engine_.clock().now()) fail(kErrClockRange);
+  engine_.clock().set(engine_.clock().precise() + span);
+  settle();
+}
+
+void TestController::set_clock(UnixTime time) {
+  if (time < UnixTime() || time >= kLatestTime) fail(kErrClockRange);
+  const PreciseTime before = engine_.clock().precise();
+  engine_.clock().set(time);
+  settle_after_move(before);
+}
+
+bool TestController::is_in_outage() const { return active() && state_->outage; }
+
+void TestController::begin_outage(std::optional<Millis> length, DataFate data) {
+  state_->outage = {length ? real_time_after(*length) : RealTime::max(), data};
+  engine_.wake_at(state_->outage->end);
+  engine_.loop().stop_listening();
+  for (const auto& entry : engine_.sessions()) engine_.close_session(*entry.second);
+}
+
+void TestController::end_outage(DataFate data) {
+  if (!is_in_outage()) fail("ERR there is no outage to end");
+  if (data == DataFate::lost) {
+    erase_all_data(engine_);
+    engine_.scripting().flush_scripts();
+    engine_.persistence().end_unit();
+  }
+  engine_.loop().listen();
+  state_->outage.reset();
+}
+
+void TestController::save_checkpoint(std::string_view name) {
+  state_->checkpoints.insert_or_assign(std::string(name), Checkpoint(engine_));
+}
+
+void TestController::restore_checkpoint(std::string_view name) {
+  const auto found = state_->checkpoints.find(name);
+  if (found == state_->checkpoints.end())
+    fail("ERR no checkpoint is named '" + std::string(name) + "'");
+  const PreciseTime before = engine_.clock().precise();
+  found->second.restore(engine_);
+  settle_after_move(before);
+}
+
+// Closes each connection that is in the middle of something, which would otherwise go on among the
+// next test's data.
+void TestController::end_client_activity() {
+  state_->delayed.clear();
+  state_->losing_reply.clear();
+  for (const auto& [id, session] : engine_.sessions()) {
+    if (session == engine_.dispatcher().current()) {
+      engine_.watches().forget(*session);
+    } else if (session->is_waiting()) {
+      // Many clients send a command again if the connection closes without an answer to it.
+      session->closing = true;
+      engine_.blocking().interrupt(*session, [](Call&) { fail("UNBLOCKED the server was reset"); });
+    } else if (session->transaction.open || !session->watched.empty() || session->is_subscribed() ||
+               session->connection->describe().input_bytes > 0) {
+      engine_.close_session(*session);
+    }
+    // An in-process client detaches only at its next call, and PUBLISH must not count it until
+    // then. The broken watch tells its transport that the connection has lost state.
+    if (session->closing && session->is_subscribed()) session->watch_broken = true;
+    engine_.pubsub().forget(*session);
+  }
+}
+
+void TestController::reset() {
+  end_client_activity();
+  Config& config = engine_.config();
+  const Config previous = std::exchange(config, *first_config_);
+  if (config.port == 0) config.port = previous.port;
+  engine_.apply_config(previous);
+  engine_.access().reset();
+  engine_.loop().wake();  // For the loop to follow the settings.
+  if (is_in_outage()) end_outage(DataFate::kept);
+
+  erase_all_data(engine_);
+  engine_.scripting().flush_scripts();
+  const PreciseTime before = engine_.clock().precise();
+  engine_.clock().reset();
+  engine_.pause().end();
+  seed(fresh_seed());
+  engine_.slowlog().clear();
+  engine_.stats().reset();
+  faults().clear();
+  log().clear();
+  state_->checkpoints.clear();
+  settle_after_move(before);
+}
+
+void TestController::seed(std::uint64_t seed) {
+  // A snapshot's cursors would not survive the new order.
+  engine_.persistence().settle();
+  engine_.random() = Random(seed);
+  engine_.heap().set_hash_seed(engine_.random().next());
+  engine_.keyspace().for_each([](DbIndex, Database& database) { database.reseed(); });
+}
+
+bool TestController::is_reached(const ClientCount& wanted) const {
+  const auto belongs = [&](const auto& entry) {
+    Session& session = *entry.second;
+    if (session.closing) return false;
+    if (wanted.kind == ClientCount::Kind::blocked)
+      return session.is_waiting() && !is_control(session.last_command);
+    if (!wanted.channel) return session.is_subscribed();
+    return std::ranges::any_of(session.subscriptions,
+                               [&](const auto& names) { return names.contains(*wanted.channel); });
+  };
+  return std::cmp_greater_equal(std::ranges::count_if(engine_.sessions(), belongs), wanted.count);
+}
+
+void TestController::recheck(Session& session, Millis timeout) {
+  engine_.wake_at(
+      state_->waiting_for_clients.try_emplace(session.id, real_time_after(timeout)).first->second);
+}
+
+bool TestController::wait_for(const ClientCount& wanted, Millis timeout) {
+  ++state_->threads_waiting_for_clients;
+  const bool reached = state_->clients_changed.wait_until(engine_.lock(), real_time_after(timeout),
+                                                          [&] { return is_reached(wanted); });
+  --state_->threads_waiting_for_clients;
+  return reached;
+}
+
+}  // namespace inlay::detail
