@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "inlay/server.hpp"
+#include "server/api/assembly.hpp"
 #include "server/api/local_client.hpp"
 #include "server/core/engine.hpp"
 
@@ -56,8 +57,8 @@ class Subject {
     }
   }
 
-  std::shared_ptr<Engine> engine =
-      std::make_shared<Engine>(Config{.listen = false}, Services{.frozen_at = PreciseTime()});
+  std::shared_ptr<Engine> engine = std::make_shared<Engine>(
+      detail::standard_registry(), Config{.listen = false}, Services{.frozen_at = PreciseTime()});
   Client client = connect_locally(engine);
 
  private:

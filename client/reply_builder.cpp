@@ -8,16 +8,30 @@
 
 namespace inlay::detail {
 
-void ReplyBuilder::begin_reply() noexcept {
-  replies_before_ = replies_.size();
-  bytes_before_ = bytes_;
+void ReplyBuilder::mark(Level level) noexcept {
+  if (level == Level::reply) {
+    replies_before_ = replies_.size();
+    bytes_before_ = bytes_;
+  } else if (open_.empty()) {
+    element_ = {replies_.size(), bytes_};
+  } else {
+    element_ = {replies_.size(), bytes_, open_[0].reply->elements_.size(), open_[0].missing};
+  }
 }
 
-void ReplyBuilder::discard_reply() noexcept {
+void ReplyBuilder::rewind(Level level) noexcept {
+  const ElementStart start =
+      level == Level::reply ? ElementStart{replies_before_, bytes_before_} : element_;
   open_.clear();
-  replies_.resize(std::min(replies_.size(), replies_before_));
-  if (std::exchange(has_placed_, false)) *place_ = Reply();
-  bytes_ = bytes_before_;
+  replies_.resize(std::min(replies_.size(), start.replies));
+  bytes_ = start.bytes;
+  if (start.missing > 0) {
+    Reply& outer = place_ != nullptr ? *place_ : replies_.back();
+    outer.elements_.resize(std::min(outer.elements_.size(), start.siblings));
+    open_.push_back({&outer, start.missing});  // It has had room for this before.
+  } else if (std::exchange(has_placed_, false)) {
+    *place_ = Reply();
+  }
 }
 
 // The nil value that the next write fills.
@@ -56,24 +70,6 @@ void ReplyBuilder::aggregate(Aggregate kind, std::size_t size) {
   if (elements == 0) return;
   reply.elements_.reserve(std::min(elements, kMaxReserved));
   open_.push_back({&reply, elements});
-}
-
-void write_reply(const Reply& reply, ReplyWriter& out) {
-  switch (reply.type()) {
-    case Reply::Type::nil: return out.null();
-    case Reply::Type::status: return out.status(reply.string());
-    case Reply::Type::error: return out.error(reply.string());
-    case Reply::Type::integer: return out.integer(reply.integer());
-    case Reply::Type::string: return out.bulk(reply.string());
-    case Reply::Type::real: return out.real(reply.real());
-    case Reply::Type::boolean: return out.boolean(reply.integer() != 0);
-    case Reply::Type::big_number: return out.big_number(reply.string());
-    case Reply::Type::array: out.array(reply.array().size()); break;
-    case Reply::Type::map: out.map(reply.array().size() / 2); break;
-    case Reply::Type::set: out.set(reply.array().size()); break;
-    case Reply::Type::push: out.push(reply.array().size()); break;
-  }
-  for (const Reply& element : reply.array()) write_reply(element, out);
 }
 
 }  // namespace inlay::detail

@@ -39,15 +39,22 @@ class ReplyBuilder final : public ReplyWriter {
   void null() override { add(Reply::Type::nil); }
   void null_array() override { add(Reply::Type::nil); }
 
-  void begin_reply() noexcept override;
-  void discard_reply() noexcept override;
-
  private:
   struct OpenAggregate {
     Reply* reply;
     std::size_t missing;
   };
 
+  // Where an element starts. The reply around it is the last one then, or the placed one.
+  struct ElementStart {
+    std::size_t replies = 0;
+    std::size_t bytes = 0;
+    std::size_t siblings = 0;
+    std::size_t missing = 0;  // Zero if no aggregate was open.
+  };
+
+  void mark(Level level) noexcept override;
+  void rewind(Level level) noexcept override;
   void aggregate(Aggregate kind, std::size_t size) override;
   void resp3_boolean(bool value) override { add(Reply::Type::boolean).integer_ = value ? 1 : 0; }
   void resp3_double(std::string_view text) override { add_text(Reply::Type::real, text); }
@@ -68,10 +75,8 @@ class ReplyBuilder final : public ReplyWriter {
   std::size_t bytes_ = 0;
   std::size_t replies_before_ = 0;
   std::size_t bytes_before_ = 0;
+  ElementStart element_;
   std::size_t reply_limit_ = std::numeric_limits<std::size_t>::max();
 };
-
-// Writes a reply out again, in the writer's protocol.
-void write_reply(const Reply& reply, ReplyWriter& out);
 
 }  // namespace inlay::detail

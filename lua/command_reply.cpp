@@ -108,7 +108,7 @@ void CommandReply::reset(detail::Protocol protocol, std::size_t max_size) {
   discard_reply();
 }
 
-void CommandReply::discard_reply() noexcept {
+void CommandReply::rewind(Level /*level*/) noexcept {
   parts_.clear();
   texts_.clear();
 }

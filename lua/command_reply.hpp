@@ -30,10 +30,11 @@ class CommandReply final : public detail::ReplyWriter {
   void bulk(std::string_view bytes) override { add_text(Kind::bulk, bytes); }
   void null() override { resp3() ? add(Kind::nil, 0) : add(Kind::boolean, 0); }
   void null_array() override { null(); }
-  void begin_reply() noexcept override { discard_reply(); }
-  void discard_reply() noexcept override;
 
  private:
+  // It holds one reply, which is never inside another.
+  void mark(Level level) noexcept override { rewind(level); }
+  void rewind(Level level) noexcept override;
   enum class Kind : std::uint8_t {
     nil,
     boolean,

@@ -64,10 +64,30 @@ class ReplyWriter {
 
   // A reply that fails halfway is taken back: `begin_reply` is called before each top-level reply,
   // and `discard_reply` drops all that was written since. Throwing from a write fails the command.
-  virtual void begin_reply() noexcept = 0;
-  virtual void discard_reply() noexcept = 0;
+  void begin_reply() noexcept { mark(level_); }
+  void discard_reply() noexcept { rewind(level_); }
+
+  // While it lives, those two reach only the next element of an aggregate. So a command inside EXEC
+  // can fail at any point without harm to the replies around its own. It does not nest.
+  class Element {
+   public:
+    explicit Element(ReplyWriter& writer) noexcept : writer_(writer) {
+      writer.mark(writer.level_ = Level::element);
+    }
+    Element(const Element&) = delete;
+    Element& operator=(const Element&) = delete;
+    ~Element() { writer_.level_ = Level::reply; }
+
+   private:
+    ReplyWriter& writer_;
+  };
 
  protected:
+  enum class Level : std::uint8_t { reply, element };
+
+  // Notes where a reply or an element starts, and goes back there.
+  virtual void mark(Level level) noexcept = 0;
+  virtual void rewind(Level level) noexcept = 0;
   virtual void aggregate(Aggregate kind, std::size_t size) = 0;
   virtual void resp3_boolean(bool value) = 0;
   virtual void resp3_double(std::string_view text) = 0;
@@ -76,6 +96,7 @@ class ReplyWriter {
 
  private:
   Protocol protocol_ = Protocol::resp2;
+  Level level_ = Level::reply;
 };
 
 }  // namespace inlay::detail

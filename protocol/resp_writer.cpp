@@ -118,9 +118,10 @@ void RespWriter::resp3_verbatim(std::string_view text, std::string_view format) 
   commit(start, end);
 }
 
-void RespWriter::discard_reply() noexcept {
-  output_.truncate(output_.size() - std::min(reply_size_, output_.size()));
-  reply_size_ = 0;
+void RespWriter::rewind(Level level) noexcept {
+  const std::size_t kept = level == Level::reply ? 0 : element_start_;
+  output_.truncate(output_.size() - std::min(reply_size_ - kept, output_.size()));
+  reply_size_ = kept;
 }
 
 void append_request(ByteBuffer& out, Args args) {

@@ -48,10 +48,11 @@ class RespWriter final : public ReplyWriter {
   void null() override;
   void null_array() override;
 
-  void begin_reply() noexcept override { reply_size_ = 0; }
-  void discard_reply() noexcept override;
-
  private:
+  void mark(Level level) noexcept override {
+    level == Level::reply ? reply_size_ = 0 : element_start_ = reply_size_;
+  }
+  void rewind(Level level) noexcept override;
   void aggregate(Aggregate kind, std::size_t size) override;
   void resp3_boolean(bool value) override;
   void resp3_double(std::string_view text) override;
@@ -66,6 +67,7 @@ class RespWriter final : public ReplyWriter {
   Sharing sharing_ = Sharing::copy;
   OutputQueue output_;
   std::size_t reply_size_ = 0;
+  std::size_t element_start_ = 0;  // Within the reply.
   std::size_t reply_limit_ = std::numeric_limits<std::size_t>::max();
 };
 

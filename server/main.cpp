@@ -20,12 +20,12 @@
 #include <system_error>
 #include <vector>
 
+#include "server/api/assembly.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/log_output.hpp"
 #include "server/features/persistence/persistence.hpp"
-#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -101,8 +101,8 @@ void raise_descriptor_limit() {
 bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
   const CommandScope scope(engine);
   const ShutdownFlags flags = engine.config().*setting;
-  if (engine.scripting().is_busy() && !flags.nosave) return true;
-  if (!engine.persistence().try_shut_down(flags)) return false;
+  if (engine.admission().is_busy() && !flags.nosave) return true;
+  if (!engine.features().get<Persistence>().try_shut_down(flags)) return false;
   engine.stop();
   return true;
 }
@@ -132,7 +132,7 @@ void serve(Config config, const std::optional<std::string>& notice) {
   Services services = services_for(config);
   // Unlike an embedded server, the binary always loads the files in its working folder.
   if (config.dir.empty()) config.dir = ".";
-  Engine engine(std::move(config), std::move(services));
+  Engine engine(standard_registry(), std::move(config), std::move(services));
   if (notice) engine.log(Verbosity::notice, *notice);
   announce(engine);
 

@@ -13,15 +13,14 @@
 #include "platform/home_process.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/access/access_control.hpp"
-#include "server/features/persistence/persistence.hpp"
 
 namespace inlay::detail {
 namespace {
 
 // What a session passes on to its duplicate or its successor.
 struct Identity {
-  explicit Identity(const Session& session)
-      : user(session.user->name()),
+  Identity(Engine& engine, const Session& session)
+      : user(engine.features().get<AccessControl>().user_of(session).name()),
         db(session.db),
         protocol(session.protocol),
         name(session.name) {}
@@ -42,7 +41,7 @@ class LocalTransport final : public Transport, private Connection {
   LocalTransport(std::shared_ptr<Engine> engine, const Session& model)
       : engine_(std::move(engine)) {
     const CommandScope scope(*engine_);
-    attach_as(Identity(model));
+    attach_as(Identity(*engine_, model));
   }
   LocalTransport(const LocalTransport&) = delete;
   LocalTransport& operator=(const LocalTransport&) = delete;
@@ -75,7 +74,7 @@ class LocalTransport final : public Transport, private Connection {
         const CommandScope scope(*engine_);
         if (session_.closing && !replies.empty()) throw_closed<OutcomeUnknown>();
         execute(args, replies.emplace_back());
-        if (!session_.is_waiting()) {
+        if (!session_.waiting) {
           collect();
           continue;
         }
@@ -83,7 +82,7 @@ class LocalTransport final : public Transport, private Connection {
       once_answered(collect);
     }
     const CommandScope scope(*engine_);
-    if (!engine_->commit()) {
+    if (!engine_->journals().commit()) {
       for (const std::size_t index : writes) refuse(replies[index]);
     }
     return replies;
@@ -103,8 +102,8 @@ class LocalTransport final : public Transport, private Connection {
   bool reopen() override {
     refuse_if_forked();
     const CommandScope scope(*engine_);
-    if (lost_state_ || engine_->is_stopped()) return false;
-    Identity identity(session_);
+    if (session_.lost_state || engine_->is_stopped()) return false;
+    Identity identity(*engine_, session_);
     engine_->detach(session_);
     std::destroy_at(&session_);
     std::construct_at(&session_);
@@ -138,15 +137,9 @@ class LocalTransport final : public Transport, private Connection {
     session_.db = identity.db;
     session_.protocol = identity.protocol;
     session_.name = std::move(identity.name);
-    const Users& users = engine_->access().users();
-    const auto user = users.find(identity.user);
-    if (user == users.end()) {
-      // The user is gone, and the default one must not stand in for it, now or at a later attempt.
-      session_.closing = lost_state_ = true;
-      return;
-    }
-    session_.restricted = session_.restricted || session_.user != user->second;
-    session_.user = user->second;
+    if (engine_->features().get<AccessControl>().become(session_, identity.user)) return;
+    // The user is gone, and the default one must not stand in for it, now or at a later attempt.
+    session_.closing = session_.lost_state = true;
   }
 
   ReplyWriter& replies() override { return replies_; }
@@ -210,7 +203,7 @@ class LocalTransport final : public Transport, private Connection {
     if (!received_.empty()) return true;
     const CommandScope scope(*engine_);
     // A message may tell of a write. If the disk refuses that, its writer is the one to be told.
-    static_cast<void>(engine_->commit());
+    static_cast<void>(engine_->journals().commit());
     if (!session_.drop_output) {
       std::move(pushes_.replies().begin(), pushes_.replies().end(), std::back_inserter(received_));
     }
@@ -224,7 +217,7 @@ class LocalTransport final : public Transport, private Connection {
     const CommandScope scope(*engine_);
     execute(args, reply);
     // Ahead of a sync the command lock is passed on once, so that other threads' writes share it.
-    if (session_.is_waiting() || engine_->persistence().commit_will_sync()) return false;
+    if (session_.waiting || engine_->journals().commit_will_sync()) return false;
     commit_reply(reply);
     return true;
   }
@@ -245,7 +238,7 @@ class LocalTransport final : public Transport, private Connection {
   [[gnu::noinline]] void once_answered(Then then) {
     for (bool in_time = true;; in_time = await_wake(deadline_)) {
       const CommandScope scope(*engine_);
-      if (!session_.is_waiting()) return then();
+      if (!session_.waiting) return then();
       if (!in_time || interrupted_) {
         close();
         throw OutcomeUnknown("no reply came in time");
@@ -257,7 +250,7 @@ class LocalTransport final : public Transport, private Connection {
   bool has_written() const { return engine_->dirty() != dirty_before_; }
 
   void commit_reply(Reply& reply) {
-    const bool is_lost = !engine_->commit() && has_written();
+    const bool is_lost = !engine_->journals().commit() && has_written();
     end_reply();
     if (is_lost) [[unlikely]] {
       refuse(reply);
@@ -274,15 +267,11 @@ class LocalTransport final : public Transport, private Connection {
   [[gnu::noinline]] void refuse(Reply& reply) {
     ReplyBuilder refusal;
     refusal.build_in(reply = Reply());
-    refusal.error(engine_->persistence().write_refusal());
+    refusal.error(engine_->journals().write_refusal());
   }
 
   // A closed client holds nothing on the server, though the program may keep the object.
   void close() noexcept {
-    lost_state_ = lost_state_ || session_.transaction.open || !session_.watched.empty() ||
-                  session_.watch_broken || session_.is_subscribed() || session_.monitoring ||
-                  session_.tracking != nullptr;
-    session_.closing = true;
     engine_->detach(session_);
     replies_.clear();
   }
@@ -302,7 +291,6 @@ class LocalTransport final : public Transport, private Connection {
   ReplyBuilder pushes_;
   std::uint64_t dirty_before_ = 0;
 
-  bool lost_state_ = false;
   RealDeadline deadline_;
   std::atomic<bool> interrupted_ = false;
   std::deque<Reply> received_;

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/api/assembly.hpp"
 #include "server/api/local_client.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/core/engine.hpp"
@@ -47,10 +48,11 @@ std::shared_ptr<Engine> start(Options options) try {
       log(static_cast<LogLevel>(level), text);
     };
   }
-  std::shared_ptr<Engine> engine(new Engine(std::move(config), std::move(services)),
-                                 [](Engine* own) {
-                                   if (!own->is_inherited()) delete own;
-                                 });
+  std::shared_ptr<Engine> engine(
+      new Engine(detail::standard_registry(), std::move(config), std::move(services)),
+      [](Engine* own) {
+        if (!own->is_inherited()) delete own;
+      });
   if (notice) engine->log(detail::Verbosity::notice, *notice);
   return engine;
 } catch (const std::exception& error) {

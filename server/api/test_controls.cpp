@@ -4,7 +4,6 @@
 #include "server/api/local_client.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/errors.hpp"
-#include "server/features/scripting/scripting.hpp"
 #include "server/features/test_controls/command_log.hpp"
 #include "server/features/test_controls/faults.hpp"
 #include "server/features/test_controls/keyspace_dump.hpp"
@@ -31,7 +30,7 @@ template <class Work>
 auto look(Engine& engine, Work&& work) {
   if (engine.is_inherited()) detail::throw_forked();
   const CommandScope scope(engine);
-  return work(engine.test_controller());
+  return work(engine.features().get<TestController>());
 }
 
 template <class Work>
@@ -39,13 +38,13 @@ void change(Engine& engine, Work&& work) {
   if (engine.is_inherited()) detail::throw_forked();
   const CommandScope scope(engine);
   if (engine.is_stopped()) throw ConnectionError("the server has stopped");
-  if (engine.scripting().is_busy()) throw UsageError("the server is busy running a script");
+  if (engine.admission().is_busy()) throw UsageError("the server is busy running a script");
   try {
-    work(engine.test_controller());
+    work(engine.features().get<TestController>());
   } catch (const detail::CommandError& error) {
     throw UsageError(error.text().substr(error.text().find(' ') + 1));
   }
-  if (!engine.commit()) throw Error("the change could not be written to the AOF");
+  if (!engine.journals().commit()) throw Error("the change could not be written to the AOF");
 }
 
 }  // namespace
@@ -105,7 +104,7 @@ void TestControls::restore_checkpoint(std::string_view name) const {
 }
 
 void TestControls::reset() const {
-  change(*engine_, [](TestController& controller) { controller.reset(); });
+  change(*engine_, [](TestController& controller) { controller.reset_server(); });
 }
 
 void TestControls::seed(std::uint64_t seed) const {

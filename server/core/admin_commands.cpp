@@ -24,7 +24,7 @@ ReplyWriter& resume_replies(Call& call) {
   Session& session = call.session();
   const bool was_on = std::exchange(session.reply_mode, ReplyMode::on) == ReplyMode::on;
   // In a transaction the reply is a part of EXEC's, and goes where that goes.
-  if (was_on || session.transaction.running) return call.reply();
+  if (was_on || call.origin() == Origin::transaction) return call.reply();
   ReplyWriter& reply = session.connection->replies();
   reply.begin_reply();
   return reply;

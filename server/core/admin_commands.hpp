@@ -15,6 +15,9 @@ constexpr CommandFlags kWithoutData = kLoading | kStale;
 // They act on a connection or on the server, which a script has no business with.
 constexpr CommandFlags kOutsideScripts = kNoScript | kWithoutData;
 
+// They set a connection up, so they need no login.
+constexpr CommandFlags kHandshake = kOutsideScripts | kFast | kNoAuth | kAllowBusy;
+
 constexpr std::string_view kTipVaries = "nondeterministic_output";
 constexpr std::string_view kTipOrderVaries = "nondeterministic_output_order";
 constexpr std::string_view kTipsForAllNodes =
@@ -41,6 +44,12 @@ constexpr std::string_view group_name(Group group) {
 // Fails the command unless `text` can stand in a CLIENT LIST line. `what` names it in the error.
 void check_printable(std::string_view text, std::string_view what);
 inline void check_client_name(std::string_view name) { check_printable(name, "Client names"); }
+
+// True for `on` and false for `off`. Anything else is a syntax error.
+inline bool to_switch(std::string_view arg, std::string_view on, std::string_view off) {
+  if (!is_keyword(arg, on) && !is_keyword(arg, off)) fail(kErrSyntax);
+  return is_keyword(arg, on);
+}
 
 // Null if no client has that number.
 Session* find_client(const Call& call, std::int64_t id);

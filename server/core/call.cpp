@@ -1,9 +1,6 @@
 #include "server/core/call.hpp"
 
 #include "server/core/keys.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/eviction/eviction.hpp"
-#include "server/features/persistence/persistence.hpp"
 
 namespace inlay::detail {
 
@@ -14,15 +11,6 @@ void Call::fail_subcommand_syntax() const {
        "'. Try " + to_upper(arg(0)) + " HELP.");
 }
 
-const Config& Call::config() const { return engine_.config(); }
-Heap& Call::heap() const { return engine_.heap(); }
-Random& Call::random() const { return engine_.random(); }
-DbIndex Call::db() const { return session_.db; }
-UnixTime Call::now() const { return engine_.clock().now(); }
-
-bool Call::is_past(UnixTime deadline) const { return deadline <= now() && !is_replayed(); }
-bool Call::is_replayed() const { return engine_.keys().is_replaying(); }
-
 const Entry* Call::read_any(std::string_view key) const {
   Entry* entry = engine_.keys().read(db(), key);
   if (entry != nullptr) engine_.keys().touch(*entry);
@@ -31,7 +19,7 @@ const Entry* Call::read_any(std::string_view key) const {
 
 const Entry* Call::touch(std::string_view key) const {
   Entry* entry = engine_.keys().read(db(), key);
-  if (entry != nullptr) engine_.eviction().touch(*entry);
+  if (entry != nullptr) engine_.key_usage().touch(*entry);
   return entry;
 }
 
@@ -40,18 +28,12 @@ const Entry* Call::peek(std::string_view key) const { return engine_.keys().find
 
 void Call::log_as(Args effect) {
   logged_ = true;
-  if (is_logging()) engine_.persistence().record(db(), effect);
-}
-
-bool Call::is_logging() const { return engine_.persistence().is_logging() && !session_.unlogged; }
-
-bool Call::can_block() const {
-  return session_.origin == Origin::client && !session_.transaction.running;
+  if (!session_.unlogged) engine_.journals().record(db(), effect);
 }
 
 void Call::block(const WaitFor& wait) {
-  engine_.blocking().block(session_, args_, wait);
-  blocked_ = true;
+  for (const auto& feature : engine_.features()) blocked_ = blocked_ || feature->block(*this, wait);
+  if (!blocked_) fail("ERR this server cannot block");
 }
 
 }  // namespace inlay::detail

@@ -10,12 +10,20 @@
 #include "protocol/reply_writer.hpp"
 #include "server/core/arguments.hpp"
 #include "server/core/command.hpp"
+#include "server/core/engine.hpp"
 #include "server/core/key_write.hpp"
 
 namespace inlay::detail {
 
-class Engine;
-struct Session;
+// What has asked for a command.
+enum class Origin : std::uint8_t { client, transaction, script, replay };
+
+// Why a client's command is being run.
+enum class Attempt : std::uint8_t {
+  first,
+  postponed,  // It was held back before it ran.
+  retry,      // It has blocked.
+};
 
 // What a blocked command waits for. When one of the keys changes and holds the type, the command
 // runs again; if it blocks again, it keeps its place and its deadline.
@@ -38,8 +46,14 @@ struct WaitFor {
 class Call {
  public:
   Call(Engine& engine, Session& session, const RegisteredCommand& command, Args args,
-       ReplyWriter& reply)
-      : engine_(engine), session_(session), command_(command), args_(args), reply_(reply) {}
+       ReplyWriter& reply, Origin origin, Attempt attempt = Attempt::first)
+      : engine_(engine),
+        session_(session),
+        command_(command),
+        args_(args),
+        reply_(reply),
+        origin_(origin),
+        attempt_(attempt) {}
 
   Args args() const { return args_; }
   Args args_from(std::size_t index) const { return args_.subspan(index); }
@@ -48,23 +62,34 @@ class Call {
   std::string_view key() const { return args_[1]; }
   ReplyWriter& reply() const { return reply_; }
   const RegisteredCommand& command() const { return command_; }
+  // The command's flags, with those of the commands that it would run.
+  CommandFlags flags() const {
+    return command_.find_flags != nullptr ? command_.find_flags(*this) : command_.flags;
+  }
+  Origin origin() const { return origin_; }
+  Attempt attempt() const { return attempt_; }
   [[noreturn]] void fail_arity() const;
   // For a subcommand whose arguments make no sense, though their count is allowed.
   [[noreturn]] void fail_subcommand_syntax() const;
 
   Engine& engine() const { return engine_; }
   Session& session() const { return session_; }
-  const Config& config() const;
+  // For a feature's commands: that feature.
+  template <class F>
+  F& feature() const {
+    return engine_.features().get<F>();
+  }
+  const Config& config() const { return engine_.config(); }
   const PackLimits& limits() const { return config().pack; }
-  Heap& heap() const;
-  Random& random() const;
-  DbIndex db() const;
+  Heap& heap() const { return engine_.heap(); }
+  Random& random() const { return engine_.random(); }
+  DbIndex db() const { return session_.db; }
   // It stands still within a command, an EXEC or a script.
-  UnixTime now() const;
+  UnixTime now() const { return engine_.clock().now(); }
   // Whether a deadline that is being set deletes at once. Never while the AOF is replayed.
-  bool is_past(UnixTime deadline) const;
+  bool is_past(UnixTime deadline) const { return deadline <= now() && !is_replayed(); }
   // What the AOF holds was accepted once, so a limit that has been lowered since does not apply.
-  bool is_replayed() const;
+  bool is_replayed() const { return engine_.admission().loading; }
 
   // Null when missing. A read counts as a hit or a miss, and as a use of the key; an inspection
   // is no use, and a peek is neither. A touch is a read that CLIENT NO-TOUCH does not affect. What
@@ -96,17 +121,18 @@ class Call {
     return {engine_, db(), key, true};
   }
 
-  // A command that declared a change goes to the AOF as it was sent. Where replaying that would not
-  // give the same result, the handler logs the effects in its place, in as many commands as needed.
+  // A command that declared a change goes to the journals as it was sent. Where replaying that
+  // would not give the same result, the handler logs the effects in its place, in as many commands
+  // as needed.
   void log_as(Args effect);
   void log_as(std::initializer_list<std::string_view> effect) { log_as(Args(effect)); }
   void log_nothing() { logged_ = true; }
-  // False when there is no AOF, so that a costly effect need not be spelled out.
-  bool is_logging() const;
+  // False when no journal is recording, so that a costly effect need not be spelled out.
+  bool is_logging() const { return engine_.journals().is_recording() && !session_.unlogged; }
   bool has_logged() const { return logged_; }
 
   // False inside a transaction or a script, where the handler replies at once instead.
-  bool can_block() const;
+  bool can_block() const { return origin_ == Origin::client; }
   // The handler then returns without a reply.
   void block(const WaitFor& wait);
   bool has_blocked() const { return blocked_; }
@@ -123,6 +149,8 @@ class Call {
   const RegisteredCommand& command_;
   Args args_;
   ReplyWriter& reply_;
+  Origin origin_;
+  Attempt attempt_;
   bool logged_ = false;
   bool blocked_ = false;
 };

@@ -1,17 +1,53 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <string>
+#include <string_view>
 
-#include "server/core/session.hpp"
+#include "server/core/engine.hpp"
 
 namespace inlay::detail {
 
-// A client's line in CLIENT LIST, without the line break. Every part that a client chooses was
-// checked for spaces and line breaks when it was set. Used under the command lock.
-std::string client_info(const Session& client, UnixTime now);
+// The fields of CLIENT LIST that features fill in.
+struct ClientInfo {
+  ClientInfo(Engine& engine, const Session& client);
 
-// The bytes that a client takes, its buffers included.
-std::size_t session_memory(const Session& client, const ConnectionInfo& info);
+  // The bytes that the client's buffers and held commands take.
+  std::size_t memory() const;
+  // Its line of CLIENT LIST, without the line break.
+  std::string line(UnixTime now) const;
+
+  const Session& session;
+  ConnectionInfo connection;
+  std::string flags;  // In any order.
+  std::size_t sub = 0;
+  std::size_t psub = 0;
+  std::size_t ssub = 0;
+  std::int64_t multi = -1;
+  std::size_t watch = 0;
+  std::size_t argv_mem = 0;
+  std::string_view user;
+  std::int64_t redir = -1;
+};
+
+// How many of the clients that are not closing pass `test`.
+template <class Test>
+std::size_t count_clients(const Engine& engine, Test test) {
+  std::size_t count = 0;
+  for (const auto& [id, client] : engine.sessions())
+    count += !client->closing && std::invoke(test, *client);
+  return count;
+}
+
+// As the TYPE filters of CLIENT name them.
+enum class ClientType : std::uint8_t { normal, pubsub, replication };
+
+// Fails the command for an unknown name.
+ClientType to_client_type(std::string_view name);
+inline ClientType type_of(const Session& client) {
+  return client.subscribed ? ClientType::pubsub : ClientType::normal;
+}
 
 }  // namespace inlay::detail

@@ -37,6 +37,10 @@ constexpr CommandFlags kMayReplicate{1 << 20};
 constexpr CommandFlags kWhileSubscribed{1 << 21};
 // It runs at once inside MULTI:
 constexpr CommandFlags kNotQueued{1 << 22};
+// It is refused whenever writes are, so that a health check notices:
+constexpr CommandFlags kHealthCheck{1 << 23};
+// No pause and no injected fault applies to it:
+constexpr CommandFlags kNeverHeld{1 << 24};
 
 // The ACL categories that follow neither from the flags nor from the group.
 using Categories = Flags<struct CategoryTag>;
@@ -123,6 +127,10 @@ struct Command {
   std::array<KeySpec, 3> keys{};
   // For a command whose specifications cannot tell all: this is asked in their place.
   std::vector<KeyUse> (*find_keys)(Args) = nullptr;
+  // For a command that runs others: what its flags come to with these arguments.
+  CommandFlags (*find_flags)(const Call&) = nullptr;
+  // Goes before the error whenever the command is refused.
+  std::string_view refusal_prefix;
   Categories categories;
   std::string_view tips;     // COMMAND INFO's, with spaces between.
   std::string_view since;    // The Redis version that brought it.

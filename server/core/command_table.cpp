@@ -4,7 +4,6 @@
 #include <stdexcept>
 
 #include "protocol/up_to_nul.hpp"
-#include "server/commands/families.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -63,14 +62,6 @@ std::string_view excerpt(std::string_view arg, std::size_t limit) {
 }
 
 }  // namespace
-
-const CommandTable& CommandTable::instance() {
-  // Never destroyed, so a server with static storage can outlive it safely.
-  static const CommandTable* const table = new CommandTable;
-  return *table;
-}
-
-CommandTable::CommandTable() { add_all_commands(*this); }
 
 void CommandTable::add(Group group, std::span<const Command> rows) {
   for (const Command& row : rows) {

@@ -10,12 +10,13 @@
 
 namespace inlay::detail {
 
-// Every command, by name. It never changes once built, so all servers and threads share one.
+// Every command, by name. It never changes once built, so servers and threads may share one.
 class CommandTable {
  public:
-  static const CommandTable& instance();
+  CommandTable() = default;
+  CommandTable(const CommandTable&) = delete;
+  CommandTable& operator=(const CommandTable&) = delete;
 
-  // For the families, while the table is built.
   void add(Group group, std::span<const Command> rows);
 
   // Subcommands too, in the order of their ids.
@@ -30,8 +31,6 @@ class CommandTable {
   std::string unknown_error(Args args) const;
 
  private:
-  CommandTable();
-
   const RegisteredCommand* find_top(std::string_view name) const;
 
   std::deque<RegisteredCommand> commands_;

@@ -10,28 +10,11 @@
 #include "server/core/dispatcher.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/access/access_control.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/blocking/pause.hpp"
-#include "server/features/eviction/eviction.hpp"
-#include "server/features/monitoring/monitoring.hpp"
-#include "server/features/monitoring/slowlog.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/pubsub/pubsub.hpp"
-#include "server/features/scripting/scripting.hpp"
-#include "server/features/test_controls/test_controller.hpp"
-#include "server/features/tracking/tracking.hpp"
-#include "server/features/transactions/transactions.hpp"
-#include "server/net/reactor_loop.hpp"
+#include "server/core/registry.hpp"
 #include "storage/files/file_system.hpp"
 
 namespace inlay::detail {
 namespace {
-
-// Each keeps a slice of background work well under a millisecond.
-constexpr std::size_t kExpiriesPerTick = 500;
-constexpr std::size_t kReclaimsPerTick = 2000;
-constexpr std::size_t kBytesGivenBackPerTick = std::size_t{2} << 20;
 
 constexpr std::int64_t kMostLogLinesWaiting = 10'000;
 
@@ -59,27 +42,15 @@ std::uint64_t fresh_seed() {
   return seed;
 }
 
-// While these are being constructed, none may use another.
-struct Engine::Parts {
-  Engine& engine;
-  Dispatcher dispatcher{engine};
-  Keys keys{engine};
-  Blocking blocking{engine};
-  Watches watches{engine};
-  PubSub pubsub{engine};
-  Tracking tracking{engine};
-  Monitors monitors{engine};
-  SlowLog slowlog{engine};
-  Pause pause{engine};
-  Eviction eviction{engine};
-  AccessControl access{engine};
-  Scripting scripting{engine};
-  TestController test_controller{engine};
-  Persistence persistence{engine};
-};
+Feature::Feature(Engine& engine) : engine_(engine), index_(engine.features().size()) {}
 
-Engine::Engine(Config config, Services services)
-    : config_(std::move(config)),
+void Feature::subscribe(Hook hook, bool wanted) noexcept {
+  engine_.features().subscribers(hook).set(index_, wanted);
+}
+
+Engine::Engine(const Registry& registry, Config config, Services services)
+    : commands_(registry.commands),
+      config_(std::move(config)),
       services_(with_defaults(std::move(services))),
       log_level_(config_.loglevel),
       random_(fresh_seed()),
@@ -87,14 +58,16 @@ Engine::Engine(Config config, Services services)
       keyspace_(heap_, static_cast<std::size_t>(config_.databases)),
       run_id_(fmt::format("{:016x}{:016x}{:08x}", random_.next(), random_.next(),
                           random_.next() >> 32)),
-      loop_(make_event_loop(*this)) {
+      loop_(registry.make_event_loop(*this)),
+      dispatcher_(std::make_unique<Dispatcher>(*this)),
+      keys_(std::make_unique<Keys>(*this)) {
   clock_.refresh();
   if (services_.frozen_at) {
     clock_.freeze();
     clock_.set(*services_.frozen_at);
   }
   started_ = clock_.now();
-  parts_.reset(new Parts{*this});  // NOLINT(modernize-make-unique): an aggregate
+  for (const auto add_feature : registry.features) add_feature(*this);
   start();
 }
 
@@ -104,42 +77,62 @@ void Engine::attach(Session& session, Connection& connection) {
   session.connection = &connection;
   session.id = SessionId{++last_session_id_};
   session.created = session.last_active = clock_.roughly();
-  session.closing = stopped_ || test_controller().is_in_outage();
-  access().attach(session);
+  session.closing = stopped_;
   sessions_.emplace(session.id, &session);
   ++stats_.connections_received;
+  for (const auto& feature : features_) feature->attach(session);
 }
 
 void Engine::detach(Session& session) noexcept {
-  blocking().forget(session);
-  pause().forget(session);
-  test_controller().forget(session);
+  for (const auto& feature : features_) feature->detach(session);
+  session.closing = true;
   release_session(session);
   sessions_.erase(session.id);
 }
 
 void Engine::release_session(Session& session) noexcept {
-  session.transaction = {};
-  watches().forget(session);
-  pubsub().forget(session);
-  tracking().forget(session);
-  monitors().forget(session);
+  for (const auto& feature : features_) {
+    if (feature->release(session) && session.closing) session.lost_state = true;
+  }
 }
 
 void Engine::close_session(Session& session) noexcept {
-  if (std::exchange(session.closing, true) || &session == dispatcher().current()) return;
+  if (std::exchange(session.closing, true) || &session == dispatcher_->current()) return;
   session.drop_output = true;
-  blocking().forget(session);
+  cancel_wait(session);
   session.connection->wake();
+}
+
+bool Engine::hang_up(Session& session) noexcept {
+  for (const auto& feature : features_) {
+    if (feature->run_held_command(session)) return true;
+  }
+  cancel_wait(session);
+  session.closing = true;
+  return false;
+}
+
+void Engine::cancel_wait(Session& session) noexcept {
+  for (const auto& feature : features_) feature->cancel_wait(session);
 }
 
 void Engine::execute(Session& session, Args args) noexcept {
   const std::uint64_t given = keyspace_.deadlines_given();
-  dispatcher().execute(session, args);
-  if (keyspace_.deadlines_given() != given) keys().keep_pace(keyspace_.deadlines_given() - given);
+  dispatcher_->dispatch(session, args, Attempt::first);
+  if (keyspace_.deadlines_given() != given) keys_->keep_pace(keyspace_.deadlines_given() - given);
 }
 
-bool Engine::commit() noexcept { return persistence().commit(); }
+void Engine::reconfigure(Config config) {
+  std::swap(config_, config);
+  try {
+    apply_config(config);
+  } catch (...) {
+    std::swap(config_, config);
+    apply_config(config);
+    throw;
+  }
+  if (config_.timeout != config.timeout) loop_->wake();
+}
 
 void Engine::apply_config(const Config& previous) {
   log_level_ = config_.loglevel;
@@ -147,10 +140,12 @@ void Engine::apply_config(const Config& previous) {
       config_.bind != previous.bind) {
     loop_->listen();
   }
-  persistence().apply_config(previous);
-  // Last of all that can fail, since the passwords that it replaces cannot be put back.
-  access().apply_config();
-  eviction().apply_config(previous);
+  std::for_each(features_.rbegin(), features_.rend(), [](auto& f) { f->apply_config(); });
+}
+
+void Engine::reset_stats() {
+  stats_.reset();
+  for (const auto& feature : features_) feature->reset_stats();
 }
 
 void Engine::enter() noexcept {
@@ -165,79 +160,6 @@ void Engine::leave() noexcept {
   }
   lock_.unlock();
   callbacks_.run();
-}
-
-void Engine::wake_at(PreciseTime when) noexcept {
-  if (when >= next_due_) return;
-  next_due_ = when;
-  // The real clock is asked again each day, which also keeps the arithmetic in range.
-  const Micros delay = std::min<Micros>(when - clock_.precise(), std::chrono::days(1));
-  if (delay <= Micros(0)) {
-    wake_soon();
-  } else if (!clock_.is_frozen()) {
-    wake_at(std::chrono::steady_clock::now() + delay);
-  }
-}
-
-void Engine::wake_at(RealTime when) noexcept {
-  if (when >= next_alarm_) return;
-  next_alarm_ = when;
-  alarm_moved_ = true;
-}
-
-void Engine::set_alarm() noexcept {
-  if (stopped_) return;
-  // A busy script's ticks do nothing, so they are not asked for until it ends.
-  if (scripting().is_busy()) return;
-  if (keyspace_.earliest_timer() < timer_asked_for_ && !pause().active()) {
-    timer_asked_for_ = keyspace_.earliest_timer();
-    clock_.refresh();
-    const UnixTime due =
-        std::clamp(timer_asked_for_, clock_.now() - Millis(1), clock_.now() + std::chrono::days(1));
-    wake_at(PreciseTime(due + Millis(clock_.is_frozen() ? 0 : 1)));
-  }
-  if (keyspace_.pending_reclaims() > 0 || heap_.has_surplus()) wake_soon();
-  if (std::exchange(alarm_moved_, false)) loop_->set_alarm(next_alarm_);
-}
-
-void Engine::tick() noexcept {
-  next_due_ = PreciseTime::max();
-  timer_asked_for_ = UnixTime::max();
-  next_alarm_ = RealTime::max();
-  alarm_moved_ = false;
-  if (stopped_) return;
-  if (scripting().is_busy()) return wake_soon();
-  try {
-    run_due();
-  } catch (const std::exception& error) {
-    log(Verbosity::warning, error.what());
-    wake_at(std::chrono::steady_clock::now() + Millis(100));
-  }
-  // A failure is the persistence's to report; no reply depends on this one.
-  static_cast<void>(commit());
-}
-
-void Engine::run_due() {
-  pause().tick();
-  test_controller().tick();
-  keys().expire_due(kExpiriesPerTick);
-  eviction().tick();
-  persistence().end_unit();
-  tracking().command_finished(nullptr);
-  blocking().serve();
-  blocking().tick();
-  keyspace_.reclaim(kReclaimsPerTick);
-  heap_.give_back(kBytesGivenBackPerTick);
-  persistence().tick();
-}
-
-void Engine::settle() {
-  Session* const current = dispatcher().exchange_current(nullptr);
-  do {
-    tick();
-  } while (!stopped_ && !pause().active() && keyspace_.earliest_timer() <= clock_.now());
-  persistence().settle();
-  dispatcher().exchange_current(current);
 }
 
 void Engine::yield_while_busy() noexcept {
@@ -267,26 +189,11 @@ void Engine::log(Verbosity level, std::string_view text) noexcept {
       }
     });
     ++log_lines_waiting_;
-    // The caller may be a thread that never takes a turn.
+    // The caller may be a thread that never takes the command lock.
     loop_->wake();
   } catch (const std::bad_alloc&) {
     // The line is lost.
   }
 }
-
-AccessControl& Engine::access() { return parts_->access; }
-Blocking& Engine::blocking() { return parts_->blocking; }
-Dispatcher& Engine::dispatcher() { return parts_->dispatcher; }
-Eviction& Engine::eviction() { return parts_->eviction; }
-Keys& Engine::keys() { return parts_->keys; }
-Monitors& Engine::monitors() { return parts_->monitors; }
-Pause& Engine::pause() { return parts_->pause; }
-Persistence& Engine::persistence() { return parts_->persistence; }
-PubSub& Engine::pubsub() { return parts_->pubsub; }
-Scripting& Engine::scripting() { return parts_->scripting; }
-SlowLog& Engine::slowlog() { return parts_->slowlog; }
-TestController& Engine::test_controller() { return parts_->test_controller; }
-Tracking& Engine::tracking() { return parts_->tracking; }
-Watches& Engine::watches() { return parts_->watches; }
 
 }  // namespace inlay::detail

@@ -12,34 +12,28 @@
 
 #include "platform/home_process.hpp"
 #include "server/config/config.hpp"
+#include "server/core/admission.hpp"
 #include "server/core/callbacks.hpp"
 #include "server/core/clock.hpp"
 #include "server/core/command_lock.hpp"
+#include "server/core/feature_list.hpp"
+#include "server/core/journal.hpp"
+#include "server/core/key_usage.hpp"
 #include "server/core/session.hpp"
 #include "server/core/stats.hpp"
 #include "storage/keyspace/keyspace.hpp"
 
 namespace inlay::detail {
 
-class AccessControl;
-class Blocking;
+class CommandTable;
 class Dispatcher;
-class Eviction;
-class FileSystem;
 class EventLoop;
+class FileSystem;
 class Keys;
-class Monitors;
-class Pause;
-class Persistence;
-class PubSub;
-class Scripting;
-class SlowLog;
-class TestController;
-class Tracking;
-class Watches;
+struct Registry;
 
 // What a server takes from its surroundings. Each may be left empty. The callbacks run outside the
-// gate, one at a time.
+// command lock, one at a time.
 struct Services {
   std::function<void(Verbosity, std::string_view)> log;
   std::function<void(const std::string& path)> on_daily_backup;
@@ -48,13 +42,13 @@ struct Services {
   std::optional<PreciseTime> frozen_at;  // Starts the clock frozen there.
 };
 
-// One server: it owns the data and every part that works on it, and keeps their alarms. The parts
-// reach each other through it. All of it is used under the command lock, by a CommandScope, except
-// where stated.
+// The core of one server: its data, settings, clock, timers and sessions. It owns the features, and
+// knows them only by their hooks. Used inside a CommandScope, except where stated.
 class Engine {
  public:
-  // Loads the data and starts listening, or throws an error that names the cause.
-  Engine(Config config, Services services);
+  // Loads the data and starts listening, or throws an error that names the cause. `registry` must
+  // outlive it.
+  Engine(const Registry& registry, Config config, Services services);
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
   ~Engine();
@@ -75,28 +69,28 @@ class Engine {
   void detach(Session& session) noexcept;
   // Runs or queues one command, whose arguments are not empty; or leaves the session waiting.
   void execute(Session& session, Args args) noexcept;
-  // Hands the changes so far to the AOF. No reply leaves before it. If it fails, the replies to
-  // those writes must not go out as they are.
-  [[nodiscard]] bool commit() noexcept;
+  // For a waiting client that has gone. True if its command has run all the same, so that the
+  // transport goes on to the next; otherwise the session is closing.
+  bool hang_up(Session& session) noexcept;
 
   const std::map<SessionId, Session*>& sessions() const { return sessions_; }
   // Has its transport drop it. During its own command, the reply is still sent.
   void close_session(Session& session) noexcept;
-  // Gives up what RESET gives up: the transaction, watches, subscriptions, tracking and MONITOR.
+  // Gives up what RESET gives up.
   void release_session(Session& session) noexcept;
 
-  // Does what is due. It forgets all alarms first, so each part that has more to do asks again.
+  // Does what is due. It forgets all alarms first, so each feature that has more to do asks again.
   void tick() noexcept;
   void wake_at(PreciseTime when) noexcept;  // On the server's clock.
   void wake_at(RealTime when) noexcept;
   void wake_soon() noexcept { wake_at(RealTime()); }
   // After the clock was moved: returns once everything that is due has happened.
   void settle();
-  // After CONFIG SET: lets every part follow the new settings. If one cannot, it throws, and the
-  // caller puts the old settings back and calls again.
-  void apply_config(const Config& previous);
+  // Changes the settings, all of them or none. Throws an error that names the cause.
+  void reconfigure(Config config);
+  void reset_stats();
 
-  // For a script that has passed the busy threshold: lets the others in, to be told BUSY.
+  // For a command that has made the server busy: lets the others in, to be told so.
   void yield_while_busy() noexcept;
 
   // From any thread, with or without the command lock. Control characters are escaped. While too
@@ -109,7 +103,7 @@ class Engine {
   std::uint64_t dirty() const { return dirty_; }
   void add_dirty(std::uint64_t changes) { dirty_ += changes; }
 
-  // For a condition variable to wait on, within a turn.
+  // For a condition variable to wait on, within a CommandScope.
   CommandLock& lock() { return lock_; }
   Config& config() { return config_; }
   const Services& services() const { return services_; }
@@ -121,35 +115,41 @@ class Engine {
   const std::string& run_id() const { return run_id_; }
   UnixTime started() const { return started_; }
 
-  AccessControl& access();
-  Blocking& blocking();
-  Dispatcher& dispatcher();
-  Eviction& eviction();
+  const CommandTable& commands() const { return commands_; }
+  FeatureList& features() { return features_; }
+  Journals& journals() { return journals_; }
+  Admission& admission() { return admission_; }
+  Dispatcher& dispatcher() { return *dispatcher_; }
+  Keys& keys() { return *keys_; }
+  KeyUsage& key_usage() { return key_usage_; }
   EventLoop& loop() { return *loop_; }
-  Keys& keys();
-  Monitors& monitors();
-  Pause& pause();
-  Persistence& persistence();
-  PubSub& pubsub();
-  Scripting& scripting();
-  SlowLog& slowlog();
-  TestController& test_controller();
-  Tracking& tracking();
-  Watches& watches();
+
+  // The size of an empty server. With the data, it is what `maxmemory` is compared with.
+  std::size_t startup_memory() const {
+    return sizeof(Engine) + keyspace_.database_count() * sizeof(Database);
+  }
+  std::size_t used_memory() const { return heap_.used() + startup_memory(); }
+  bool is_over_maxmemory() const {
+    return config_.maxmemory != 0 && used_memory() > static_cast<std::size_t>(config_.maxmemory);
+  }
 
  private:
   friend class CommandScope;
-  struct Parts;
 
+  void apply_config(const Config& previous);
+  void cancel_wait(Session& session) noexcept;
   void start();
   void enter() noexcept;
   void leave() noexcept;
   [[gnu::noinline]] void set_alarm() noexcept;
   void run_due();
-  void release() noexcept;
+  std::exception_ptr join() noexcept;
 
   CommandLock lock_;
   HomeProcess home_;
+  const CommandTable& commands_;
+  Journals journals_;
+  Admission admission_{journals_};
   Config config_;
   Services services_;
   Callbacks callbacks_;
@@ -158,6 +158,7 @@ class Engine {
   std::atomic<std::size_t> log_lines_dropped_ = 0;
   Clock clock_;
   Random random_;
+  KeyUsage key_usage_{config_, clock_, random_};
   Heap heap_;
   Keyspace keyspace_;
   Stats stats_;
@@ -176,7 +177,9 @@ class Engine {
   bool alarm_moved_ = false;
 
   std::unique_ptr<EventLoop> loop_;
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Dispatcher> dispatcher_;
+  std::unique_ptr<Keys> keys_;
+  FeatureList features_;
 };
 
 // Holds the command lock for a batch of commands. At its end the alarms that the batch asked for

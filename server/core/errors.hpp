@@ -20,8 +20,7 @@ class CommandError : public std::exception {
   std::string text_;
 };
 
-// `text` starts with its code: "ERR ...". A handler fails before it changes anything or starts its
-// reply.
+// `text` starts with its code: "ERR ...". Whatever the handler has written of its reply is dropped.
 [[noreturn, gnu::noinline]] void fail(std::string_view text);
 
 std::string wrong_arity_error(std::string_view command_name);
@@ -38,7 +37,6 @@ constexpr std::string_view kErrNoSuchKey = "ERR no such key";
 constexpr std::string_view kErrDbRange = "ERR DB index is out of range";
 constexpr std::string_view kErrStringTooLong =
     "ERR string exceeds maximum allowed size (proto-max-bulk-len)";
-constexpr std::string_view kErrNoAuth = "NOAUTH Authentication required.";
 constexpr std::string_view kErrOverMaxmemory =
     "OOM command not allowed when used memory > 'maxmemory'.";
 constexpr std::string_view kErrAllocation = "OOM the server could not allocate memory";

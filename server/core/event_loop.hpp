@@ -1,8 +1,21 @@
 #pragma once
 
+#include <fmt/core.h>
+
 #include <chrono>
+#include <stdexcept>
+#include <string_view>
 
 namespace inlay::detail {
+
+// `what()` names the address and the cause.
+class ListenError : public std::runtime_error {
+ public:
+  ListenError(std::string_view place, std::string_view cause, bool taken = false)
+      : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)), is_taken(taken) {}
+
+  bool is_taken;
+};
 
 // The event loop, as the engine sees it. Its thread starts with the first thing that needs it.
 class EventLoop {
@@ -17,7 +30,7 @@ class EventLoop {
   // Has `Engine::tick` called at `when`, in place of any alarm set before.
   virtual void set_alarm(std::chrono::steady_clock::time_point when) noexcept = 0;
   // Listens where the configuration says and nowhere else, and records a port that it picked there.
-  // Throws an error that names the address.
+  // Throws ListenError.
   virtual void listen() = 0;
   // No new connection is taken after this, though the listeners may close a moment later.
   virtual void stop_listening() noexcept = 0;
@@ -28,7 +41,7 @@ class EventLoop {
   // nothing.
   virtual void poll_while_busy() noexcept = 0;
   // After the engine has stopped: sends what closing connections can take at once, closes every
-  // descriptor and joins the thread. Later calls to the host do nothing.
+  // descriptor and joins the thread. Later calls do nothing.
   virtual void join() noexcept = 0;
 };
 

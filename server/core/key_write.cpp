@@ -3,8 +3,6 @@
 #include <utility>
 
 #include "server/core/keys.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/eviction/eviction.hpp"
 
 namespace inlay::detail {
 
@@ -30,7 +28,7 @@ void KeyWrite::notify_overwrite(std::optional<ValueType> previous) {
 void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
   if (!previous) {
     created_ = true;
-    engine_.eviction().stamp_new(*slot_.entry);
+    engine_.key_usage().stamp_new(*slot_.entry);
   } else if (overwrite && !created_) {
     notify_overwrite(previous);
   }
@@ -112,7 +110,7 @@ void KeyWrite::erase() noexcept { database_.erase(slot_); }
 
 void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t count) {
   changed_quietly(count);
-  engine_.keys().signal_change(db_, key());
+  engine_.keys().signal(db_, key(), KeyChange::by_client);
   notify(kind, event);
 }
 
@@ -126,7 +124,7 @@ void KeyWrite::notify(EventClass kind, std::string_view event) {
   engine_.keys().notify(db_, kind, event, key());
 }
 
-void KeyWrite::wake_waiters() { engine_.blocking().key_changed(db_, key()); }
+void KeyWrite::wake_waiters() { engine_.keys().signal(db_, key(), KeyChange::hidden); }
 
 void KeyWrite::finish() noexcept {
   if (!*this || entry().is_string()) return;

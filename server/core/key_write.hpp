@@ -15,8 +15,8 @@ namespace inlay::detail {
 class Engine;
 
 // The one way to change a key. Opening it expires the key if due. A change first lets a running
-// snapshot save the old value; `changed` then tells WATCH, tracking, waiters, subscribers and the
-// AOF. At the end of its scope a collection left empty is erased, with a `del` event.
+// snapshot save the old value; `changed` then tells the features and the
+// journals. At the end of its scope a collection left empty is erased, with a `del` event.
 //
 // Open at most one at a time on a key, and read nothing of that key through other means meanwhile.
 // A value of the wrong type fails the command. Used under the command lock.

@@ -1,18 +1,10 @@
 #include "server/core/keys.hpp"
 
-#include <fmt/core.h>
 #include <algorithm>
 #include <string>
 #include <vector>
 
 #include "server/core/dispatcher.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/blocking/pause.hpp"
-#include "server/features/eviction/eviction.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/pubsub/pubsub.hpp"
-#include "server/features/tracking/tracking.hpp"
-#include "server/features/transactions/transactions.hpp"
 
 namespace inlay::detail {
 
@@ -29,7 +21,7 @@ Entry* Keys::read(DbIndex db, std::string_view key) {
 
 void Keys::touch(Entry& entry) {
   const Session* client = engine_.dispatcher().current();
-  if (client == nullptr || !client->no_touch) engine_.eviction().touch(entry);
+  if (client == nullptr || !client->no_touch) engine_.key_usage().touch(entry);
 }
 
 // On a running clock a key was set partway through a millisecond, so it needs the millisecond of
@@ -41,12 +33,12 @@ UnixTime Keys::first_live_deadline() {
 
 bool Keys::is_expired(const Entry& entry) {
   const Deadline deadline = entry.deadline();
-  return deadline && *deadline < first_live_deadline() && !replaying_;
+  return deadline && *deadline < first_live_deadline() && !engine_.admission().loading;
 }
 
 void Keys::expire_if_due(DbIndex db, Slot& slot) {
-  if (replaying_) return;
-  if (engine_.pause().active() && is_expired(*slot.entry)) {
+  if (engine_.admission().loading) return;
+  if (engine_.admission().paused && is_expired(*slot.entry)) {
     slot.entry = nullptr;  // Only readers run during a pause, and the key is only hidden from them.
   } else {
     // A hash cannot hide a field, so its due fields go even during a pause.
@@ -71,10 +63,8 @@ std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t fi
   Collection& hash = database.edit_collection(slot);
   const std::vector<std::string> fields = hash.remove_expired(before, field_limit);
   engine_.stats().expired_fields += fields.size();
-  if (Persistence& persistence = engine_.persistence(); persistence.is_logging()) {
-    for (const std::string& field : fields) {
-      persistence.record(db, std::array<std::string_view, 3>{"HDEL", key, field});
-    }
+  for (const std::string& field : fields) {
+    engine_.journals().record(db, std::array<std::string_view, 3>{"HDEL", key, field});
   }
   notify(db, EventClass::hash, "hexpired", key);
   if (hash.size() == 0) {
@@ -83,25 +73,23 @@ std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t fi
   } else {
     database.refresh_timer(slot);
   }
-  signal(db, key, false);
+  signal(db, key, KeyChange::by_server);
   return fields.size();
 }
 
 void Keys::drop(DbIndex db, Slot& slot, EventClass kind, std::string_view event) {
   // The slot's key may lie in the entry, so all are told first. None of them looks before this
   // ends.
-  if (Persistence& persistence = engine_.persistence(); persistence.is_logging()) {
-    persistence.record(db, std::array<std::string_view, 2>{"DEL", slot.key});
-  }
+  engine_.journals().record(db, std::array<std::string_view, 2>{"DEL", slot.key});
   notify(db, kind, event, slot.key);
-  signal(db, slot.key, false);
+  signal(db, slot.key, KeyChange::by_server);
   keyspace_[db].erase(slot);
 }
 
 void Keys::expire_due(std::size_t limit) {
   // As in Redis, a key goes unprompted in the millisecond of its deadline, though on a running
   // clock a command that comes first in that millisecond still finds it.
-  if (keyspace_.earliest_timer() == UnixTime::max() || engine_.pause().active()) return;
+  if (keyspace_.earliest_timer() == UnixTime::max() || engine_.admission().paused) return;
   expire_slice(engine_.clock().now() + Millis(1), limit, Measure::work);
 }
 
@@ -109,15 +97,13 @@ void Keys::keep_pace(std::size_t deadlines_given) noexcept {
   // Enough to be worth a look at every database.
   constexpr std::size_t kLeastSlice = 16;
   const UnixTime before = first_live_deadline();
-  if (keyspace_.earliest_timer() >= before || engine_.pause().active()) return;
+  if (keyspace_.earliest_timer() >= before || engine_.admission().paused) return;
   try {
     expire_slice(before, kLeastSlice + 2 * deadlines_given, Measure::count);
   } catch (const std::bad_alloc&) {
     // What is left stays due, for the next tick.
   }
-  engine_.persistence().end_unit();
-  engine_.tracking().command_finished(nullptr);
-  engine_.blocking().serve();
+  engine_.dispatcher().end_own_changes();
 }
 
 void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
@@ -134,7 +120,7 @@ void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
         if (count == 0) database.refresh_timer(slot);
         done += std::max<std::size_t>(count, 1);
         if (slot.entry == nullptr) done += elements / kElementsPerKey;
-        engine_.persistence().end_unit();
+        engine_.journals().end_unit();
       }
     }
   });
@@ -155,48 +141,35 @@ void Keys::expire_if_frozen(DbIndex db) {
   for (const std::string& key : due) find(db, key);
 }
 
-void Keys::signal(DbIndex db, std::string_view key, bool by_client) noexcept {
-  engine_.watches().key_changed(db, key);
-  try {
-    engine_.blocking().key_changed(db, key);
-    engine_.tracking().key_changed(key, by_client);
-  } catch (const std::bad_alloc&) {
-    // The change has been made, so the command must go on to log it.
-  }
+void Keys::tell_features(DbIndex db, std::string_view key, KeyChange change) noexcept {
+  engine_.features().notify(Hook::key_changed, [&](Feature& feature) {
+    try {
+      feature.key_changed(db, key, change);
+    } catch (const std::bad_alloc&) {
+      // The change has been made, so the command must go on to log it.
+    }
+  });
 }
 
 void Keys::publish_event(DbIndex db, std::string_view event, std::string_view key) noexcept {
-  PubSub& pubsub = engine_.pubsub();
-  if (!pubsub.has_listeners()) return;
-  const EventMask mask = engine_.config().notify_keyspace_events;
-  try {
-    if (mask.has(EventClass::keyspace)) {
-      pubsub.publish(fmt::format("__keyspace@{}__:{}", to_number(db), key), event);
-    }
-    if (mask.has(EventClass::keyevent)) {
-      pubsub.publish(fmt::format("__keyevent@{}__:{}", to_number(db), event), key);
-    }
-  } catch (const std::bad_alloc&) {
-    // Events are delivered at most once.
-  }
+  for (const auto& feature : engine_.features()) feature->keyspace_event(db, event, key);
 }
 
 void Keys::flush(std::optional<DbIndex> only, bool wait) {
   keyspace_.for_each([&](DbIndex db, const Database&) {
     if (only && db != *only) return;
-    engine_.watches().database_replaced(db, nullptr);
-    engine_.blocking().database_changed(db);
+    for (const auto& feature : engine_.features()) feature->database_replaced(db, nullptr);
   });
   engine_.add_dirty(keyspace_.flush(only));
-  engine_.tracking().flushed();
+  for (const auto& feature : engine_.features()) feature->flushed(only);
   if (wait) keyspace_.reclaim_all();
 }
 
 void Keys::swap(DbIndex a, DbIndex b) {
   if (a == b) return;
-  for (const auto& [db, other] : {std::pair(a, b), std::pair(b, a)}) {
-    engine_.watches().database_replaced(db, &keyspace_[other]);
-    engine_.blocking().database_changed(db);
+  for (const auto& feature : engine_.features()) {
+    feature->database_replaced(a, &keyspace_[b]);
+    feature->database_replaced(b, &keyspace_[a]);
   }
   keyspace_.swap(a, b);
 }

@@ -27,8 +27,10 @@ class Keys {
   void touch(Entry& entry);
   bool is_expired(const Entry& entry);
 
-  // Tells WATCH, tracking and waiters.
-  void signal_change(DbIndex db, std::string_view key) noexcept { signal(db, key, true); }
+  // Tells the features.
+  void signal(DbIndex db, std::string_view key, KeyChange change) noexcept {
+    if (!engine_.features().subscribers(Hook::key_changed).empty()) tell_features(db, key, change);
+  }
   // Publishes a keyspace event, if its class is on.
   void notify(DbIndex db, EventClass kind, std::string_view event, std::string_view key) noexcept {
     if (engine_.config().notify_keyspace_events.has(kind)) publish_event(db, event, key);
@@ -50,17 +52,13 @@ class Keys {
   // due.
   void expire_if_frozen(DbIndex db);
 
-  // While the AOF is replayed nothing expires.
-  bool is_replaying() const { return replaying_; }
-  void set_replaying(bool replaying) { replaying_ = replaying; }
-
  private:
   // What a slice of expiries is limited by: their number, or also the size of the values.
   enum class Measure : std::uint8_t { count, work };
 
   UnixTime first_live_deadline();
   void expire_slice(UnixTime before, std::size_t limit, Measure measure);
-  void signal(DbIndex db, std::string_view key, bool by_client) noexcept;
+  [[gnu::noinline]] void tell_features(DbIndex db, std::string_view key, KeyChange change) noexcept;
   [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot);
   std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
   [[gnu::noinline]] void publish_event(DbIndex db, std::string_view event,
@@ -68,7 +66,6 @@ class Keys {
 
   Engine& engine_;
   Keyspace& keyspace_;
-  bool replaying_ = false;
 };
 
 }  // namespace inlay::detail

@@ -1,13 +1,11 @@
 // How a server starts and stops.
 
+#include <algorithm>
 #include <utility>
 
 #include "server/core/engine.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/core/log_output.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -27,56 +25,52 @@ void Engine::start() {
   try {
     const CommandScope scope(*this);
     try {
-      // First, so that a server that loses the race for the folder has touched nothing.
-      persistence().claim();
+      // First, so that a server that a feature refuses to start has touched nothing.
+      for (const auto& feature : features_) feature->open();
       add_log_file(config_, services_);
       loop_->listen();
-      persistence().load();
+      for (const auto& feature : features_) feature->start();
     } catch (...) {
       stopped_ = true;
       throw;
     }
   } catch (...) {
-    release();
+    join();
     throw;
   }
 }
 
 std::exception_ptr Engine::close() noexcept {
   if (const CommandScope scope(*this); std::exchange(closed_, true)) return nullptr;
-  while (true) {
+  // A busy command ends on its own thread, whenever this one lets go of the lock.
+  for (bool is_busy = true; is_busy;) {
     const CommandScope scope(*this);
-    if (scripting().is_busy()) {
-      // The AOF is closed first, so that the half that the script has done never reaches it.
-      if (config_.appendonly) persistence().shut_down();
-      scripting().abort();
-      continue;
-    }
-    if (!stopped_) persistence().shut_down();
-    stop();
-    break;
+    is_busy = admission_.is_busy();
+    std::for_each(features_.rbegin(), features_.rend(), [](auto& f) { f->prepare_to_stop(); });
+    if (!is_busy) stop();
   }
-  release();
-  return persistence().shutdown_failure();
+  return join();
 }
 
-void Engine::release() noexcept {
+std::exception_ptr Engine::join() noexcept {
   loop_->join();
-  persistence().close();
+  std::exception_ptr failure;
+  for (const auto& feature : features_) {
+    if (std::exception_ptr own = feature->join()) failure = std::move(own);
+  }
   const CommandScope scope(*this);
   keyspace_.for_each([](DbIndex, Database& database) { database.free_incrementally(SIZE_MAX); });
   keyspace_.reclaim_all();
+  return failure;
 }
 
 void Engine::stop() noexcept {
   if (std::exchange(stopped_, true)) return;
-  scripting().abort();
   loop_->stop_listening();
-  // Only now, so that the folder's next owner finds the port and the Unix socket free.
-  persistence().release();
+  for (const auto& feature : features_) feature->stop();
   for (const auto& entry : sessions_) {
     Session& session = *entry.second;
-    blocking().forget(session);
+    cancel_wait(session);
     session.closing = true;
     session.connection->wake();
   }

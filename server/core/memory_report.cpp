@@ -1,6 +1,5 @@
 #include "server/core/memory_report.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,7 +8,6 @@
 #include "protocol/number.hpp"
 #include "protocol/split_args.hpp"
 #include "server/core/client_info.hpp"
-#include "server/features/eviction/eviction.hpp"
 #include "storage/files/file_system.hpp"
 
 namespace inlay::detail {
@@ -26,18 +24,17 @@ std::size_t pages_to_bytes(std::int64_t pages) {
 }  // namespace
 
 MemoryReport::MemoryReport(Engine& engine)
-    : used(engine.eviction().used_memory()),
-      peak(engine.heap().peak() + engine.eviction().fixed_memory()),
-      startup(engine.eviction().fixed_memory()),
-      overhead(startup),
-      scripts(engine.scripting().figures()) {
+    : used(engine.used_memory()),
+      peak(engine.heap().peak() + engine.startup_memory()),
+      startup(engine.startup_memory()),
+      overhead(startup) {
   engine.keyspace().for_each([&](DbIndex, const Database& database) {
     keys += database.size();
     overhead += database.table().memory_usage() + database.timers().memory_usage() +
                 database.element_timers().memory_usage();
   });
   for (const auto& [id, client] : engine.sessions()) {
-    clients += session_memory(*client, client->connection->describe());
+    clients += ClientInfo(engine, *client).memory();
   }
 }
 
@@ -56,13 +53,5 @@ std::size_t resident_memory() {
 }
 
 std::size_t system_memory() { return pages_to_bytes(sysconf(_SC_PHYS_PAGES)); }
-
-std::string human_bytes(std::size_t bytes) {
-  if (bytes < 1024) return fmt::format("{}B", bytes);
-  double amount = static_cast<double>(bytes) / 1024;
-  const char* unit = "KMGTPE";
-  for (; amount >= 1024; ++unit) amount /= 1024;
-  return fmt::format("{:.2f}{}", amount, *unit);
-}
 
 }  // namespace inlay::detail

@@ -1,10 +1,8 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 
 #include "server/core/engine.hpp"
-#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
@@ -21,16 +19,11 @@ struct MemoryReport {
   std::size_t startup;
   std::size_t overhead;  // `startup`, and the indexes of keys and deadlines.
   std::size_t keys = 0;
-  // These are not a part of `used`.
-  std::size_t clients = 0;
-  ScriptingFigures scripts;
+  std::size_t clients = 0;  // Not a part of `used`.
 };
 
 // Of the whole process, or zero where the system does not tell.
 std::size_t resident_memory();
 std::size_t system_memory();
-
-// As "1.50M".
-std::string human_bytes(std::size_t bytes);
 
 }  // namespace inlay::detail

@@ -25,13 +25,15 @@ class NullWriter final : public ReplyWriter {
   void null() override { add(0); }
   void null_array() override { add(0); }
 
-  void begin_reply() noexcept override {
-    size_ = 0;
-    first_error_.reset();
-  }
-  void discard_reply() noexcept override { begin_reply(); }
-
  private:
+  void mark(Level level) noexcept override {
+    if (level == Level::reply) rewind(level);
+    size_before_element_ = size_;
+  }
+  void rewind(Level level) noexcept override {
+    size_ = level == Level::reply ? 0 : size_before_element_;
+    if (level == Level::reply) first_error_.reset();
+  }
   void aggregate(Aggregate /*kind*/, std::size_t /*size*/) override { add(0); }
   void resp3_boolean(bool /*value*/) override { add(0); }
   void resp3_double(std::string_view text) override { bulk(text); }
@@ -45,6 +47,7 @@ class NullWriter final : public ReplyWriter {
   }
 
   std::size_t size_ = 0;
+  std::size_t size_before_element_ = 0;
   std::size_t reply_limit_ = SIZE_MAX;
   std::optional<std::string> first_error_;
 };

@@ -63,7 +63,7 @@ class TrafficMeter {
   Reading newer_;
 };
 
-// The counters that INFO shows and CONFIG RESETSTAT clears. Used under the command lock.
+// The core's counters, which INFO shows and CONFIG RESETSTAT clears. Used under the command lock.
 struct Stats {
   // Counts an error reply by its code.
   void count_error(std::string_view text) noexcept;
@@ -77,8 +77,6 @@ struct Stats {
   std::uint64_t keyspace_misses = 0;
   std::uint64_t expired_keys = 0;
   std::uint64_t expired_fields = 0;
-  std::uint64_t evicted_keys = 0;
-  std::uint64_t evicted_scripts = 0;
   std::uint64_t connections_received = 0;
   std::uint64_t connections_rejected = 0;
   std::uint64_t input_limit_disconnections = 0;
@@ -87,10 +85,6 @@ struct Stats {
   std::uint64_t net_output_bytes = 0;
   std::uint64_t reads = 0;
   std::uint64_t writes = 0;
-  std::uint64_t denied_auth = 0;
-  std::uint64_t denied_command = 0;
-  std::uint64_t denied_key = 0;
-  std::uint64_t denied_channel = 0;
   TrafficMeter meter{std::chrono::steady_clock::now()};
 };
 

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/features/access/access_control.hpp"
 #include "server/net/socket_connection.hpp"
 #include "server/net/sockets.hpp"
 
@@ -62,8 +61,12 @@ std::optional<std::string_view> Connections::refusal(int socket, const Endpoints
   if (std::cmp_greater_equal(engine_.sessions().size(), engine_.config().maxclients)) {
     return kTooManyClients;
   }
-  return engine_.access().protected_mode_refusal(
-      {.descriptor = socket, .unix_socket = endpoints.is_unix, .loopback = endpoints.is_loopback});
+  const ConnectionInfo peer{
+      .descriptor = socket, .unix_socket = endpoints.is_unix, .loopback = endpoints.is_loopback};
+  for (const auto& feature : engine_.features()) {
+    if (const auto error = feature->connection_refusal(peer)) return error;
+  }
+  return std::nullopt;
 }
 
 void Connections::add_woken(SocketConnection& connection) noexcept {
@@ -80,7 +83,7 @@ void Connections::serve_woken() noexcept {
   {
     const CommandScope scope(engine_);
     if (!first_woken_) return;
-    const bool committed = engine_.commit();
+    const bool committed = engine_.journals().commit();
     while (first_woken_ && count < woken.size()) {
       auto connection = std::exchange(first_woken_, std::move(first_woken_->next_woken));
       if (!first_woken_) last_woken_ = nullptr;

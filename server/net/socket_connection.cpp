@@ -8,10 +8,6 @@
 #include <utility>
 
 #include "server/core/dispatcher.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/scripting/scripting.hpp"
-#include "server/features/test_controls/test_controller.hpp"
 #include "server/net/connections.hpp"
 
 namespace inlay::detail {
@@ -73,7 +69,7 @@ ReplyWriter& SocketConnection::pushes() {
 }
 
 void SocketConnection::wake() noexcept {
-  if (reply_is_due_ && !session_.is_waiting() && !is_in_busy_script()) end_command();
+  if (reply_is_due_ && !session_.waiting && !is_in_busy_script()) end_command();
   const std::size_t written = output_.unreleased();
   unread_pushes_ += written - std::min(std::exchange(pushed_from_, SIZE_MAX), written);
   enforce_output_limit();
@@ -128,22 +124,17 @@ bool SocketConnection::serve(Readiness readiness) {
     return false;
   }
   run_requests(fresh);
-  // A slow server runs what it was sent, though the client has given up.
-  while (input_ended_ && engine_.test_controller().end_delay(session_)) run_requests({});
+  // A waiter that has gone must take nothing, but a slow server runs what it was sent.
+  while (input_ended_ && session_.waiting && engine_.hang_up(session_)) run_requests({});
+  if (input_ended_) reply_is_due_ = false;
   enforce_input_limit(input_.size());
   enforce_output_limit();
-  // A waiter that has gone must take nothing.
-  if (input_ended_ && session_.is_waiting()) {
-    engine_.blocking().forget(session_);
-    reply_is_due_ = false;
-    session_.closing = true;
-  }
-  if (engine_.persistence().is_logging()) {
+  if (engine_.journals().is_recording()) {
     owner_.add_woken(*this);
     return false;
   }
   serving_ = false;
-  return take_output(engine_.commit());
+  return take_output(engine_.journals().commit());
 }
 
 // Returns the bytes if they are in the workspace. Otherwise they are at the end of `input_`.
@@ -229,13 +220,13 @@ inline void SocketConnection::run_request(Args args) {
     return owner_.report_http(endpoints_.peer);
   }
   engine_.execute(session_, args);
-  reply_is_due_ = session_.is_waiting();
+  reply_is_due_ = session_.waiting;
   if (!reply_is_due_ && engine_.dirty() != changes_before_reply_) end_command();
 }
 
 void SocketConnection::end_command() noexcept {
   reply_is_due_ = false;
-  if (engine_.dirty() == changes_before_reply_ || !engine_.persistence().is_logging()) return;
+  if (engine_.dirty() == changes_before_reply_ || !engine_.journals().is_recording()) return;
   try {
     output_.mark_acknowledgement(reply_from_);
   } catch (const std::bad_alloc& error) {
@@ -246,7 +237,7 @@ void SocketConnection::end_command() noexcept {
 // A script that was postponed runs outside this connection's round. While it lets others in, the
 // connection must stay as it is; the script's end wakes it.
 bool SocketConnection::is_in_busy_script() const {
-  return reply_is_due_ && !session_.is_waiting() && engine_.scripting().is_busy();
+  return reply_is_due_ && !session_.waiting && engine_.admission().is_busy();
 }
 
 void SocketConnection::refuse_input(const ProtocolError& error) {
@@ -262,7 +253,7 @@ bool SocketConnection::take_output(bool committed) noexcept {
   if (serving_ || watch_.descriptor() < 0 || is_in_busy_script()) return false;
   if (!committed && output_.has_acknowledgements()) {
     try {
-      output_.retract_acknowledgements(engine_.persistence().write_refusal());
+      output_.retract_acknowledgements(engine_.journals().write_refusal());
     } catch (const std::exception& error) {
       drop(error.what());
     }
@@ -279,14 +270,14 @@ bool SocketConnection::take_output(bool committed) noexcept {
   owner_.review_at(enforce_deadlines(last_active_));
   const std::size_t held = memory();
   owner_.count_memory(std::exchange(counted_memory_, held), held);
-  is_delayed_ = reply_is_due_ && engine_.test_controller().is_delayed(session_);
+  was_waiting_ = session_.waiting;
   next_ = decide();
   return true;
 }
 
 SocketConnection::Next SocketConnection::decide() const {
   if (session_.drop_output) return Next::close;
-  if (!session_.closing && !session_.is_waiting() && has_backlog_) {
+  if (!session_.closing && !session_.waiting && has_backlog_) {
     return is_congested() ? Next::run_once_sent : Next::run;
   }
   if (output_.unreleased() > 0) return Next::run_once_sent;
@@ -300,7 +291,7 @@ void SocketConnection::proceed() noexcept {
     const bool is_full = (awaited_ & bit(Readiness::writable)) != 0;
     if (!is_full && !output_.send(watch_.descriptor())) {
       input_ended_ = true;
-      return is_delayed_ ? await(Readiness::resumed) : close();
+      return was_waiting_ ? await(Readiness::resumed) : close();
     }
     const bool is_sent = !output_.is_sending();
     if (is_sent && next_ == Next::close_once_sent) return close();
@@ -329,7 +320,7 @@ void SocketConnection::finish() noexcept {
   bool has_output = false;
   {
     const CommandScope scope(engine_);
-    has_output = take_output(engine_.commit()) && !session_.drop_output;
+    has_output = take_output(engine_.journals().commit()) && !session_.drop_output;
   }
   if (has_output) output_.send(watch_.descriptor());
   close();
@@ -361,19 +352,19 @@ bool SocketConnection::is_congested() const {
 
 const OutputLimit& SocketConnection::output_limit() const {
   const Config& config = engine_.config();
-  return session_.is_subscribed() || session_.monitoring ? config.pubsub_output_limit
-                                                         : config.normal_output_limit;
+  return session_.subscribed || session_.monitoring ? config.pubsub_output_limit
+                                                    : config.normal_output_limit;
 }
 
 std::size_t SocketConnection::memory() const {
-  return input_capacity_ + output_.size() + session_.transaction.queued_bytes;
+  return input_capacity_ + output_.size() + session_.queued_bytes;
 }
 
 void SocketConnection::enforce_input_limit(std::size_t input) noexcept {
   const std::size_t limit =
       session_.authenticated ? static_cast<std::size_t>(engine_.config().client_query_buffer_limit)
                              : kUnauthenticatedBuffer;
-  if (input + session_.transaction.queued_bytes <= limit || session_.drop_output) return;
+  if (input + session_.queued_bytes <= limit || session_.drop_output) return;
   ++engine_.stats().input_limit_disconnections;
   drop("it passed client-query-buffer-limit");
 }
@@ -404,7 +395,7 @@ RealTime SocketConnection::enforce_deadlines(RealTime now) noexcept {
   if (over_soft_limit_since_) next = *over_soft_limit_since_ + output_limit().soft_time;
 
   const std::chrono::seconds timeout = engine_.config().timeout;
-  const bool is_listening = session_.is_subscribed() || session_.monitoring;
+  const bool is_listening = session_.subscribed || session_.monitoring;
   if (timeout.count() == 0 || serving_ || reply_is_due_ || is_listening) return next;
   if (now < last_active_ + timeout) return std::min(next, last_active_ + timeout);
   session_.closing = session_.drop_output = true;

@@ -76,7 +76,7 @@ class SocketConnection final : public Connection,
   void end_command() noexcept;
   bool is_in_busy_script() const;
   void refuse_input(const ProtocolError& error);
-  bool can_run() const { return !session_.closing && !session_.is_waiting() && !is_congested(); }
+  bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
   bool is_congested() const;
   Next decide() const;
   void await(Readiness readiness);
@@ -98,7 +98,7 @@ class SocketConnection final : public Connection,
   bool serving_ = false;
   bool has_backlog_ = false;  // `input_` may hold whole requests.
   bool input_ended_ = false;
-  bool is_delayed_ = false;  // By a fault, when the output was last taken.
+  bool was_waiting_ = false;  // When the output was last taken.
   std::size_t just_received_ = 0;
 
   // Under the command lock.

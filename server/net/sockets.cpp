@@ -128,9 +128,6 @@ bool is_abandoned(const Address& address) {
 
 }  // namespace
 
-ListenError::ListenError(std::string_view place, std::string_view cause, bool taken)
-    : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)), is_taken(taken) {}
-
 TcpListeners listen_on_tcp(const Config& config) {
   // A port that was free at the first address may be taken at the second.
   for (int tries_left = config.port == 0 ? 8 : 0;; --tries_left) {

@@ -11,16 +11,9 @@
 
 #include "platform/descriptor.hpp"
 #include "server/config/config.hpp"
+#include "server/core/event_loop.hpp"
 
 namespace inlay::detail {
-
-// `what()` names the address and the cause.
-class ListenError : public std::runtime_error {
- public:
-  ListenError(std::string_view place, std::string_view cause, bool taken = false);
-
-  bool is_taken;
-};
 
 struct TcpListeners {
   std::vector<Descriptor> sockets;

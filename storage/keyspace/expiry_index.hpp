@@ -11,7 +11,7 @@ namespace inlay::detail {
 
 // A database's entries with timers, earliest first: a four-way heap in which each entry knows its
 // position. Deadlines mostly arrive in rising order, which costs one comparison. Used under the
-// gate.
+// command lock.
 class ExpiryIndex {
  public:
   class Timer {

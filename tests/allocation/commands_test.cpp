@@ -12,10 +12,11 @@
 
 #include "protocol/reply_reader.hpp"
 #include "protocol/resp_writer.hpp"
+#include "server/api/assembly.hpp"
 #include "server/core/command_table.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/null_writer.hpp"
-#include "server/features/blocking/pause.hpp"
+#include "server/features/blocking/blocking.hpp"
 #include "server/features/test_controls/keyspace_dump.hpp"
 #include "tests/allocation/shortage.hpp"
 #include "tests/support/command_families.hpp"
@@ -45,7 +46,7 @@ class Wire final : private detail::Connection {
   void send(detail::Args args) {
     const detail::CommandScope scope(engine_);
     engine_.execute(session_, args);
-    static_cast<void>(engine_.commit());
+    static_cast<void>(engine_.journals().commit());
   }
 
   bool got_only_whole_replies() {
@@ -108,7 +109,7 @@ bool survives(const std::string& setup, const std::string& line, std::int64_t al
   {
     const detail::CommandScope scope(engine);
     if (engine.is_stopped()) return true;
-    engine.pause().end();
+    engine.features().get<detail::Blocking>().pause().end();
   }
 
   // If the log missed a change, it has said so, and a rewrite mends it within this time.
@@ -150,7 +151,7 @@ class EveryCommand : public testing::TestWithParam<Length> {
 // INLAY_SHORTAGE_ROUNDS asks for more samples of each command.
 TEST_P(EveryCommand, SampledFromItsSyntaxLeavesWholeRepliesAndATrueLog) {
   for (std::uint64_t round = number_from("INLAY_SHORTAGE_ROUNDS", 1); round > 0; --round) {
-    for (const detail::RegisteredCommand& command : detail::CommandTable::instance().all()) {
+    for (const detail::RegisteredCommand& command : detail::standard_registry().commands.all()) {
       sweep(CommandSampler::setup(command.group), sampler.line(command));
     }
   }

@@ -2,6 +2,7 @@
 #include <string>
 #include <utility>
 
+#include "server/api/assembly.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/access/access_control.hpp"
 #include "server/features/access/password_hash.hpp"
@@ -141,7 +142,7 @@ TEST_F(AclTest, AResetBringsBackTheFirstUsers) {
   given("ACL SETUSER default -echo");
   {
     const detail::CommandScope scope(engine());
-    engine().access().reset();
+    engine().features().get<detail::AccessControl>().reset();
   }
   EXPECT_TRUE(ann.is_closed());
   check("ACL LIST", R"(["user default on nopass sanitize-payload ~* &* +@all"])");
@@ -254,7 +255,8 @@ class StoredUsersTest : public ::testing::Test {
   }
   std::shared_ptr<detail::Engine> start(detail::Config config = {.aclfile = "/users.acl"}) {
     config.listen = false;
-    return std::make_shared<detail::Engine>(std::move(config), detail::Services{.files = files_});
+    return std::make_shared<detail::Engine>(detail::standard_registry(), std::move(config),
+                                            detail::Services{.files = files_});
   }
   std::string start_error(detail::Config config) {
     try {
@@ -327,7 +329,7 @@ TEST_F(StoredUsersTest, ChangedUsersBecomeDirectivesForARewrite) {
   detail::Config config;
   {
     const detail::CommandScope scope(*engine);
-    engine->access().update_directives();
+    engine->features().get<detail::AccessControl>().update_config();
     config = engine->config();
   }
   Peer(start(config)).check("ACL LIST", before.next());

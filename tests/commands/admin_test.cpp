@@ -294,11 +294,11 @@ TEST_F(EvictionTest, ALargeDebtIsPaidInSlices) {
   fill("key", 1000);
   // Within one turn, so that the loop's own slices cannot come in between.
   const detail::CommandScope scope(engine());
-  const detail::Config previous = engine().config();
-  engine().config().maxmemory = 1;
-  engine().apply_config(previous);
+  detail::Config config = engine().config();
+  config.maxmemory = 1;
+  engine().reconfigure(config);
   const detail::Database& database = engine().keyspace()[detail::DbIndex{0}];
-  EXPECT_TRUE(engine().eviction().make_room());
+  EXPECT_TRUE(engine().features().get<detail::Eviction>().make_room());
   EXPECT_NEAR(static_cast<double>(database.size()), 750, 100);
   for (int slice = 0; slice < 4; ++slice) engine().tick();
   EXPECT_EQ(database.size(), 0U);
@@ -317,11 +317,10 @@ TEST_F(EvictionTest, LargeWritesCannotOutrunIt) {
   for (const char* key : {"a", "b", "c"}) {
     detail::Slot slot = database.find(key);
     database.put(slot, std::string(kValueSize, 'x'), {});
-    engine().eviction().stamp_new(*slot.entry);
-    EXPECT_TRUE(engine().eviction().make_room());
+    engine().key_usage().stamp_new(*slot.entry);
+    EXPECT_TRUE(engine().features().get<detail::Eviction>().make_room());
   }
-  EXPECT_LT(static_cast<std::int64_t>(engine().eviction().used_memory()),
-            limit + kValueSize * 5 / 4);
+  EXPECT_LT(static_cast<std::int64_t>(engine().used_memory()), limit + kValueSize * 5 / 4);
 }
 
 TEST_F(EvictionTest, NoKeyGoesForMemoryThatIsBeingFreed) {

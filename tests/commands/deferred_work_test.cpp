@@ -8,6 +8,7 @@
 
 #include "client/reply_builder.hpp"
 #include "protocol/split_args.hpp"
+#include "server/api/assembly.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/tracking/tracking.hpp"
 #include "tests/support/command_test.hpp"
@@ -161,7 +162,7 @@ TEST_F(DeferredWorkTest, ReadersCannotOutrunTheTrackingTablesLimit) {
   ClientWithoutTicks client(engine());
   client.given("CLIENT TRACKING ON");
   client.given(loop(2000, "redis.call('GET', i)"));
-  EXPECT_EQ(engine().tracking().key_count(), 100U);
+  EXPECT_EQ(engine().features().get<detail::Tracking>().key_count(), 100U);
 }
 
 TEST_F(DeferredWorkTest, VolatileEvictionDrawsOnlyFromKeysWithADeadline) {
@@ -192,7 +193,8 @@ TEST(LogQueueTest, LinesThatASlowCallbackCannotTakeAreCountedAndDropped) {
     if (line != "first") return;
     for (int i = 0; i < 10'500; ++i) engine->log(detail::Verbosity::warning, "more");
   };
-  engine = std::make_unique<Engine>(detail::Config{.listen = false}, detail::Services{.log = log});
+  engine = std::make_unique<Engine>(detail::standard_registry(), detail::Config{.listen = false},
+                                    detail::Services{.log = log});
   engine->log(detail::Verbosity::warning, "first");
   ASSERT_EQ(reported.get_future().wait_for(60s), std::future_status::ready);
   engine.reset();

@@ -10,6 +10,7 @@
 
 #include "client/reply_builder.hpp"
 #include "protocol/reply_reader.hpp"
+#include "server/api/assembly.hpp"
 #include "server/commands/server/syntax.hpp"
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
@@ -36,7 +37,7 @@ TEST(CommandManual, IsCurrent) {
 }
 
 TEST(CommandRows, EachIsDocumented) {
-  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+  for (const RegisteredCommand& command : detail::standard_registry().commands.all()) {
     EXPECT_TRUE(command.summary.ends_with('.')) << command.name;
     EXPECT_FALSE(command.since.empty()) << command.name;
     EXPECT_NO_THROW(detail::parse_syntax(command.syntax)) << command.name;
@@ -176,7 +177,7 @@ std::string comparable(const Reply& info, bool with_tips) {
 }
 
 TEST_F(ReferenceTableTest, EveryRowMatchesRedis) {
-  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+  for (const RegisteredCommand& command : detail::standard_registry().commands.all()) {
     if (command.name.starts_with("inlay")) continue;
     const Reply theirs = ask_redis({"COMMAND", "INFO", std::string(command.name)}).array().at(0);
     ASSERT_FALSE(theirs.is_nil()) << "Redis has no " << command.name;
@@ -194,7 +195,7 @@ TEST_F(ReferenceTableTest, EveryRowMatchesRedis) {
 TEST_F(ReferenceTableTest, NoCommandOfTheAdvertisedVersionIsMissing) {
   for (const Reply& entry : ask_redis({"COMMAND", "LIST"}).array()) {
     const std::string name(entry.string());
-    if (CommandTable::instance().named(name) != nullptr) continue;
+    if (detail::standard_registry().commands.named(name) != nullptr) continue;
     EXPECT_TRUE(documented(name, "group") == "module" || documented(name, "since") >= "8.5")
         << name << " is missing";
   }

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/api/assembly.hpp"
 #include "server/commands/server/left_out.hpp"
 #include "server/core/command_table.hpp"
 
@@ -83,7 +84,8 @@ std::string cell(std::string_view text) {
 
 std::vector<const RegisteredCommand*> commands_by_name() {
   std::vector<const RegisteredCommand*> commands;
-  for (const auto& command : detail::CommandTable::instance().all()) commands.push_back(&command);
+  for (const auto& command : detail::standard_registry().commands.all())
+    commands.push_back(&command);
   std::ranges::sort(commands, {}, [](const Command* command) { return title_of(*command); });
   return commands;
 }

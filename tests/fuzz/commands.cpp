@@ -11,10 +11,11 @@
 #include "protocol/reply_reader.hpp"
 #include "protocol/resp_writer.hpp"
 #include "protocol/split_args.hpp"
+#include "server/api/assembly.hpp"
 #include "server/core/command_table.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/null_writer.hpp"
-#include "server/features/blocking/pause.hpp"
+#include "server/features/blocking/blocking.hpp"
 #include "server/features/scripting/scripting.hpp"
 #include "server/features/test_controls/keyspace_dump.hpp"
 #include "tests/fuzz/target.hpp"
@@ -82,9 +83,9 @@ class Peer final : private Connection {
   // False if this client can send nothing now.
   bool send(const Texts& args) {
     const CommandScope scope(engine_);
-    if (session_.is_waiting() || session_.closing) return false;
+    if (session_.waiting || session_.closing) return false;
     engine_.execute(session_, std::vector<std::string_view>(args.begin(), args.end()));
-    require(engine_.commit(), "the log takes every write");
+    require(engine_.journals().commit(), "the log takes every write");
     for (NullWriter unread; !output_.bytes().empty() && !session_.closing;) {
       const auto size = ReplyReader().read(output_.bytes(), unread);
       require(size.has_value(), "every reply is whole");
@@ -107,9 +108,10 @@ class Peer final : private Connection {
 class Trial {
  public:
   Trial(Disk disk, PreciseTime now)
-      : engine_(small_config(), {.log = [this](Verbosity, std::string_view) { end_busy_script(); },
-                                 .files = std::move(disk),
-                                 .frozen_at = now}) {
+      : engine_(standard_registry(), small_config(),
+                {.log = [this](Verbosity, std::string_view) { end_busy_script(); },
+                 .files = std::move(disk),
+                 .frozen_at = now}) {
     started_ = true;
   }
 
@@ -134,7 +136,7 @@ class Trial {
   // The data once all that is due has happened, and the time.
   std::pair<std::string, PreciseTime> outcome() {
     const CommandScope scope(engine_);
-    engine_.pause().end();
+    engine_.features().get<detail::Blocking>().pause().end();
     engine_.settle();
     return {dump_keyspace(engine_), engine_.clock().precise()};
   }
@@ -149,9 +151,9 @@ class Trial {
   void end_busy_script() {
     if (!started_) return;
     const CommandScope scope(engine_);
-    if (!engine_.scripting().is_busy()) return;
+    if (!engine_.admission().is_busy()) return;
     script_ended_ = true;
-    engine_.scripting().abort();
+    engine_.features().get<detail::Scripting>().prepare_to_stop();
   }
 
   std::atomic<bool> started_ = false;
@@ -173,7 +175,7 @@ void run_commands(std::string_view input) {
 Corpus command_corpus() {
   Corpus corpus{.dictionary = {"\nwait\n", "\nswitch\n", "\nmulti\n", "\nexec\n", "\nhello 3\n"}};
   CommandSampler sampler(1);
-  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+  for (const RegisteredCommand& command : detail::standard_registry().commands.all()) {
     std::string& seed = corpus.seeds.emplace_back(CommandSampler::setup(command.group));
     for (int i = 0; i < 6; ++i) seed += sampler.line(command);
     seed += "wait\n";
@@ -191,7 +193,7 @@ void mutate_commands(std::string& input, std::uint64_t seed) {
     return;
   }
   const std::size_t start = input.rfind('\n', at) + 1;
-  const CommandTable& table = CommandTable::instance();
+  const CommandTable& table = detail::standard_registry().commands;
   const RegisteredCommand* neighbour =
       table.named(input.substr(start, input.find(' ', start) - start));
   const bool any_family = neighbour == nullptr || sampler.below(4) == 0;

@@ -12,6 +12,7 @@
 
 #include "inlay/server.hpp"
 #include "platform/stack.hpp"
+#include "server/api/assembly.hpp"
 #include "server/core/command_table.hpp"
 #include "tests/support/command_families.hpp"
 #include "tests/support/command_sampler.hpp"
@@ -80,8 +81,8 @@ constexpr const char* kDemanding[] = {
     "local t = {} t[1] = t result = #cmsgpack.pack(t) / 17",
     "result = #table.concat({('%s'):format('a'):upper()})",
     "result = loadstring('while true do end ' .. ('function f() '):rep(300)) or 1",
-    "redis.call('PFADD', 'a', 1) redis.call('PFMERGE', 'b', 'a') "
-    "result = redis.call('PFCOUNT', 'a', 'b')",
+    ("redis.call('PFADD', 'a', 1) redis.call('PFMERGE', 'b', 'a') "
+     "result = redis.call('PFCOUNT', 'a', 'b')"),
     "result = #redis.call('KEYS', ('*['):rep(9000)) + 1",
     "result = #redis.call('COMMAND', 'DOCS', 'xgroup') / 2"};
 
@@ -210,7 +211,7 @@ TEST(SmallStackTest, ASampleOfEveryCommandRuns) {
   with_stacks_of(kSmallStack, [] {
     CommandSampler sampler(1);
     std::size_t unanswered = 0;
-    for (const detail::RegisteredCommand& command : detail::CommandTable::instance().all()) {
+    for (const detail::RegisteredCommand& command : detail::standard_registry().commands.all()) {
       if (!answers(CommandSampler::setup(command.group), sampler.line(command))) ++unanswered;
     }
     EXPECT_LT(unanswered, 5U);

@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "inlay/server.hpp"
+#include "server/api/assembly.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/event_loop.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -304,7 +305,7 @@ TEST(ListeningTest, NeverTakesAPathThatIsInUse) {
 }
 
 TEST(ListeningTest, StopsAndComesBackOnTheSamePortAtOnce) {
-  detail::Engine engine({}, {});
+  detail::Engine engine(detail::standard_registry(), {}, {});
   const auto port = static_cast<std::uint16_t>(engine.config().port);
   SocketClient old_client(port);
   old_client.ask("PING");

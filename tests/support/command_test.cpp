@@ -5,6 +5,7 @@
 
 #include "client/reply_builder.hpp"
 #include "protocol/split_args.hpp"
+#include "server/api/assembly.hpp"
 #include "server/api/local_client.hpp"
 #include "server/core/engine.hpp"
 
@@ -29,7 +30,7 @@ void compare(std::string_view command, const std::string& actual, std::string_vi
 }
 
 std::shared_ptr<Engine> frozen_engine(std::int64_t unix_ms) {
-  return std::make_shared<Engine>(detail::Config{.listen = false},
+  return std::make_shared<Engine>(detail::standard_registry(), detail::Config{.listen = false},
                                   detail::Services{.frozen_at = detail::from_unix_ms(unix_ms)});
 }
 
@@ -68,9 +69,9 @@ void Peer::send(std::string_view command) {
   const std::vector<std::string> args = args_of(command);
   const std::vector<std::string_view> views(args.begin(), args.end());
   const detail::CommandScope scope(*state_->engine);
-  ASSERT_FALSE(state_->session.is_waiting()) << "still blocked at: " << command;
+  ASSERT_FALSE(state_->session.waiting) << "still blocked at: " << command;
   state_->engine->execute(state_->session, views);
-  EXPECT_TRUE(state_->engine->commit());
+  EXPECT_TRUE(state_->engine->journals().commit());
 }
 
 std::string Peer::next() {

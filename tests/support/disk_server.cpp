@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "protocol/split_args.hpp"
+#include "server/api/assembly.hpp"
 #include "server/api/local_client.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/core/engine.hpp"
@@ -37,7 +38,7 @@ std::string text_of(const Reply& reply) {
 
 DiskServer::DiskServer(Disk disk, std::string_view directives, Setup setup)
     : engine_(std::make_shared<Engine>(
-          config_of(directives, setup.persists_by_default),
+          detail::standard_registry(), config_of(directives, setup.persists_by_default),
           detail::Services{.log =
                                [this](detail::Verbosity, std::string_view line) {
                                  const std::lock_guard lock(log_mutex_);

@@ -35,8 +35,8 @@ class PlainWriter final : public detail::ReplyWriter {
   void bulk(std::string_view value) override { element(value); }
   void null() override { element("nil"); }
   void null_array() override { null(); }
-  void begin_reply() noexcept override {}
-  void discard_reply() noexcept override {}
+  void mark(Level) noexcept override {}
+  void rewind(Level) noexcept override {}
 
  private:
   // The writer stays in RESP2, so RESP3's types arrive lowered.

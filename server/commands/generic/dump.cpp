@@ -9,10 +9,9 @@
 #include <variant>
 
 #include "server/commands/deadline_option.hpp"
-#include "server/commands/families.hpp"
+#include "server/commands/generic/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
-#include "server/features/eviction/eviction.hpp"
 #include "storage/rdb/payload.hpp"
 
 namespace inlay::detail {
@@ -82,13 +81,13 @@ RestoredValue parse_payload(const Call& call) {
 }
 
 // The option that the policy does not go by is ignored.
-std::uint32_t usage_of(const RestoreOptions& options, const Eviction& eviction) {
-  if (eviction.counts_frequency()) {
-    if (options.frequency) return eviction.usage_for_frequency(*options.frequency);
+std::uint32_t usage_of(const RestoreOptions& options, const KeyUsage& usage) {
+  if (usage.counts_frequency()) {
+    if (options.frequency) return usage.usage_for_frequency(*options.frequency);
   } else if (options.idle_time) {
-    return eviction.usage_for_idle(*options.idle_time);
+    return usage.usage_for_idle(*options.idle_time);
   }
-  return eviction.usage_for_new();
+  return usage.usage_for_new();
 }
 
 void restore(Call& call) {
@@ -106,7 +105,7 @@ void restore(Call& call) {
     return call.reply().ok();
   }
   std::visit([&](auto& content) { key.set(std::move(content), deadline); }, value);
-  key.set_usage(usage_of(options, call.engine().eviction()));
+  key.set_usage(usage_of(options, call.engine().key_usage()));
   key.changed(EventClass::generic, "restore");
   if (deadline && !options.absolute) {
     const NumberText ms(to_unix_ms(*deadline));

@@ -5,7 +5,7 @@
 
 #include "protocol/up_to_nul.hpp"
 #include "server/commands/deadline_option.hpp"
-#include "server/commands/families.hpp"
+#include "server/commands/generic/commands.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -4,12 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "server/commands/families.hpp"
+#include "server/commands/generic/commands.hpp"
 #include "server/commands/scan.hpp"
 #include "server/core/call.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/blocking/pause.hpp"
-#include "server/features/persistence/persistence.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -88,7 +86,7 @@ void randomkey(Call& call) {
   int paused_tries = 100;
   while (const Entry* entry = database_of(call).table().random(call.random())) {
     const std::string key(entry->key());
-    if (call.peek(key) != nullptr || (call.engine().pause().active() && --paused_tries == 0)) {
+    if (call.peek(key) != nullptr || (call.engine().admission().paused && --paused_tries == 0)) {
       return call.reply().bulk(key);
     }
   }
@@ -176,10 +174,8 @@ void flushdb(Call& call) {
 
 void flushall(Call& call) {
   const bool wait = parse_flush_mode(call);
-  call.engine().persistence().before_flush_all();
   call.engine().keys().flush(std::nullopt, wait);
   call.log_as(call.args());
-  call.engine().persistence().after_flush_all();
   call.reply().ok();
 }
 

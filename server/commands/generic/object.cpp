@@ -2,11 +2,10 @@
 
 #include <string>
 
-#include "server/commands/families.hpp"
+#include "server/commands/generic/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/stats.hpp"
-#include "server/features/eviction/eviction.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -27,15 +26,15 @@ void refcount(Call& call, const Entry& /*entry*/) { call.reply().integer(1); }
 }
 
 void idletime(Call& call, const Entry& entry) {
-  Eviction& eviction = call.engine().eviction();
-  if (eviction.counts_frequency()) fail_policy("selected, idle time");
-  call.reply().integer(eviction.idle_time(entry).count());
+  const KeyUsage& usage = call.engine().key_usage();
+  if (usage.counts_frequency()) fail_policy("selected, idle time");
+  call.reply().integer(usage.idle_time(entry) / std::chrono::seconds(1));
 }
 
 void freq(Call& call, const Entry& entry) {
-  Eviction& eviction = call.engine().eviction();
-  if (!eviction.counts_frequency()) fail_policy("not selected, access frequency");
-  call.reply().integer(eviction.frequency(entry));
+  const KeyUsage& usage = call.engine().key_usage();
+  if (!usage.counts_frequency()) fail_policy("not selected, access frequency");
+  call.reply().integer(usage.frequency(entry));
 }
 
 template <void (*describe)(Call&, const Entry&)>

@@ -8,11 +8,10 @@
 #include <vector>
 
 #include "protocol/up_to_nul.hpp"
-#include "server/commands/families.hpp"
+#include "server/commands/generic/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/session.hpp"
-#include "server/features/access/access_control.hpp"
 #include "storage/types/hash.hpp"
 #include "storage/types/list.hpp"
 #include "storage/types/set.hpp"
@@ -78,9 +77,8 @@ struct SortOptions {
 
 // The keys that a pattern names cannot be checked in advance.
 void require_all_keys(Call& call, std::string_view option) {
-  Session& client = call.session().client();
-  if (!client.restricted) return;
-  if (!call.engine().access().may_read_all_keys(client, call.command(), call.args())) {
+  if (std::ranges::any_of(call.engine().features(),
+                          [&](const auto& f) { return f->forbids_unnamed_keys(call); })) {
     fail("ERR " + std::string(option) +
          " option of SORT denied due to insufficient ACL permissions.");
   }
@@ -175,7 +173,7 @@ Elements select_from_set(Call& call, const Set& set, const SortOptions& options,
   set.for_each([&](std::string_view member) { elements.push_back(copies.emplace_back(member)); });
 
   // A set's own order depends on the hash seed, and what is stored must replay the same.
-  if (options.destination || call.session().origin == Origin::script) {
+  if (options.destination || call.origin() == Origin::script) {
     if (options.unsorted) {
       SortOptions by_name = options;
       by_name.by.reset();

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "server/commands/collection_args.hpp"
-#include "server/commands/families.hpp"
+#include "server/commands/hash/commands.hpp"
 #include "server/commands/hash/field_expiry.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"

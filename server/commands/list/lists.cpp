@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "server/commands/collection_args.hpp"
-#include "server/commands/families.hpp"
+#include "server/commands/list/commands.hpp"
 #include "server/commands/list/pops.hpp"
 #include "server/core/call.hpp"
 #include "storage/types/list.hpp"

@@ -9,15 +9,13 @@
 #include <utility>
 #include <vector>
 
-#include "server/commands/families.hpp"
+#include "server/commands/server/commands.hpp"
 #include "server/config/config_rewrite.hpp"
 #include "server/config/directive.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/core/glob.hpp"
-#include "server/features/access/access_control.hpp"
-#include "server/net/sockets.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -83,8 +81,7 @@ std::vector<Setting> read_settings(const Call& call) {
 void config_set(Call& call) {
   const std::vector<Setting> settings = read_settings(call);
   Engine& engine = call.engine();
-  Config& config = engine.config();
-  Config other = config;
+  Config other = engine.config();
   for (const auto& [directive, name, value] : settings) {
     try {
       directive->set(other, std::array{value});
@@ -92,34 +89,29 @@ void config_set(Call& call) {
       fail_setting(name, error.what());
     }
   }
-  if (other.port != config.port) other.listen = other.port != 0;
-
-  std::swap(config, other);
+  const bool moves_port = other.port != engine.config().port;
+  if (moves_port) other.listen = other.port != 0;
   try {
-    engine.apply_config(other);
-  } catch (const std::exception& error) {
-    std::swap(config, other);
-    engine.apply_config(other);
-    if (dynamic_cast<const ListenError*>(&error) == nullptr) {
-      fail_setting(settings.front().name, error.what());
-    }
+    engine.reconfigure(std::move(other));
+  } catch (const ListenError& error) {
     engine.log(Verbosity::warning, error.what());
-    if (other.port == config.port) fail_setting("bind", "Failed to bind to specified addresses.");
+    if (!moves_port) fail_setting("bind", "Failed to bind to specified addresses.");
     fail_setting("port", "Unable to listen on this port. Check server logs.");
+  } catch (const std::exception& error) {
+    fail_setting(settings.front().name, error.what());
   }
-  if (config.timeout != other.timeout) engine.loop().wake();
   call.reply().ok();
 }
 
 void config_resetstat(Call& call) {
-  call.engine().stats().reset();
+  call.engine().reset_stats();
   call.reply().ok();
 }
 
 void config_rewrite(Call& call) {
   if (call.config().config_file.empty()) fail("ERR The server is running without a config file");
   try {
-    call.engine().access().update_directives();
+    for (const auto& feature : call.engine().features()) feature->update_config();
     rewrite_config_file(call.config());
   } catch (const std::exception& error) {
     fail(fmt::format("ERR Rewriting config file: {}", error.what()));

@@ -10,34 +10,17 @@
 #include <iterator>
 #include <string>
 
-#include "server/commands/families.hpp"
-#include "server/config/directive.hpp"
+#include "server/commands/server/commands.hpp"
 #include "server/core/admin_commands.hpp"
+#include "server/core/command_table.hpp"
+#include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
 #include "server/core/memory_report.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/pubsub/pubsub.hpp"
-#include "server/features/tracking/tracking.hpp"
-#include "server/features/transactions/transactions.hpp"
 
 namespace inlay::detail {
 namespace {
 
-struct Report {
-  template <class T>
-  void add(std::string_view name, const T& value) {
-    fmt::format_to(std::back_inserter(text), "{}:{}\r\n", name, value);
-  }
-  void add_bytes(std::string_view name, std::size_t bytes) {
-    add(name, bytes);
-    add(fmt::format("{}_human", name), human_bytes(bytes));
-  }
-
-  std::string text;
-};
-
-void server(Engine& engine, Report& report) {
+void server(Engine& engine, InfoReport& report) {
   utsname system{};
   uname(&system);
   const Millis uptime = std::max(engine.clock().now() - engine.started(), Millis(0));
@@ -57,44 +40,26 @@ void server(Engine& engine, Report& report) {
   report.add("io_threads_active", 0);
 }
 
-void clients(Engine& engine, Report& report) {
+void clients(Engine& engine, InfoReport& report) {
   std::size_t connected = 0;
-  std::size_t subscribed = 0;
-  std::size_t watching = 0;
   std::size_t largest_input = 0;
   std::size_t largest_output = 0;
   for (const auto& [id, client] : engine.sessions()) {
     if (client->closing) continue;
     ++connected;
-    subscribed += client->is_subscribed();
-    watching += !client->watched.empty();
     const ConnectionInfo info = client->connection->describe();
     largest_input = std::max(largest_input, info.input_capacity);
     largest_output = std::max(largest_output, info.output_bytes);
   }
-  const Blocking& blocking = engine.blocking();
   report.add("connected_clients", connected);
   report.add("cluster_connections", 0);
   report.add("maxclients", engine.config().maxclients);
   report.add("client_recent_max_input_buffer", largest_input);
   report.add("client_recent_max_output_buffer", largest_output);
-  report.add("blocked_clients", blocking.waiting_count());
-  report.add("tracking_clients", engine.tracking().client_count());
-  report.add("pubsub_clients", subscribed);
-  report.add("watching_clients", watching);
-  report.add("clients_in_timeout_table", blocking.with_timeout_count());
-  report.add("total_watched_keys", engine.watches().key_count());
-  report.add("total_blocking_keys", blocking.queues().size());
-  report.add("total_blocking_keys_on_nokey",
-             std::ranges::count_if(blocking.queues(), [](const auto& queue) {
-               return std::ranges::any_of(queue.second.sessions,
-                                          [](const Session* s) { return s->wait->wake_on_loss; });
-             }));
 }
 
-void memory(Engine& engine, Report& report) {
+void memory(Engine& engine, InfoReport& report) {
   const MemoryReport memory(engine);
-  const ScriptingFigures& scripts = memory.scripts;
   report.add_bytes("used_memory", memory.used);
   report.add_bytes("used_memory_rss", resident_memory());
   report.add_bytes("used_memory_peak", memory.peak);
@@ -104,19 +69,6 @@ void memory(Engine& engine, Report& report) {
   report.add("used_memory_dataset", memory.dataset());
   report.add("used_memory_dataset_perc", fmt::format("{:.2f}%", memory.dataset_percentage()));
   report.add_bytes("total_system_memory", system_memory());
-  report.add_bytes("used_memory_lua", scripts.script_vm_memory);
-  report.add("used_memory_vm_eval", scripts.script_vm_memory);
-  report.add("used_memory_scripts_eval", scripts.script_sources);
-  report.add("number_of_cached_scripts", scripts.cached_scripts);
-  report.add("number_of_functions", scripts.functions);
-  report.add("number_of_libraries", scripts.libraries);
-  report.add("used_memory_vm_functions", scripts.function_vm_memory);
-  report.add_bytes("used_memory_vm_total", scripts.script_vm_memory + scripts.function_vm_memory);
-  report.add("used_memory_functions", scripts.function_sources);
-  report.add_bytes("used_memory_scripts", scripts.script_sources + scripts.function_sources);
-  report.add_bytes("maxmemory", static_cast<std::size_t>(engine.config().maxmemory));
-  report.add("maxmemory_policy", find_directive("maxmemory-policy")->get(engine.config()));
-  report.add("mem_not_counted_for_evict", 0);
   report.add("mem_replication_backlog", 0);
   report.add("mem_clients_slaves", 0);
   report.add("mem_clients_normal", memory.clients);
@@ -125,9 +77,7 @@ void memory(Engine& engine, Report& report) {
   report.add("lazyfree_pending_objects", engine.keyspace().pending_reclaims());
 }
 
-void persistence(Engine& engine, Report& report) { report.text += engine.persistence().info(); }
-
-void stats(Engine& engine, Report& report) {
+void stats(Engine& engine, InfoReport& report) {
   Stats& stats = engine.stats();
   const Traffic rates = stats.meter.read(
       std::chrono::steady_clock::now(),
@@ -146,30 +96,18 @@ void stats(Engine& engine, Report& report) {
   report.add("sync_partial_err", 0);
   report.add("expired_subkeys", stats.expired_fields);
   report.add("expired_keys", stats.expired_keys);
-  report.add("evicted_keys", stats.evicted_keys);
-  report.add("evicted_scripts", stats.evicted_scripts);
   report.add("keyspace_hits", stats.keyspace_hits);
   report.add("keyspace_misses", stats.keyspace_misses);
-  report.add("pubsub_channels", engine.pubsub().channels(ChannelKind::channel).size());
-  report.add("pubsub_patterns", engine.pubsub().channels(ChannelKind::pattern).size());
-  report.add("pubsubshard_channels", engine.pubsub().channels(ChannelKind::shard).size());
   report.add("latest_fork_usec", 0);
   report.add("total_forks", 0);
-  report.add("tracking_total_keys", engine.tracking().key_count());
-  report.add("tracking_total_items", engine.tracking().item_count());
-  report.add("tracking_total_prefixes", engine.tracking().prefix_count());
   report.add("total_error_replies", stats.error_replies);
   report.add("total_reads_processed", stats.reads);
   report.add("total_writes_processed", stats.writes);
   report.add("client_query_buffer_limit_disconnections", stats.input_limit_disconnections);
   report.add("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
-  report.add("acl_access_denied_auth", stats.denied_auth);
-  report.add("acl_access_denied_cmd", stats.denied_command);
-  report.add("acl_access_denied_key", stats.denied_key);
-  report.add("acl_access_denied_channel", stats.denied_channel);
 }
 
-void replication(Engine& engine, Report& report) {
+void replication(Engine& engine, InfoReport& report) {
   report.add("role", "master");
   report.add("connected_slaves", 0);
   report.add("master_failover_state", "no-failover");
@@ -183,7 +121,7 @@ void replication(Engine& engine, Report& report) {
   report.add("repl_backlog_histlen", 0);
 }
 
-void cpu(Engine& /*engine*/, Report& report) {
+void cpu(Engine& /*engine*/, InfoReport& report) {
   const auto seconds = [](timeval time) {
     return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec);
   };
@@ -197,10 +135,8 @@ void cpu(Engine& /*engine*/, Report& report) {
   report.add("used_cpu_user_children", seconds(children.ru_utime));
 }
 
-void modules(Engine& /*engine*/, Report& /*report*/) {}
-
-void commandstats(Engine& engine, Report& report) {
-  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+void commandstats(Engine& engine, InfoReport& report) {
+  for (const RegisteredCommand& command : engine.commands().all()) {
     const CommandStats& stats = engine.stats().commands[command.id];
     if (stats.calls == 0 && stats.rejected == 0 && stats.failed == 0) continue;
     const double mean = std::chrono::duration<double, std::micro>(stats.timed_total).count() /
@@ -213,7 +149,7 @@ void commandstats(Engine& engine, Report& report) {
   }
 }
 
-void errorstats(Engine& engine, Report& report) {
+void errorstats(Engine& engine, InfoReport& report) {
   // A script chooses its own codes.
   const auto is_unsafe = [](char c) { return c == '#' || c == ':' || c == '\r' || c == '\n'; };
   for (const auto& [code, count] : engine.stats().errors) {
@@ -223,8 +159,8 @@ void errorstats(Engine& engine, Report& report) {
   }
 }
 
-void latencystats(Engine& engine, Report& report) {
-  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+void latencystats(Engine& engine, InfoReport& report) {
+  for (const RegisteredCommand& command : engine.commands().all()) {
     const auto& histogram = engine.stats().commands[command.id].histogram;
     if (!histogram || !engine.config().latency_tracking) continue;
     std::string values;
@@ -236,9 +172,9 @@ void latencystats(Engine& engine, Report& report) {
   }
 }
 
-void cluster(Engine& /*engine*/, Report& report) { report.add("cluster_enabled", 0); }
+void cluster(Engine& /*engine*/, InfoReport& report) { report.add("cluster_enabled", 0); }
 
-void keyspace(Engine& engine, Report& report) {
+void keyspace(Engine& engine, InfoReport& report) {
   const auto now = static_cast<double>(to_unix_ms(engine.clock().now()));
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
     engine.keys().expire_if_frozen(db);
@@ -267,19 +203,20 @@ void keyspace(Engine& engine, Report& report) {
 
 struct Section {
   std::string_view title;
-  void (*write)(Engine&, Report&);
+  void (*write)(Engine&, InfoReport&) = nullptr;  // The lines that come before the features'.
   bool is_default = true;
 };
 
+// In the order of InfoSection.
 constexpr Section kSections[] = {
     {"Server", server},
     {"Clients", clients},
     {"Memory", memory},
-    {"Persistence", persistence},
+    {"Persistence"},
     {"Stats", stats},
     {"Replication", replication},
     {"CPU", cpu},
-    {"Modules", modules},
+    {"Modules"},
     {"Commandstats", commandstats, false},
     {"Errorstats", errorstats},
     {"Latencystats", latencystats, false},
@@ -294,11 +231,13 @@ void info(Call& call) {
   };
   const bool all = asks_for("all") || asks_for("everything");
   const bool defaults = names.empty() || asks_for("default");
-  Report report;
+  InfoReport report;
   for (const Section& section : kSections) {
     if (!all && !(defaults && section.is_default) && !asks_for(section.title)) continue;
     report.text += fmt::format("{}# {}\r\n", report.text.empty() ? "" : "\r\n", section.title);
-    section.write(call.engine(), report);
+    if (section.write != nullptr) section.write(call.engine(), report);
+    const auto id = static_cast<InfoSection>(&section - kSections);
+    for (const auto& feature : call.engine().features()) feature->info(id, report);
   }
   call.reply().verbatim(report.text);
 }

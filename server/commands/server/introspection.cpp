@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "protocol/split_args.hpp"
-#include "server/commands/families.hpp"
+#include "server/commands/server/commands.hpp"
 #include "server/commands/server/left_out.hpp"
 #include "server/commands/server/syntax.hpp"
 #include "server/core/admin_commands.hpp"
@@ -214,8 +214,8 @@ void reply_docs(ReplyWriter& reply, const Commands& commands) {
 }
 
 // Those named, with null for an unknown name; without names, all but the subcommands.
-Commands commands_named(Args names) {
-  const CommandTable& table = CommandTable::instance();
+Commands commands_named(const Call& call, Args names) {
+  const CommandTable& table = call.engine().commands();
   Commands commands;
   for (const std::string_view name : names) commands.push_back(table.named(name));
   if (!names.empty()) return commands;
@@ -226,7 +226,7 @@ Commands commands_named(Args names) {
 }
 
 void info(Call& call) {
-  const Commands commands = commands_named(call.arg_count() > 2 ? call.args_from(2) : Args());
+  const Commands commands = commands_named(call, call.arg_count() > 2 ? call.args_from(2) : Args());
   call.reply().array(commands.size());
   for (const RegisteredCommand* command : commands) {
     command != nullptr ? reply_info(call.reply(), *command) : call.reply().null();
@@ -234,12 +234,12 @@ void info(Call& call) {
 }
 
 void docs(Call& call) {
-  Commands commands = commands_named(call.args_from(2));
+  Commands commands = commands_named(call, call.args_from(2));
   std::erase(commands, nullptr);
   reply_docs(call.reply(), commands);
 }
 
-void count(Call& call) { call.reply().count(commands_named({}).size()); }
+void count(Call& call) { call.reply().count(commands_named(call, {}).size()); }
 
 void list(Call& call) {
   const bool filtered = call.arg_count() == 5 && is_keyword(call.arg(2), "FILTERBY");
@@ -255,14 +255,14 @@ void list(Call& call) {
     return false;
   };
   std::vector<std::string_view> names;
-  for (const RegisteredCommand& command : CommandTable::instance().all()) {
+  for (const RegisteredCommand& command : call.engine().commands().all()) {
     if (is_wanted(command)) names.push_back(command.name);
   }
   call.reply().bulks(names);
 }
 
-std::vector<KeyUse> keys_among(Args args) {
-  const RegisteredCommand* command = CommandTable::instance().find(args);
+std::vector<KeyUse> keys_among(const Call& call, Args args) {
+  const RegisteredCommand* command = call.engine().commands().find(args);
   if (command == nullptr) fail("ERR Invalid command specified");
   const auto is_no_key = [](const auto& item) { return item.flags.any(kNotKey); };
   if (std::ranges::all_of(specs_of(*command), is_no_key)) {
@@ -279,7 +279,7 @@ std::vector<KeyUse> keys_among(Args args) {
 template <bool with_flags>
 void getkeys(Call& call) {
   const Args args = call.args_from(2);
-  const std::vector<KeyUse> keys = keys_among(args);
+  const std::vector<KeyUse> keys = keys_among(call, args);
   call.reply().array(keys.size());
   for (const KeyUse& key : keys) {
     if (with_flags) call.reply().array(2);

@@ -3,10 +3,10 @@
 #include <vector>
 
 #include "server/commands/collection_args.hpp"
-#include "server/commands/families.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
 #include "server/commands/set/algebra.hpp"
+#include "server/commands/set/commands.hpp"
 #include "server/core/call.hpp"
 #include "storage/types/set.hpp"
 

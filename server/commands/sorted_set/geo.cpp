@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "server/commands/families.hpp"
+#include "server/commands/sorted_set/commands.hpp"
 #include "server/commands/sorted_set/sorted_set_commands.hpp"
 #include "storage/types/geohash.hpp"
 

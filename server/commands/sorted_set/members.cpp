@@ -8,9 +8,9 @@
 #include <vector>
 
 #include "server/commands/collection_args.hpp"
-#include "server/commands/families.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
+#include "server/commands/sorted_set/commands.hpp"
 #include "server/commands/sorted_set/sorted_set_commands.hpp"
 
 namespace inlay::detail {

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "server/commands/families.hpp"
+#include "server/commands/stream/commands.hpp"
 #include "server/commands/stream/syntax.hpp"
-#include "server/commands/stream/tables.hpp"
 #include "server/core/session.hpp"
 
 namespace inlay::detail {
@@ -34,7 +33,7 @@ class TrimOptions {
     if (!trim_ && required) fail("ERR syntax error, XTRIM must be called with a trimming strategy");
     if (trim_ && trim_->whole_blocks) {
       trim_->limit = limit_.value_or(default_limit(call));
-    } else if (limit_ && call.session().origin != Origin::replay) {
+    } else if (limit_ && call.origin() != Origin::replay) {
       // Redis logs an approximate trim as an exact one, and leaves its LIMIT in.
       fail("ERR syntax error, LIMIT cannot be used without the special ~ option");
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "server/commands/stream/commands.hpp"
 #include "server/commands/stream/syntax.hpp"
-#include "server/commands/stream/tables.hpp"
 
 namespace inlay::detail {
 namespace {

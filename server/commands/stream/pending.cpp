@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "protocol/up_to_nul.hpp"
+#include "server/commands/stream/commands.hpp"
 #include "server/commands/stream/group_write.hpp"
 #include "server/commands/stream/syntax.hpp"
-#include "server/commands/stream/tables.hpp"
 
 namespace inlay::detail {
 namespace {

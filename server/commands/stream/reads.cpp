@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "server/commands/stream/commands.hpp"
 #include "server/commands/stream/group_write.hpp"
 #include "server/commands/stream/syntax.hpp"
-#include "server/commands/stream/tables.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -6,7 +6,7 @@
 #include <memory>
 #include <vector>
 
-#include "server/commands/families.hpp"
+#include "server/commands/string/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/session.hpp"
 #include "storage/types/bitset.hpp"
@@ -20,7 +20,7 @@ constexpr std::string_view kErrBitOffset = "ERR bit offset is not an integer or 
 std::uint64_t to_bit_offset(const Call& call, std::string_view word, unsigned unit = 1) {
   std::int64_t offset = 0;
   if (__builtin_mul_overflow(to_count(word, kErrBitOffset), unit, &offset)) fail(kErrBitOffset);
-  if (offset / 8 >= call.config().proto_max_bulk_len && call.session().origin != Origin::replay) {
+  if (offset / 8 >= call.config().proto_max_bulk_len && call.origin() != Origin::replay) {
     fail(kErrBitOffset);
   }
   return offset;

@@ -1,6 +1,6 @@
 // Strings as HyperLogLog sketches.
 
-#include "server/commands/families.hpp"
+#include "server/commands/string/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/keys.hpp"
 #include "storage/types/hyperloglog.hpp"
@@ -62,7 +62,7 @@ void pfcount(Call& call) {
   cache_cardinality(key.edit_string(), cardinality);
   call.log_as(call.args());
   key.changed_quietly();
-  call.engine().keys().signal_change(call.db(), call.key());
+  call.engine().keys().signal(call.db(), call.key(), KeyChange::by_client);
   call.reply().count(cardinality);
 }
 

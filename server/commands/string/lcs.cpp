@@ -114,6 +114,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_lcs_command(CommandTable& table) { table.add(Group::string, kCommands); }
+void add_lcs_commands(CommandTable& table) { table.add(Group::string, kCommands); }
 
 }  // namespace inlay::detail

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/core/client_info.hpp"
+#include "server/core/info_report.hpp"
 #include "server/features/access/protected_mode.hpp"
 #include "storage/files/file_system.hpp"
 #include "storage/files/staged_file.hpp"
@@ -21,19 +22,10 @@ constexpr std::size_t kMaxLoggedName = 4096;
 
 bool is_open(const User& user) { return user.is_enabled() && !user.needs_password(); }
 
-void assign(Session& session, std::shared_ptr<User> user) {
-  session.restricted = !user->permits_everything();
-  session.user = std::move(user);
-}
-
-bool may_keep_subscriptions(Session& client) {
-  return std::ranges::all_of(
-      std::array{ChannelKind::channel, ChannelKind::pattern, ChannelKind::shard},
-      [&](ChannelKind kind) {
-        return std::ranges::all_of(client.channels(kind), [&](std::string_view name) {
-          return client.user->permits_channel(kind, name);
-        });
-      });
+AccessContext context_of(const Call& call) {
+  if (call.origin() == Origin::script) return AccessContext::lua;
+  const bool in_multi = call.origin() == Origin::transaction || call.session().queueing;
+  return in_multi ? AccessContext::multi : AccessContext::toplevel;
 }
 
 std::string_view reason_at_exec(Reason reason) {
@@ -54,16 +46,22 @@ std::string explain(const Denial& denial, const User& user, const Command& comma
 }
 
 AccessControl::AccessControl(Engine& engine)
-    : engine_(engine), initial_directives_(engine.config().users) {
+    : Feature(engine), initial_directives_(engine.config().users) {
   if (!engine.config().aclfile.empty() && !initial_directives_.empty()) {
     throw RuleError("Users can come from 'user' directives or from an 'aclfile', but not both");
   }
   reset();
 }
 
+void AccessControl::add_commands(CommandTable& table) {
+  add_acl_commands(table);
+  add_login_commands(table);
+  add_client_kill_command(table);
+}
+
 void AccessControl::reset() {
   replace_users(engine_.config().aclfile.empty()
-                    ? parse_user_directives(initial_directives_, all_channels())
+                    ? parse_user_directives(initial_directives_, rule_context())
                     : read_file_users());
   engine_.config().users = initial_directives_;
   requirepass_ = engine_.config().requirepass;
@@ -79,8 +77,9 @@ void AccessControl::replace_users(Users users) {
 
 Users AccessControl::with_default_user(Users users) const {
   if (users.contains(kDefaultUser)) return users;
-  auto user = std::make_shared<User>(kDefaultUser, true);
-  for (const std::string_view rule : {"on", "allkeys", "allcommands"}) user->apply(rule, true);
+  const RuleContext context{engine_.commands(), true};
+  auto user = std::make_shared<User>(kDefaultUser, context);
+  for (const std::string_view rule : {"on", "allkeys", "allcommands"}) user->apply(rule, context);
   apply_requirepass(*user);
   users.emplace(kDefaultUser, std::move(user));
   return users;
@@ -88,8 +87,8 @@ Users AccessControl::with_default_user(Users users) const {
 
 void AccessControl::apply_requirepass(User& user) const {
   const std::string& password = engine_.config().requirepass;
-  user.apply("resetpass", all_channels());
-  user.apply(password.empty() ? "nopass" : '>' + password, all_channels());
+  user.apply("resetpass", rule_context());
+  user.apply(password.empty() ? "nopass" : '>' + password, rule_context());
 }
 
 void AccessControl::apply_config() {
@@ -101,12 +100,50 @@ void AccessControl::apply_config() {
   users_changed();
 }
 
-void AccessControl::attach(Session& session) {
-  assign(session, default_user_);
-  session.authenticated = is_open(*default_user_) || session.connection->is_in_process();
+const User& AccessControl::user_of(const Session& client) const {
+  const std::shared_ptr<User>* login = logins_.find(client);
+  return login != nullptr ? **login : *default_user_;
 }
 
-std::optional<std::string_view> AccessControl::protected_mode_refusal(const ConnectionInfo& peer) {
+void AccessControl::assign(Session& client, const std::shared_ptr<User>& user) {
+  if (user == default_user_) {
+    logins_.erase(client);
+  } else {
+    logins_.get(client) = user;
+  }
+}
+
+// A client that may do everything is not checked at all.
+void AccessControl::follow_user(Session& client) const noexcept {
+  subscribe(client, !client.authenticated || !user_of(client).permits_everything());
+}
+
+void AccessControl::attach(Session& client) noexcept {
+  logins_.erase(client);
+  client.authenticated = is_open(*default_user_) || client.connection->is_in_process();
+  follow_user(client);
+}
+
+// A client that is closing keeps its user, for the connection that takes its place.
+bool AccessControl::release(Session& client) noexcept {
+  if (!client.closing) attach(client);
+  return false;
+}
+
+void AccessControl::describe(const Session& client, ClientInfo& info) const {
+  info.user = user_of(client).name();
+}
+
+void AccessControl::info(InfoSection section, InfoReport& report) {
+  if (section != InfoSection::stats) return;
+  const auto count = [&](Reason reason) { return denials_[static_cast<std::size_t>(reason)]; };
+  report.add("acl_access_denied_auth", count(Reason::auth));
+  report.add("acl_access_denied_cmd", count(Reason::command));
+  report.add("acl_access_denied_key", count(Reason::key));
+  report.add("acl_access_denied_channel", count(Reason::channel));
+}
+
+std::optional<std::string_view> AccessControl::connection_refusal(const ConnectionInfo& peer) {
   const Config& config = engine_.config();
   if (!config.protected_mode || default_user_->needs_password()) return std::nullopt;
   // A Unix socket has the permissions of its file.
@@ -116,32 +153,38 @@ std::optional<std::string_view> AccessControl::protected_mode_refusal(const Conn
   return local_refusal(peer_users_.find(peer.descriptor), config);
 }
 
-bool AccessControl::log_in(Session& client, std::string_view name, std::string_view password,
-                           std::string_view command_name) {
+bool AccessControl::log_in(const Call& call, std::string_view name, std::string_view password) {
   // Hashed first, so that the time taken does not tell which users exist.
   const PasswordHash hash = PasswordHash::of(password);
+  const User* user = find(name);
+  if (user != nullptr && user->accepts(hash)) return become(call.session(), name);
+  record(call, Reason::auth, call.arg(0), name);
+  return false;
+}
+
+bool AccessControl::become(Session& client, std::string_view name) {
   const auto found = users_.find(name);
-  if (found == users_.end() || !found->second->accepts(hash)) {
-    const bool in_multi = client.transaction.running;
-    record(client, Reason::auth, in_multi ? AccessContext::multi : AccessContext::toplevel,
-           command_name, name);
-    return false;
-  }
+  if (found == users_.end()) return false;
   assign(client, found->second);
   client.authenticated = true;
+  follow_user(client);
   return true;
 }
 
-std::optional<std::string> AccessControl::refusal(Session& client, const RegisteredCommand& command,
-                                                  Args args, AccessContext context) {
-  const User& user = *client.user;
+std::optional<std::string> AccessControl::check(const Call& call) {
+  const Session& client = call.session().client();
+  const RegisteredCommand& command = call.command();
+  const Args args = call.args();
+  if (!client.authenticated && !command.flags.any(kNoAuth)) {
+    return "NOAUTH Authentication required.";
+  }
+  const User& user = user_of(client);
   const std::optional<Denial> denial = user.check(command, args);
   if (!denial) return std::nullopt;
   const Reason reason = denial->reason;
-  record(client, reason, context, reason == Reason::command ? command.name : args[denial->index],
-         user.name());
+  record(call, reason, reason == Reason::command ? command.name : args[denial->index], user.name());
 
-  if (context == AccessContext::multi && client.transaction.running) {
+  if (call.origin() == Origin::transaction) {
     return fmt::format(
         "NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC "
         "call. This command is no longer allowed for the following reason: {}",
@@ -150,31 +193,25 @@ std::optional<std::string> AccessControl::refusal(Session& client, const Registe
   const std::string cause = reason == Reason::command ? explain(*denial, user, command, args)
                             : reason == Reason::key   ? "No permissions to access a key"
                                                       : "No permissions to access a channel";
-  return (context == AccessContext::lua ? "ERR ACL failure in script: " : "NOPERM ") + cause;
+  return (call.origin() == Origin::script ? "ERR ACL failure in script: " : "NOPERM ") + cause;
 }
 
-void AccessControl::record(Session& client, Reason reason, AccessContext context,
-                           std::string_view object, std::string_view username) {
-  Stats& stats = engine_.stats();
-  switch (reason) {
-    case Reason::command: ++stats.denied_command; break;
-    case Reason::key: ++stats.denied_key; break;
-    case Reason::channel: ++stats.denied_channel; break;
-    case Reason::auth: ++stats.denied_auth; break;
-  }
+void AccessControl::record(const Call& call, Reason reason, std::string_view object,
+                           std::string_view username) {
+  ++denials_[static_cast<std::size_t>(reason)];
   const UnixTime now = engine_.clock().now();
-  log_.add({reason, context, std::string(object.substr(0, kMaxLoggedName)),
+  log_.add({reason, context_of(call), std::string(object.substr(0, kMaxLoggedName)),
             std::string(username.substr(0, kMaxLoggedName))},
-           client_info(client, now), now);
+           ClientInfo(engine_, call.session().client()).line(now), now);
   log_.trim(static_cast<std::size_t>(engine_.config().acllog_max_len));
 }
 
-bool AccessControl::may_read_all_keys(Session& client, const RegisteredCommand& command,
-                                      Args args) const {
-  if (!client.restricted) return true;
-  return std::ranges::any_of(client.user->selectors(), [&](const Selector& selector) {
-    return selector.reads_all_keys() && !selector.check(command, args);
-  });
+bool AccessControl::forbids_unnamed_keys(const Call& call) const {
+  const Session& client = call.session().client();
+  return is_subscribed(client) &&
+         std::ranges::none_of(user_of(client).selectors(), [&](const Selector& selector) {
+           return selector.reads_all_keys() && !selector.check(call.command(), call.args());
+         });
 }
 
 const User* AccessControl::find(std::string_view name) const {
@@ -184,7 +221,7 @@ const User* AccessControl::find(std::string_view name) const {
 
 void AccessControl::set_user(std::string_view name, Args args) {
   const auto found = users_.find(name);
-  User changed = found != users_.end() ? *found->second : User(name, all_channels());
+  User changed = found != users_.end() ? *found->second : User(name, rule_context());
   const Rules parsed(args);
   if (parsed.unclosed) {
     throw RuleError(
@@ -192,7 +229,7 @@ void AccessControl::set_user(std::string_view name, Args args) {
   }
   for (const std::string& rule : parsed.rules) {
     try {
-      changed.apply(rule, all_channels());
+      changed.apply(rule, rule_context());
     } catch (const RuleError& error) {
       throw RuleError(
           fmt::format("Error in ACL SETUSER modifier '{}': {}", rule.c_str(), error.what()));
@@ -215,25 +252,27 @@ bool AccessControl::remove_user(std::string_view name) {
 }
 
 bool AccessControl::may_enter_freely(const Session& client) noexcept try {
-  return !protected_mode_refusal(client.connection->describe());
+  return !connection_refusal(client.connection->describe());
 } catch (const std::bad_alloc&) {
   return false;
 }
 
 void AccessControl::users_changed() {
   for (const auto& [id, client] : engine_.sessions()) {
-    const auto found = users_.find(client->user->name());
+    const auto found = users_.find(user_of(*client).name());
     if (found != users_.end()) assign(*client, found->second);
-    if (found == users_.end() || !may_keep_subscriptions(*client)) engine_.close_session(*client);
-    if (client->authenticated || !is_open(*default_user_)) continue;
-    // It was let in because it would have to give a password, and now it need not.
-    client->authenticated = may_enter_freely(*client);
-    if (!client->authenticated) engine_.close_session(*client);
+    bool may_stay = found != users_.end() && (!may_stay_ || may_stay_(*client));
+    if (may_stay && !client->authenticated && is_open(*default_user_)) {
+      // It was let in because it would have to give a password, and now it need not.
+      may_stay = client->authenticated = may_enter_freely(*client);
+    }
+    follow_user(*client);
+    if (!may_stay) engine_.close_session(*client);
   }
   directives_are_stale_ = true;
 }
 
-void AccessControl::update_directives() {
+void AccessControl::update_config() {
   Config& config = engine_.config();
   if (directives_are_stale_ && config.aclfile.empty()) config.users = print_user_directives(users_);
 }
@@ -244,7 +283,7 @@ std::string AccessControl::file_path() const {
 
 Users AccessControl::read_file_users() const {
   return parse_user_file(read_file(*engine_.services().files, file_path()),
-                         engine_.config().aclfile, all_channels());
+                         engine_.config().aclfile, rule_context());
 }
 
 void AccessControl::load_file() { replace_users(read_file_users()); }

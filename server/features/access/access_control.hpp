@@ -1,12 +1,14 @@
 #pragma once
 
+#include <array>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "platform/peer_user.hpp"
-#include "server/core/command.hpp"
+#include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/access/access_log.hpp"
 #include "server/features/access/user_file.hpp"
@@ -15,32 +17,30 @@ namespace inlay::detail {
 
 // A server's users, and who is logged in as which. A change to a user is whole or not at all, and
 // holds at once for its clients. Used under the command lock.
-class AccessControl {
+class AccessControl final : public Feature {
  public:
   // Takes the users from the settings, or throws an error that names the cause.
   explicit AccessControl(Engine& engine);
 
-  // Gives a new session the default user: sets `user`, `authenticated` and `restricted`.
-  void attach(Session& session);
-  // A failure is logged, and leaves the client as it was.
-  bool log_in(Session& client, std::string_view name, std::string_view password,
-              std::string_view command_name);
+  static void add_commands(CommandTable& table);
 
-  // Asked only for a `restricted` client. The error, logged, if its user may not do this.
-  std::optional<std::string> refusal(Session& client, const RegisteredCommand& command, Args args,
-                                     AccessContext context);
-  // As `refusal`, for any client, and without a trace.
-  bool permits(Session& client, const RegisteredCommand& command, Args args) const {
-    return !client.restricted || !client.user->check(command, args);
-  }
-  // Whether the user may read every key, as SORT's patterns need.
-  bool may_read_all_keys(Session& client, const RegisteredCommand& command, Args args) const;
+  const User& user_of(const Session& client) const;
+  // A failure is logged, and leaves the client as it was.
+  bool log_in(const Call& call, std::string_view name, std::string_view password);
+  // For a client that needs no password. False if there is no such user.
+  bool become(Session& client, std::string_view name);
   bool default_user_has_password() const { return default_user_->needs_password(); }
-  // The error, if protected mode keeps this peer out.
-  std::optional<std::string_view> protected_mode_refusal(const ConnectionInfo& peer);
-  // Gives the default user the password of `requirepass`, if that setting has changed. If it
-  // throws, nothing has changed.
-  void apply_config();
+
+  // The error, logged, if the client's user may not run the command. For nested commands too.
+  std::optional<std::string> refusal(Call& call) override {
+    return is_subscribed(call.session().client()) ? check(call) : std::nullopt;
+  }
+  // The same test, without a trace.
+  bool permits(const Session& client, const RegisteredCommand& command, Args args) const {
+    return !is_subscribed(client) || !user_of(client).check(command, args);
+  }
+  // After a change to the users, a client is closed unless `may_stay` holds for it.
+  void require(std::function<bool(const Session&)> may_stay) { may_stay_ = std::move(may_stay); }
 
   const Users& users() const { return users_; }
   const User* find(std::string_view name) const;
@@ -52,16 +52,31 @@ class AccessControl {
   void load_file();
   void save_file() const;
 
-  // Goes back to the users that the server started with, under the present `requirepass`, and
-  // clears the log. An `aclfile` is read again, so it throws as `load_file` does.
-  void reset();
-  // Before CONFIG REWRITE: brings the `user` directives up to date, unless there is an `aclfile`.
-  void update_directives();
-
   AccessLog& log() { return log_; }
 
+  bool forbids_unnamed_keys(const Call& call) const override;
+  std::optional<std::string_view> connection_refusal(const ConnectionInfo& peer) override;
+  void attach(Session& client) noexcept override;
+  bool release(Session& client) noexcept override;
+  void describe(const Session& client, ClientInfo& info) const override;
+  // Gives the default user the password of `requirepass`, if that setting has changed. This cannot
+  // be undone, so the feature is the first in the list, and the last to follow a change.
+  void apply_config() override;
+  // Brings the `user` directives up to date, unless there is an `aclfile`.
+  void update_config() override;
+  void info(InfoSection section, InfoReport& report) override;
+  void reset_stats() noexcept override { denials_ = {}; }
+  // Goes back to the users that the server started with, under the present `requirepass`, and
+  // clears the log. An `aclfile` is read again, so it throws as `load_file` does.
+  void reset() override;
+
  private:
-  bool all_channels() const { return engine_.config().acl_pubsub_default_allchannels; }
+  RuleContext rule_context() const {
+    return {engine_.commands(), engine_.config().acl_pubsub_default_allchannels};
+  }
+  std::optional<std::string> check(const Call& call);
+  void assign(Session& client, const std::shared_ptr<User>& user);
+  void follow_user(Session& client) const noexcept;
   std::string file_path() const;
   Users read_file_users() const;
   Users with_default_user(Users users) const;
@@ -69,10 +84,12 @@ class AccessControl {
   void replace_users(Users users);
   bool may_enter_freely(const Session& client) noexcept;
   void users_changed();
-  void record(Session& client, Denial::Reason reason, AccessContext context,
-              std::string_view object, std::string_view username);
+  void record(const Call& call, Denial::Reason reason, std::string_view object,
+              std::string_view username);
 
-  Engine& engine_;
+  SessionSlot<std::shared_ptr<User>> logins_{*this};  // Empty for the default user.
+  std::function<bool(const Session&)> may_stay_;
+  std::array<std::uint64_t, 4> denials_{};  // By reason.
   UserDirectives initial_directives_;
   Users users_;
   std::shared_ptr<User> default_user_;
@@ -81,6 +98,11 @@ class AccessControl {
   bool directives_are_stale_ = false;
   AccessLog log_;
 };
+
+// The rows of ACL, of AUTH and HELLO, and of CLIENT KILL.
+void add_acl_commands(CommandTable& table);
+void add_login_commands(CommandTable& table);
+void add_client_kill_command(CommandTable& table);
 
 // As ACL DRYRUN explains a denial. It names the key or channel.
 std::string explain(const Denial& denial, const User& user, const Command& command, Args args);

@@ -10,17 +10,17 @@
 #include <system_error>
 #include <vector>
 
-#include "server/commands/families.hpp"
 #include "server/core/admin_commands.hpp"
 #include "server/core/categories.hpp"
+#include "server/core/command_table.hpp"
 #include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
 namespace {
 
-AccessControl& access_of(const Call& call) { return call.engine().access(); }
+AccessControl& access_of(const Call& call) { return call.feature<AccessControl>(); }
 
-void whoami(Call& call) { call.reply().bulk(call.session().user->name()); }
+void whoami(Call& call) { call.reply().bulk(access_of(call).user_of(call.session()).name()); }
 
 void users(Call& call) {
   call.reply().array(access_of(call).users().size());
@@ -85,7 +85,7 @@ void cat(Call& call) {
   if (call.arg_count() == 2) {
     for (const NamedCategory& known : kCategoryNames) names.push_back(known.name);
   } else if (const auto category = find_category(call.arg(2))) {
-    for (const RegisteredCommand& command : CommandTable::instance().all()) {
+    for (const RegisteredCommand& command : call.engine().commands().all()) {
       if (command.acl.any(*category)) names.push_back(command.name);
     }
   } else {
@@ -98,7 +98,7 @@ void dryrun(Call& call) {
   const User* user = access_of(call).find(call.arg(2));
   if (user == nullptr) fail(fmt::format("ERR User '{}' not found", call.arg(2)));
   const Args args = call.args_from(3);
-  const RegisteredCommand* command = CommandTable::instance().find(args);
+  const RegisteredCommand* command = call.engine().commands().find(args);
   if (command == nullptr) fail(fmt::format("ERR Command '{}' not found", args[0]));
   if (!command->accepts(args.size())) fail(wrong_arity_error(command->name));
   const auto denial = user->check(*command, args);

@@ -44,8 +44,10 @@ bool has_separator(std::string_view text) {
   return text.find_first_of(" \t\n\v\f\r\0"sv) != std::string_view::npos;
 }
 
-Selector::Selector(bool all_channels)
-    : commands_(CommandTable::instance().all().size()), all_channels_(all_channels) {}
+Selector::Selector(RuleContext context)
+    : table_(&context.commands),
+      commands_(table_->all().size()),
+      all_channels_(context.all_channels) {}
 
 void Selector::apply(std::string_view rule) {
   if (is_keyword(rule, "allkeys") || rule == "~*" || is_keyword(rule, "resetkeys")) {
@@ -104,16 +106,15 @@ void Selector::set_command(const RegisteredCommand& command, bool allowed) {
 }
 
 void Selector::apply_command_rule(std::string_view rule) {
-  const CommandTable& table = CommandTable::instance();
   const bool allowed = rule.front() == '+';
   const std::string name = to_lower(rule.substr(1));
   if (name.starts_with('@')) {
     const auto category = find_category(std::string_view(name).substr(1));
     if (!category) throw RuleError(kRuleUnknownName);
-    for (const RegisteredCommand& command : table.all()) {
+    for (const RegisteredCommand& command : table_->all()) {
       if (command.acl.any(*category)) set_command(command, allowed);
     }
-  } else if (const RegisteredCommand* command = table.named(name)) {
+  } else if (const RegisteredCommand* command = table_->named(name)) {
     set_command(*command, allowed);
   } else if (allowed) {
     allow_first_argument(name);
@@ -131,7 +132,7 @@ void Selector::apply_command_rule(std::string_view rule) {
 
 void Selector::allow_first_argument(std::string_view name) {
   const std::size_t bar = name.rfind('|');
-  const RegisteredCommand* command = CommandTable::instance().named(name.substr(0, bar));
+  const RegisteredCommand* command = table_->named(name.substr(0, bar));
   if (command == nullptr) throw RuleError(kRuleUnknownName);
   if (command->parent != nullptr) {
     throw RuleError("Allowing first-arg of a subcommand is not supported");

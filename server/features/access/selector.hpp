@@ -10,8 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "server/core/command.hpp"
-#include "server/core/session.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::detail {
 
@@ -34,6 +33,14 @@ struct Denial {
   auto operator<=>(const Denial&) const = default;
 };
 
+enum class ChannelKind : std::uint8_t { channel, pattern, shard };
+
+// What the meaning of a rule depends on.
+struct RuleContext {
+  const CommandTable& commands;
+  bool all_channels;  // Whether a new selector starts with every channel.
+};
+
 // Whether a name or a pattern could not stand as one argument in a list of rules.
 bool has_separator(std::string_view text);
 
@@ -41,7 +48,7 @@ bool has_separator(std::string_view text);
 // single selector as a whole. Used under the command lock.
 class Selector {
  public:
-  explicit Selector(bool all_channels);
+  explicit Selector(RuleContext context);
 
   // Throws RuleError.
   void apply(std::string_view rule);
@@ -73,6 +80,7 @@ class Selector {
   bool permits_command(const RegisteredCommand& command, Args args) const;
   bool permits_key(std::string_view key, KeyFlags use) const;
 
+  const CommandTable* table_;
   std::vector<bool> commands_;  // By command id.
   // For commands that are allowed only with certain first arguments.
   std::map<std::size_t, std::vector<std::string>> first_arguments_;

@@ -27,12 +27,12 @@ std::vector<std::string_view> split_rules(std::string_view text) {
   return args;
 }
 
-User::User(std::string_view name, bool all_channels)
-    : name_(name), selectors_{Selector(all_channels)} {
+User::User(std::string_view name, RuleContext context)
+    : name_(name), selectors_{Selector(context)} {
   if (has_separator(name)) throw RuleError("Usernames can't contain spaces or null characters");
 }
 
-void User::apply(std::string_view rule, bool all_channels) {
+void User::apply(std::string_view rule, RuleContext context) {
   if (rule.empty()) return;
   if (is_keyword(rule, "on") || is_keyword(rule, "off")) {
     enabled_ = is_keyword(rule, "on");
@@ -44,13 +44,13 @@ void User::apply(std::string_view rule, bool all_channels) {
   } else if (rule.find_first_of("><#!") == 0) {
     apply_password_rule(rule);
   } else if (rule.starts_with('(') && rule.ends_with(')')) {
-    Selector selector(all_channels);
+    Selector selector(context);
     for (const auto arg : split_rules(rule.substr(1, rule.size() - 2))) selector.apply(arg);
     selectors_.push_back(std::move(selector));
   } else if (is_keyword(rule, "clearselectors")) {
     selectors_.erase(selectors_.begin() + 1, selectors_.end());
   } else if (is_keyword(rule, "reset")) {
-    *this = User(name_, all_channels);
+    *this = User(name_, context);
   } else {
     selectors_.front().apply(rule);
   }

@@ -27,11 +27,10 @@ std::vector<std::string_view> split_rules(std::string_view text);
 class User {
  public:
   // Off, and permitted nothing. Throws RuleError for a name that could not be listed.
-  // `all_channels`, here and below, is whether a new selector starts with every channel.
-  User(std::string_view name, bool all_channels);
+  User(std::string_view name, RuleContext context);
 
   // Throws RuleError.
-  void apply(std::string_view rule, bool all_channels);
+  void apply(std::string_view rule, RuleContext context);
 
   const std::string& name() const { return name_; }
   bool is_enabled() const { return enabled_; }

@@ -10,13 +10,13 @@ namespace inlay::detail {
 namespace {
 
 // `args` are the name and the rules.
-std::shared_ptr<User> make_user(Args args, bool all_channels) {
-  auto user = std::make_shared<User>(args.front(), all_channels);
+std::shared_ptr<User> make_user(Args args, RuleContext context) {
+  auto user = std::make_shared<User>(args.front(), context);
   const Rules parsed(args.subspan(1));
   if (parsed.unclosed) throw RuleError("Unmatched parenthesis in selector definition");
   for (const std::string& rule : parsed.rules) {
     try {
-      user->apply(rule, all_channels);
+      user->apply(rule, context);
     } catch (const RuleError& error) {
       // Any other bad rule might be a password, or a part of one.
       if (std::string_view(error.what()) != kRuleUnknownName) throw;
@@ -28,7 +28,7 @@ std::shared_ptr<User> make_user(Args args, bool all_channels) {
 
 }  // namespace
 
-Users parse_user_file(std::string_view text, std::string_view path, bool all_channels) {
+Users parse_user_file(std::string_view text, std::string_view path, RuleContext context) {
   Users users;
   std::string errors;
   std::size_t number = 0;
@@ -43,7 +43,7 @@ Users parse_user_file(std::string_view text, std::string_view path, bool all_cha
       errors += fmt::format("WARNING: Duplicate user '{}' found on line {}. ", args[1], number);
     } else {
       try {
-        users.emplace(args[1], make_user(Args(args).subspan(1), all_channels));
+        users.emplace(args[1], make_user(Args(args).subspan(1), context));
       } catch (const RuleError& error) {
         errors += fmt::format("{}:{}: {}. ", path, number, error.what());
       }
@@ -61,13 +61,13 @@ std::string print_user_file(const Users& users) {
   return text;
 }
 
-Users parse_user_directives(const UserDirectives& directives, bool all_channels) {
+Users parse_user_directives(const UserDirectives& directives, RuleContext context) {
   Users users;
   for (const std::vector<std::string>& directive : directives) {
     const std::vector<std::string_view> args(directive.begin(), directive.end());
     if (args.empty()) throw RuleError("A 'user' directive has no name");
     try {
-      if (!users.emplace(args[0], make_user(args, all_channels)).second) {
+      if (!users.emplace(args[0], make_user(args, context)).second) {
         throw RuleError("Duplicate user found. A user can only be defined once in config files");
       }
     } catch (const RuleError& error) {

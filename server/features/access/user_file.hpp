@@ -16,10 +16,10 @@ namespace inlay::detail {
 using Users = std::map<std::string, std::shared_ptr<User>, std::less<>>;
 using UserDirectives = std::vector<std::vector<std::string>>;
 
-Users parse_user_file(std::string_view text, std::string_view path, bool all_channels);
+Users parse_user_file(std::string_view text, std::string_view path, RuleContext context);
 std::string print_user_file(const Users& users);
 
-Users parse_user_directives(const UserDirectives& directives, bool all_channels);
+Users parse_user_directives(const UserDirectives& directives, RuleContext context);
 UserDirectives print_user_directives(const Users& users);
 
 }  // namespace inlay::detail

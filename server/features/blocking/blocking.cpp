@@ -3,20 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
+#include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/test_controls/test_controller.hpp"
 
 namespace inlay::detail {
 
-void Blocking::block(Session& session, Args args, const WaitFor& request) {
-  if (session.is_waiting()) {
+bool Blocking::block(const Call& call, const WaitFor& request) {
+  Session& session = call.session();
+  if (session.waiting) {
     set_deadline(session, request.retry_in);
-    session.wait->blocked_again = true;
-    return;
+    wait_of(session).blocked_again = true;
+    return true;
   }
-  postpone(session, request.retry_as.empty() ? args : request.retry_as);
-  Wait& wait = *session.wait;
+  postpone(session, request.retry_as.empty() ? call.args() : request.retry_as);
+  Wait& wait = wait_of(session);
   wait.postponed = false;
   wait.type = request.type;
   wait.wake_on_loss = request.wake_on_loss;
@@ -34,13 +36,15 @@ void Blocking::block(Session& session, Args args, const WaitFor& request) {
     if (request.timeout) wait.timeout_at = engine_.clock().after(*request.timeout);
     set_deadline(session, request.retry_in);
   } catch (...) {
-    forget(session);
+    cancel_wait(session);
     throw;
   }
+  subscribe(Hook::key_changed, !queues_.empty());
+  return true;
 }
 
 void Blocking::set_deadline(Session& session, std::optional<Millis> retry_in) {
-  Wait& wait = *session.wait;
+  Wait& wait = wait_of(session);
   PreciseTime when = wait.timeout_at;
   if (retry_in) when = std::min(when, engine_.clock().after(std::max(*retry_in, Millis(1))));
   if (wait.deadline && (*wait.deadline)->first == when) return;
@@ -51,71 +55,75 @@ void Blocking::set_deadline(Session& session, std::optional<Millis> retry_in) {
 }
 
 void Blocking::postpone(Session& session, Args args) {
-  session.wait = std::make_unique<Wait>(Wait{.args = OwnedArgs(args), .postponed = true});
+  waits_.get(session) = {.args = OwnedArgs(args), .postponed = true};
+  session.waiting = true;
   ++waiting_count_;
 }
 
-void Blocking::forget(Session& session) noexcept {
-  if (!session.is_waiting()) return;
-  for (const auto& [queue, position] : session.wait->places) {
+void Blocking::cancel_wait(Session& session) noexcept {
+  if (!session.waiting) return;
+  for (const auto& [queue, position] : wait_of(session).places) {
     queue->second.sessions.erase(position);
     if (queue->second.sessions.empty()) queues_.erase(queue);
   }
-  if (session.wait->deadline) deadlines_.erase(*session.wait->deadline);
-  session.wait.reset();
+  if (wait_of(session).deadline) deadlines_.erase(*wait_of(session).deadline);
+  waits_.erase(session);
+  session.waiting = false;
   --waiting_count_;
+  subscribe(Hook::key_changed, !queues_.empty());
+}
+
+void Blocking::detach(Session& session) noexcept {
+  cancel_wait(session);
+  pause_.forget(session);
 }
 
 void Blocking::resume(Session& session) noexcept {
-  if (!session.is_waiting()) return;
+  if (!session.waiting) return;
   // The run may end the wait in many ways, so the arguments are kept here meanwhile.
-  OwnedArgs args = std::move(session.wait->args);
-  if (session.wait->postponed) {
-    forget(session);
-    engine_.dispatcher().resume(session, args.view());
+  OwnedArgs args = std::move(wait_of(session).args);
+  if (wait_of(session).postponed) {
+    cancel_wait(session);
+    engine_.dispatcher().dispatch(session, args.view(), Attempt::postponed);
   } else {
-    engine_.dispatcher().retry(session, args.view());
-    if (session.is_waiting() && std::exchange(session.wait->blocked_again, false)) {
-      session.wait->args = std::move(args);
+    engine_.dispatcher().dispatch(session, args.view(), Attempt::retry);
+    if (session.waiting && std::exchange(wait_of(session).blocked_again, false)) {
+      wait_of(session).args = std::move(args);
       return;
     }
-    forget(session);
+    cancel_wait(session);
   }
-  end_wait(session);
+  engine_.dispatcher().end_wait(session);
 }
 
 void Blocking::time_out(Session& session) noexcept {
   const auto reply_nothing = [](Call& call) { call.reply().null_array(); };
-  const auto handler = session.wait->on_timeout;
+  const auto handler = wait_of(session).on_timeout;
   interrupt(session, handler != nullptr ? handler : +reply_nothing);
 }
 
 void Blocking::interrupt(Session& session, void (*write_error)(Call&)) noexcept {
-  const OwnedArgs args = std::move(session.wait->args);
-  forget(session);
+  const OwnedArgs args = std::move(wait_of(session).args);
+  cancel_wait(session);
   engine_.dispatcher().reply_for(session, args.view(), write_error);
-  end_wait(session);
+  engine_.dispatcher().end_wait(session);
 }
 
-void Blocking::end_wait(Session& session) noexcept {
-  if (engine_.test_controller().active()) engine_.test_controller().command_finished(session);
-  session.connection->wake();
-}
-
-void Blocking::mark_ready(DbIndex db, std::string_view key) {
+void Blocking::key_changed(DbIndex db, std::string_view key, KeyChange /*change*/) {
   const auto found = queues_.find(KeyNameView(db, key));
   if (found == queues_.end() || found->second.ready) return;
   ready_.push_back(found->first);
   found->second.ready = true;
+  subscribe(Hook::after_command, true);
 }
 
-void Blocking::database_changed(DbIndex db) {
+void Blocking::database_replaced(DbIndex db, const Database* /*successor*/) {
   for (const auto& queue : queues_) {
-    if (queue.first.first == db) mark_ready(db, queue.first.second);
+    if (queue.first.first == db) key_changed(db, queue.first.second, KeyChange::hidden);
   }
 }
 
-void Blocking::serve_ready() noexcept {
+void Blocking::between_commands() noexcept {
   if (std::exchange(serving_, true)) return;
   while (!ready_.empty()) {
     const KeyName name = std::move(ready_.front());
@@ -127,6 +135,7 @@ void Blocking::serve_ready() noexcept {
     }
   }
   serving_ = false;
+  subscribe(Hook::after_command, false);
 }
 
 void Blocking::serve_key(const KeyName& name) {
@@ -136,8 +145,9 @@ void Blocking::serve_key(const KeyName& name) {
   };
   const auto offer = [&](Session& session) {
     const Entry* entry = engine_.keys().find(name.first, name.second).entry;
-    if (!session.is_waiting()) return;
-    if (session.wait->wake_on_loss || (entry != nullptr && entry->type() == session.wait->type)) {
+    if (!session.waiting) return;
+    if (wait_of(session).wake_on_loss ||
+        (entry != nullptr && entry->type() == wait_of(session).type)) {
       resume(session);
     }
   };
@@ -149,7 +159,7 @@ void Blocking::serve_key(const KeyName& name) {
     if (was_there && engine_.keys().find(name.first, name.second).entry == nullptr) return;
     Session& first = *queue->sessions.front();
     offer(first);
-    if (!first.is_waiting()) continue;
+    if (!first.waiting) continue;
     const std::vector<Session*> rest(std::next(queue->sessions.begin()), queue->sessions.end());
     for (Session* session : rest) offer(*session);
     return;
@@ -157,22 +167,40 @@ void Blocking::serve_key(const KeyName& name) {
 }
 
 void Blocking::clock_went_back(Micros span) noexcept {
+  pause_.clock_went_back(span);
   // Each deadline moves to a place before those that are still to be moved.
   for (auto next = deadlines_.begin(); next != deadlines_.end();) {
     auto deadline = deadlines_.extract(next++);
     deadline.key() -= span;
-    Wait& wait = *deadline.mapped()->wait;
+    Wait& wait = wait_of(*deadline.mapped());
     if (wait.timeout_at != PreciseTime::max()) wait.timeout_at -= span;
     wait.deadline = deadlines_.insert(std::move(deadline));
   }
 }
 
-void Blocking::tick() noexcept {
+void Blocking::tick() {
+  pause_.tick();
   while (!deadlines_.empty()) {
     const auto [deadline, session] = *deadlines_.begin();
     if (deadline > engine_.clock().precise()) return engine_.wake_at(deadline);
-    deadline < session->wait->timeout_at ? resume(*session) : time_out(*session);
+    deadline < wait_of(*session).timeout_at ? resume(*session) : time_out(*session);
   }
+}
+
+void Blocking::describe(const Session& session, ClientInfo& info) const {
+  if (session.waiting) info.argv_mem = wait_of(session).args.memory_usage();
+}
+
+void Blocking::info(InfoSection section, InfoReport& report) {
+  if (section != InfoSection::clients) return;
+  report.add("blocked_clients", waiting_count_);
+  report.add("clients_in_timeout_table", deadlines_.size());
+  report.add("total_blocking_keys", queues_.size());
+  report.add("total_blocking_keys_on_nokey", std::ranges::count_if(queues_, [&](const auto& queue) {
+               return std::ranges::any_of(queue.second.sessions, [&](const Session* s) {
+                 return wait_of(*s).wake_on_loss;
+               });
+             }));
 }
 
 }  // namespace inlay::detail

@@ -9,6 +9,8 @@
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/key_map.hpp"
+#include "server/core/owned_args.hpp"
+#include "server/features/blocking/pause.hpp"
 
 namespace inlay::detail {
 
@@ -38,11 +40,17 @@ struct Wait {
 
 // The clients that wait, for keys or for their turn. Those on one key are served first come, first
 // served. Used under the command lock.
-class Blocking {
+class Blocking final : public Feature {
  public:
-  explicit Blocking(Engine& engine) : engine_(engine) {}
+  explicit Blocking(Engine& engine) : Feature(engine) {}
+  static void add_commands(CommandTable& table);
 
-  void block(Session& session, Args args, const WaitFor& wait);
+  Pause& pause() { return pause_; }
+  // Whether it waits in a command that has run, as BLPOP does.
+  bool is_blocked(const Session& session) const {
+    return session.waiting && !wait_of(session).postponed;
+  }
+
   // Holds a command that has not run, until `resume`.
   void postpone(Session& session, Args args);
   // Runs a waiting session's command again, now. Only between commands, as from a tick.
@@ -50,34 +58,33 @@ class Blocking {
   // Ends a blocked session's wait as its timeout would, or with an error.
   void time_out(Session& session) noexcept;
   void interrupt(Session& session, void (*write_error)(Call&)) noexcept;
-  // Ends the wait without a reply.
-  void forget(Session& session) noexcept;
-
-  void key_changed(DbIndex db, std::string_view key) {
-    if (!queues_.empty()) mark_ready(db, key);
-  }
-  void database_changed(DbIndex db);
-  // Retries the waiters of the keys that have changed.
-  void serve() noexcept {
-    if (!ready_.empty()) serve_ready();
-  }
-  // Times out those that are due, and asks for the next alarm.
-  void tick() noexcept;
-  // After the clock has gone back by `span`: every waiter keeps the time that it had left.
+  // After the clock has gone back by `span`: every waiter and a pause keep the time that it had
+  // left.
   void clock_went_back(Micros span) noexcept;
 
-  std::size_t waiting_count() const { return waiting_count_; }
-  std::size_t with_timeout_count() const { return deadlines_.size(); }
-  const KeyMap<WaitQueue>& queues() const { return queues_; }
+  bool divert(Call& call) override { return pause_.holds(call); }
+  // Retries the waiters of the keys that have changed.
+  void between_commands() noexcept override;
+  void key_changed(DbIndex db, std::string_view key, KeyChange change) override;
+  bool block(const Call& call, const WaitFor& request) override;
+  void database_replaced(DbIndex db, const Database* successor) override;
+  void detach(Session& session) noexcept override;
+  void cancel_wait(Session& session) noexcept override;
+  void describe(const Session& session, ClientInfo& info) const override;
+  void tick() override;
+  void info(InfoSection section, InfoReport& report) override;
+  void reset() override { pause_.end(); }
 
  private:
+  friend class Pause;
+
+  // The session must be waiting.
+  Wait& wait_of(const Session& session) const { return *waits_.find(session); }
   void set_deadline(Session& session, std::optional<Millis> retry_in);
-  void end_wait(Session& session) noexcept;
-  [[gnu::noinline]] void mark_ready(DbIndex db, std::string_view key);
-  void serve_ready() noexcept;
   void serve_key(const KeyName& name);
 
-  Engine& engine_;
+  SessionSlot<Wait> waits_{*this};
+  Pause pause_{engine_, *this};
   KeyMap<WaitQueue> queues_;
   std::multimap<PreciseTime, Session*> deadlines_;
   std::list<KeyName> ready_;

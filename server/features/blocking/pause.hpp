@@ -3,10 +3,12 @@
 #include <cstdint>
 #include <list>
 
-#include "server/core/command.hpp"
+#include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 
 namespace inlay::detail {
+
+class Blocking;
 
 // CLIENT PAUSE: holds commands back, and runs them in their order of arrival when it ends. It goes
 // by the server's clock. Used under the command lock.
@@ -14,7 +16,7 @@ class Pause {
  public:
   enum class Scope : std::uint8_t { nothing, writes, everything };
 
-  explicit Pause(Engine& engine) : engine_(engine) {}
+  Pause(Engine& engine, Blocking& blocking) : engine_(engine), blocking_(blocking) {}
 
   // On top of a running pause, the wider scope and the later end hold.
   void begin(Scope scope, Millis time);
@@ -22,17 +24,18 @@ class Pause {
   // After the clock has gone back by `span`: the pause keeps the time that it had left.
   void clock_went_back(Micros span) { end_ -= span; }
 
-  // While active, nothing expires or is evicted.
-  bool active() const { return scope_ != Scope::nothing; }
-  // Only asked while active. If it takes the command, it has postponed it.
-  bool takes(Session& session, const RegisteredCommand& command, Args args);
+  // True if it has postponed the command.
+  bool holds(const Call& call);
   void forget(Session& session) noexcept { held_.remove(&session); }
   void tick();
 
  private:
-  bool covers(const Session& session, const RegisteredCommand& command, Args args) const;
+  bool active() const { return scope_ != Scope::nothing; }
+  void set_scope(Scope scope);
+  bool covers(const Call& call) const;
 
   Engine& engine_;
+  Blocking& blocking_;
   Scope scope_ = Scope::nothing;
   PreciseTime end_;
   std::list<Session*> held_;

@@ -4,9 +4,10 @@
 #include <new>
 #include <utility>
 
+#include "server/config/directive.hpp"
 #include "server/core/dispatcher.hpp"
+#include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/blocking/pause.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -14,9 +15,6 @@ namespace {
 constexpr std::size_t kSliceSteps = 256;
 constexpr std::size_t kElementsPerStep = 32;
 constexpr std::size_t kMaxCandidates = 16;
-constexpr int kMaxFrequency = 255;
-// Ages beyond this are read as uses in the future, which a clock that was set back leaves behind.
-constexpr std::uint32_t kMaxAgeInTicks = 0xf0000000;
 
 bool needs_deadline(EvictionPolicy policy) {
   return policy == EvictionPolicy::volatile_lru || policy == EvictionPolicy::volatile_lfu ||
@@ -29,54 +27,35 @@ bool is_random(EvictionPolicy policy) {
 
 }  // namespace
 
-Eviction::Eviction(Engine& engine)
-    : engine_(engine),
-      fixed_memory_(sizeof(Engine) + engine.keyspace().database_count() * sizeof(Database)) {}
-
-Millis Eviction::time_since(std::uint32_t tick) const {
-  const std::uint32_t age = ticks() - tick;
-  return age > kMaxAgeInTicks ? Millis(0) : age * kTick;
+std::optional<std::string> Eviction::refusal(Call& call) {
+  if (engine_.admission().is_busy() || make_room()) return std::nullopt;
+  // Queueing takes memory too.
+  const bool is_queued = call.session().queueing && !call.command().flags.any(kNotQueued);
+  if (!is_queued && !call.flags().any(kDenyOom)) return std::nullopt;
+  return std::string(kErrOverMaxmemory);
 }
 
-std::chrono::seconds Eviction::idle_time(const Entry& entry) const {
-  return std::chrono::floor<std::chrono::seconds>(time_since(entry.usage()));
-}
-
-std::uint32_t Eviction::usage_for_idle(std::chrono::seconds idle) const {
-  constexpr auto kLongest = std::chrono::floor<std::chrono::seconds>(kMaxAgeInTicks / 2 * kTick);
-  return ticks() - static_cast<std::uint32_t>(std::min(idle, kLongest) / kTick);
-}
-
-int Eviction::frequency(const Entry& entry) const {
-  const std::int64_t count = entry.usage() & kCountMask;
-  const std::int64_t period = engine_.config().lfu_decay_time;
-  const auto idle =
-      std::chrono::floor<std::chrono::minutes>(time_since(entry.usage() & ~kCountMask));
-  const std::int64_t decay = period == 0 ? 0 : idle.count() / period;
-  return static_cast<int>(std::max<std::int64_t>(count - decay, 0));
-}
-
-std::uint32_t Eviction::usage_after_use(const Entry& entry) {
-  int count = frequency(entry);
-  const double odds =
-      std::max(count - kNewFrequency, 0) * static_cast<double>(engine_.config().lfu_log_factor);
-  if (count < kMaxFrequency && engine_.random().fraction() * (odds + 1) < 1) ++count;
-  return usage_for_frequency(count);
+void Eviction::info(InfoSection section, InfoReport& report) {
+  if (section == InfoSection::stats) report.add("evicted_keys", evicted_keys_);
+  if (section != InfoSection::memory) return;
+  report.add_bytes("maxmemory", static_cast<std::size_t>(maxmemory_));
+  report.add("maxmemory_policy", find_directive("maxmemory-policy")->get(engine_.config()));
+  report.add("mem_not_counted_for_evict", 0);
 }
 
 void Eviction::tick() {
-  if (is_over_limit()) evict_slice();
+  if (engine_.is_over_maxmemory()) evict_slice();
 }
 
-void Eviction::apply_config(const Config& previous) {
+void Eviction::apply_config() {
   const Config& config = engine_.config();
-  if (config.maxmemory_policy == previous.maxmemory_policy &&
-      config.maxmemory == previous.maxmemory) {
-    return;
-  }
+  if (config.maxmemory_policy == policy_ && config.maxmemory == maxmemory_) return;
+  maxmemory_ = config.maxmemory;
+  policy_ = config.maxmemory_policy;
+  subscribe(Hook::before_command, maxmemory_ != 0);
   candidates_.clear();
   debt_ceiling_ = kNoDebt;
-  if (is_over_limit()) engine_.wake_soon();
+  if (engine_.is_over_maxmemory()) engine_.wake_soon();
 }
 
 // What eviction tells the running client comes before its reply, since its command has not begun.
@@ -94,23 +73,24 @@ bool Eviction::evict_before_command() {
 }
 
 bool Eviction::evict_slice() {
-  if (engine_.keys().is_replaying()) return true;
+  if (engine_.admission().loading) return true;
   const bool may_evict = engine_.config().maxmemory_policy != EvictionPolicy::noeviction;
-  if (engine_.pause().active()) return may_evict;
+  if (engine_.admission().paused) return may_evict;
 
   Keyspace& keyspace = engine_.keyspace();
-  for (std::size_t steps = 0; is_over_limit(); ++steps) {
-    if (steps >= kSliceSteps && used_memory() <= debt_ceiling_) {
-      debt_ceiling_ = used_memory();
+  for (std::size_t steps = 0; engine_.is_over_maxmemory(); ++steps) {
+    if (steps >= kSliceSteps && engine_.used_memory() <= debt_ceiling_) {
+      debt_ceiling_ = engine_.used_memory();
       engine_.wake_soon();
       return may_evict;
     }
     // A large value is freed bit by bit, and no other key should go for memory that is on its way.
-    if (keyspace.may_have_garbage() && (keyspace.reclaim(kElementsPerStep) || !is_over_limit())) {
+    if (keyspace.may_have_garbage() &&
+        (keyspace.reclaim(kElementsPerStep) || !engine_.is_over_maxmemory())) {
       continue;
     }
     if (!may_evict || !evict_one()) {
-      debt_ceiling_ = used_memory();
+      debt_ceiling_ = engine_.used_memory();
       return false;
     }
   }
@@ -129,7 +109,7 @@ bool Eviction::evict_one() {
       continue;
     }
     engine_.keys().drop(best.db, slot, EventClass::evicted, "evicted");
-    ++engine_.stats().evicted_keys;
+    ++evicted_keys_;
     return true;
   }
   return false;
@@ -175,11 +155,12 @@ void Eviction::consider(DbIndex db, const Entry& entry) {
 
 // Scores taken at different times must compare, so they go by the time of last use, not by age.
 std::int64_t Eviction::score(const Entry& entry) const {
-  if (counts_frequency()) return -frequency(entry);
+  const KeyUsage& usage = engine_.key_usage();
+  if (usage.counts_frequency()) return -usage.frequency(entry);
   if (engine_.config().maxmemory_policy == EvictionPolicy::volatile_ttl) {
     return -std::max<std::int64_t>(to_unix_ms(*entry.deadline()), 0);
   }
-  return -to_unix_ms(engine_.clock().roughly() - time_since(entry.usage()));
+  return -to_unix_ms(engine_.clock().roughly() - usage.idle_time(entry));
 }
 
 }  // namespace inlay::detail

@@ -1,4 +1,4 @@
-// What operators watch a server with: MONITOR, SLOWLOG, MEMORY, LATENCY, TIME and ROLE.
+// MONITOR, SLOWLOG, MEMORY and LATENCY.
 
 #include <fmt/core.h>
 
@@ -11,9 +11,9 @@
 #include <utility>
 #include <vector>
 
-#include "server/commands/families.hpp"
-#include "server/commands/server/left_out.hpp"
 #include "server/core/admin_commands.hpp"
+#include "server/core/command_table.hpp"
+#include "server/core/info_report.hpp"
 #include "server/core/memory_report.hpp"
 #include "server/features/monitoring/monitoring.hpp"
 #include "server/features/monitoring/slowlog.hpp"
@@ -21,38 +21,9 @@
 namespace inlay::detail {
 namespace {
 
-void time(Call& call) {
-  const PreciseTime now = call.engine().clock().precise();
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(now);
-  call.reply().array(2);
-  call.reply().bulk(NumberText(std::int64_t{seconds.time_since_epoch().count()}));
-  call.reply().bulk(NumberText(std::int64_t{(now - seconds).count()}));
-}
-
-void role(Call& call) {
-  call.reply().array(3);
-  call.reply().bulk("master");
-  call.reply().integer(0);
-  call.reply().array(0);
-}
-
-void wait(Call& call) {
-  constexpr auto no_replicas = [](Call& ended) { ended.reply().integer(0); };
-  const std::int64_t wanted = to_integer(call.arg(1));
-  const auto timeout = to_timeout(call.arg(2), TimeUnit::milliseconds, call.now());
-  if (wanted <= 0 || !call.can_block()) return no_replicas(call);
-  call.block({.timeout = timeout, .on_timeout = no_replicas});
-}
-
-void lolwut(Call& call) {
-  if (ArgReader options(call.args_from(1)); options.accept("VERSION", 1))
-    to_integer(options.next());
-  call.reply().verbatim(fmt::format("Inlay {}\nRedis ver. {}\n", inlay_version(), kRedisVersion));
-}
-
 void monitor(Call& call) {
   if (!call.can_block()) fail("ERR MONITOR isn't allowed for DENY BLOCKING client");
-  call.engine().monitors().add(call.session());
+  call.feature<Monitoring>().add_monitor(call.session());
   call.reply().ok();
 }
 
@@ -63,7 +34,7 @@ void slowlog_get(Call& call) {
           ? 10
           : to_integer_in(call.arg(2), -1, std::numeric_limits<std::int64_t>::max(),
                           "ERR count should be greater than or equal to -1");
-  const auto& records = call.engine().slowlog().records();
+  const auto& records = call.feature<Monitoring>().slowlog().records();
   std::size_t left = records.size();
   if (wanted >= 0) left = std::min(left, static_cast<std::size_t>(wanted));
   ReplyWriter& reply = call.reply();
@@ -79,10 +50,12 @@ void slowlog_get(Call& call) {
   }
 }
 
-void slowlog_len(Call& call) { call.reply().count(call.engine().slowlog().records().size()); }
+void slowlog_len(Call& call) {
+  call.reply().count(call.feature<Monitoring>().slowlog().records().size());
+}
 
 void slowlog_reset(Call& call) {
-  call.engine().slowlog().clear();
+  call.feature<Monitoring>().slowlog().clear();
   call.reply().ok();
 }
 
@@ -96,6 +69,7 @@ void memory_usage(Call& call) {
 
 void memory_stats(Call& call) {
   const MemoryReport memory(call.engine());
+  const ScriptingFigures scripts = call.feature<Monitoring>().script_figures();
   const Keyspace& keyspace = call.engine().keyspace();
   std::size_t databases = 0;
   keyspace.for_each([&](DbIndex, const Database& database) { databases += database.size() > 0; });
@@ -111,9 +85,9 @@ void memory_stats(Call& call) {
   add("replication.backlog", 0);
   add("clients.slaves", 0);
   add("clients.normal", memory.clients);
-  add("lua.caches", memory.scripts.script_sources);
-  add("functions.caches", memory.scripts.function_sources);
-  add("script.VMs", memory.scripts.script_vm_memory + memory.scripts.function_vm_memory);
+  add("lua.caches", scripts.script_sources);
+  add("functions.caches", scripts.function_sources);
+  add("script.VMs", scripts.script_vm_memory + scripts.function_vm_memory);
   keyspace.for_each([&](DbIndex db, const Database& database) {
     if (database.size() == 0) return;
     reply.bulk(fmt::format("db.{}", to_number(db)));
@@ -133,10 +107,11 @@ void memory_stats(Call& call) {
 
 void memory_doctor(Call& call) {
   const MemoryReport memory(call.engine());
+  const ScriptingFigures scripts = call.feature<Monitoring>().script_figures();
   call.reply().verbatim(fmt::format(
       "{} keys take {}, and the peak was {}. Apart from that, clients take {} and Lua {}.\n",
       memory.keys, human_bytes(memory.used), human_bytes(memory.peak), human_bytes(memory.clients),
-      human_bytes(memory.scripts.script_vm_memory + memory.scripts.function_vm_memory)));
+      human_bytes(scripts.script_vm_memory + scripts.function_vm_memory)));
 }
 
 void memory_malloc_stats(Call& call) {
@@ -178,7 +153,7 @@ void reply_histogram(ReplyWriter& reply, const Histogram& histogram) {
 }
 
 void latency_histogram(Call& call) {
-  const CommandTable& table = CommandTable::instance();
+  const CommandTable& table = call.engine().commands();
   std::set<const RegisteredCommand*> named;
   for (const std::string_view name : call.args_from(2)) named.insert(table.named(name));
   std::vector<std::pair<std::string_view, const Histogram*>> found;
@@ -203,12 +178,6 @@ constexpr std::string_view kNodeTips =
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "time", .run = time, .arity = 1, .flags = kWithoutData | kFast, .tips = kTipVaries,
-     .since = "2.6.0", .summary = "Gives the server's time, in seconds and microseconds."},
-    {.name = "role", .run = role, .arity = 1, .flags = kOutsideScripts | kFast, .categories = kAclAdmin | kAclDangerous,
-     .since = "2.8.12", .summary = "Says that the server is a primary with no replicas."},
-    {.name = "lolwut", .run = lolwut, .arity = -1, .flags = kReadOnly | kFast,
-     .since = "5.0.0", .syntax = "[VERSION version]", .summary = "Gives the server's version.", .differs = "It draws no picture."},
     {.name = "monitor", .run = monitor, .arity = 1, .flags = kOperator,
      .since = "1.0.0", .summary = "Streams the commands that the server runs.",
      .differs = "A second MONITOR on the same connection gets OK, where Redis sends no reply."},
@@ -259,21 +228,10 @@ constexpr Command kCommands[] = {
      .since = "2.8.13", .summary = "Says that there is no latency monitor."},
     help_command("latency|help", "2.8.13"),
 };
-
-constexpr Command kWait[] = {
-    {.name = "wait", .run = wait, .arity = 3, .flags = kBlocking, .categories = kAclConnection,
-     .tips = "request_policy:all_shards response_policy:agg_min",
-     .since = "3.0.0", .syntax = "numreplicas timeout",
-     .summary = "Waits for replicas, and as there are none, answers 0 when the time is up."},
-};
 // clang-format on
 
 }  // namespace
 
-void add_admin_commands(CommandTable& table) {
-  table.add(Group::server, kCommands);
-  table.add(Group::generic, kWait);
-  table.add(Group::server, left_out_commands());
-}
+void Monitoring::add_commands(CommandTable& table) { table.add(Group::server, kCommands); }
 
 }  // namespace inlay::detail

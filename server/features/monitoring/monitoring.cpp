@@ -5,6 +5,7 @@
 #include <string>
 
 #include "protocol/split_args.hpp"
+#include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/features/access/redaction.hpp"
 
@@ -12,7 +13,7 @@ namespace inlay::detail {
 namespace {
 
 std::string source_of(const Session& session) {
-  if (session.origin == Origin::script) return "lua";
+  if (session.caller != nullptr) return "lua";
   const ConnectionInfo info = session.connection->describe();
   return info.unix_socket ? "unix:" + info.address.substr(0, info.address.rfind(':'))
                           : info.address;
@@ -28,26 +29,49 @@ std::string line_for(PreciseTime time, const Session& session, Args args) {
 
 }  // namespace
 
-void Monitors::add(Session& session) {
-  if (session.monitoring) return;
-  monitors_.push_back(&session);
-  session.monitoring = true;
+void Monitoring::add_monitor(Session& client) {
+  if (client.monitoring) return;
+  monitors_.push_back(&client);
+  subscribe(client, client.monitoring = true);
+  subscribe(Hook::after_command, true);
 }
 
-void Monitors::forget(Session& session) noexcept {
-  if (session.monitoring) std::erase(monitors_, &session);
-  session.monitoring = false;
+bool Monitoring::release(Session& client) noexcept {
+  if (!client.monitoring) return false;
+  std::erase(monitors_, &client);
+  subscribe(client, client.monitoring = false);
+  subscribe(Hook::after_command, !monitors_.empty());
+  return true;
 }
 
-void Monitors::feed(Session& session, const RegisteredCommand& command, Args args) noexcept {
-  if (session.origin == Origin::replay) return;
+bool Monitoring::divert(Call& call) {
+  if (!call.command().flags.any(kWrite | kReadOnly | kMayReplicate)) return false;
+  engine_.dispatcher().refuse(call.session(), &call.command(),
+                              "ERR Replica can't interact with the keyspace", call.reply());
+  return true;
+}
+
+void Monitoring::command_ran(const Call& call) noexcept {
+  if (call.attempt() != Attempt::retry && !call.command().flags.any(kSkipMonitor | kAdmin)) {
+    feed(call);
+  }
+}
+
+void Monitoring::feed(const Call& call) noexcept {
   std::string line;
   for (Session* monitor : monitors_) {
     engine_.dispatcher().push(*monitor, [&](ReplyWriter& out) {
-      if (line.empty()) line = line_for(engine_.clock().precise(), session, redact(command, args));
+      if (line.empty()) {
+        line = line_for(engine_.clock().precise(), call.session(),
+                        redact(call.command(), call.args()));
+      }
       out.status(line);
     });
   }
+}
+
+void Monitoring::describe(const Session& client, ClientInfo& info) const {
+  if (client.monitoring) info.flags += 'O';
 }
 
 }  // namespace inlay::detail

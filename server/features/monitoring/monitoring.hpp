@@ -4,24 +4,38 @@
 
 #include "server/core/command.hpp"
 #include "server/core/engine.hpp"
+#include "server/features/monitoring/slowlog.hpp"
+#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
-// The clients in MONITOR mode. They see no passwords. Used under the command lock.
-class Monitors {
+// What operators watch a server with: MONITOR, the slow log, and the reports on memory and latency.
+// None of them shows a password.
+class Monitoring final : public Feature {
  public:
-  explicit Monitors(Engine& engine) : engine_(engine) {}
+  Monitoring(Engine& engine, const Scripting& scripting) : Feature(engine), scripting_(scripting) {}
+  static void add_commands(CommandTable& table);
 
-  void add(Session& session);
-  void forget(Session& session) noexcept;
+  void add_monitor(Session& client);
+  SlowLog& slowlog() { return slowlog_; }
+  ScriptingFigures script_figures() const { return scripting_.figures(); }
 
-  bool active() const { return !monitors_.empty(); }
-  // Called after every command that ran, but not for those with kSkipMonitor or kAdmin.
-  void feed(Session& session, const RegisteredCommand& command, Args args) noexcept;
+  bool divert(Call& call) override;
+  void nesting_begins(const Call& call) noexcept override { feed(call); }
+  void command_ran(const Call& call) noexcept override;
+  void command_was_slow(const Call& call, Micros took) noexcept override {
+    if (!call.command().flags.any(kSkipSlowlog)) slowlog_.record(call, took);
+  }
+  bool release(Session& client) noexcept override;
+  void describe(const Session& client, ClientInfo& info) const override;
+  void reset() override { slowlog_.clear(); }
 
  private:
-  Engine& engine_;
+  void feed(const Call& call) noexcept;
+
+  const Scripting& scripting_;
   std::vector<Session*> monitors_;
+  SlowLog slowlog_;
 };
 
 }  // namespace inlay::detail

@@ -29,17 +29,16 @@ std::vector<std::string> shorten(const RegisteredCommand& command, Args args) {
 
 }  // namespace
 
-void SlowLog::record(Session& session, const RegisteredCommand& command, Args args,
-                     Micros took) noexcept {
-  const Session& client = session.client();
+void SlowLog::record(const Call& call, Micros took) noexcept {
+  const Session& client = call.session().client();
   if (client.connection == nullptr) return;
   try {
-    records_.push_front({next_id_++, engine_.clock().now(), took, shorten(command, args),
+    records_.push_front({next_id_++, call.now(), took, shorten(call.command(), call.args()),
                          client.connection->describe().address, client.name});
   } catch (const std::bad_alloc&) {
     // The gap in the ids shows that a record is missing.
   }
-  while (std::cmp_greater(records_.size(), engine_.config().slowlog_max_len)) records_.pop_back();
+  while (std::cmp_greater(records_.size(), call.config().slowlog_max_len)) records_.pop_back();
 }
 
 }  // namespace inlay::detail

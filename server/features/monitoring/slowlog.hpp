@@ -5,8 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "server/core/command.hpp"
-#include "server/core/engine.hpp"
+#include "server/core/call.hpp"
 
 namespace inlay::detail {
 
@@ -22,16 +21,13 @@ class SlowLog {
     std::string client_name;
   };
 
-  explicit SlowLog(Engine& engine) : engine_(engine) {}
-
   // For a command that took at least the threshold.
-  void record(Session& session, const RegisteredCommand& command, Args args, Micros took) noexcept;
+  void record(const Call& call, Micros took) noexcept;
   // The newest comes first.
   const std::list<Record>& records() const { return records_; }
   void clear() { records_.clear(); }
 
  private:
-  Engine& engine_;
   std::list<Record> records_;
   std::int64_t next_id_ = 0;
 };

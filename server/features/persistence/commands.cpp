@@ -3,9 +3,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "server/commands/families.hpp"
 #include "server/core/call.hpp"
-#include "server/features/scripting/scripting.hpp"
+#include "server/core/command_table.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -15,7 +14,7 @@ using Job = Persistence::Job;
 constexpr std::string_view kErrSaveRunning = "ERR Background save already in progress";
 
 // A snapshot is of a moment between transactions, never inside one.
-bool in_transaction(const Call& call) { return call.session().transaction.running; }
+bool in_transaction(const Call& call) { return call.origin() == Origin::transaction; }
 
 template <class Work>
 void on_disk(Work work) {
@@ -27,7 +26,7 @@ void on_disk(Work work) {
 }
 
 void save(Call& call) {
-  Persistence& persistence = call.engine().persistence();
+  Persistence& persistence = call.feature<Persistence>();
   if (persistence.is_running(Job::save)) fail(kErrSaveRunning);
   on_disk([&] { persistence.save_now(); });
   call.reply().ok();
@@ -38,10 +37,10 @@ void bgsave(Call& call) {
   const bool may_wait = options.accept("SCHEDULE") || in_transaction(call);
   if (options) fail(kErrSyntax);
 
-  Persistence& persistence = call.engine().persistence();
+  Persistence& persistence = call.feature<Persistence>();
   if (persistence.is_running(Job::save)) fail(kErrSaveRunning);
   if (persistence.is_idle() && !in_transaction(call)) {
-    on_disk([&] { persistence.start(Job::save); });
+    on_disk([&] { persistence.start_job(Job::save); });
     return call.reply().status("Background saving started");
   }
   if (!may_wait) {
@@ -54,12 +53,12 @@ void bgsave(Call& call) {
 }
 
 void bgrewriteaof(Call& call) {
-  Persistence& persistence = call.engine().persistence();
+  Persistence& persistence = call.feature<Persistence>();
   if (persistence.is_running(Job::rewrite)) {
     fail("ERR Background append only file rewriting already in progress");
   }
   if (persistence.is_idle() && !in_transaction(call)) {
-    on_disk([&] { persistence.start(Job::rewrite); });
+    on_disk([&] { persistence.start_job(Job::rewrite); });
     return call.reply().status("Background append only file rewriting started");
   }
   persistence.schedule(Job::rewrite);
@@ -67,7 +66,7 @@ void bgrewriteaof(Call& call) {
 }
 
 void lastsave(Call& call) {
-  call.reply().integer(to_unix_ms(call.engine().persistence().last_save()) / 1000);
+  call.reply().integer(to_unix_ms(call.feature<Persistence>().last_save()) / 1000);
 }
 
 void reply_copies(Call& call, bool local) {
@@ -77,23 +76,23 @@ void reply_copies(Call& call, bool local) {
 }
 
 void waitaof_timed_out(Call& call) {
-  reply_copies(call, call.engine().persistence().append_log().sync());
+  reply_copies(call, call.feature<Persistence>().append_log().sync());
 }
 
 void waitaof(Call& call) {
   const bool wants_local = to_integer_in(call.arg(1), 0, 1) == 1;
   const bool wants_replicas = to_count(call.arg(2)) > 0;
   const auto timeout = to_timeout(call.arg(3), TimeUnit::milliseconds, call.now());
-  AppendLog& log = call.engine().persistence().append_log();
+  AppendLog& log = call.feature<Persistence>().append_log();
   if (wants_local && !log.is_on()) {
     fail("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
   }
 
-  if (wants_local) call.engine().persistence().check_files();
+  if (wants_local) call.feature<Persistence>().check_files();
   const bool local = wants_local ? log.sync() : log.is_durable();
   const bool lacks_local = wants_local && !local;
   if (!call.can_block() || !(lacks_local || wants_replicas)) return reply_copies(call, local);
-  if (lacks_local) call.engine().persistence().expect_aof_waiter();
+  if (lacks_local) call.feature<Persistence>().expect_aof_waiter();
   call.block({.timeout = timeout, .on_timeout = waitaof_timed_out});
 }
 
@@ -121,8 +120,8 @@ void shutdown(Call& call) {
   if (abort) fail("ERR No shutdown in progress.");
 
   Engine& engine = call.engine();
-  if (engine.scripting().is_busy() && !flags.nosave) fail(engine.scripting().busy_error());
-  if (!engine.persistence().try_shut_down(flags))
+  if (engine.admission().is_busy() && !flags.nosave) fail(engine.admission().busy_error);
+  if (!call.feature<Persistence>().try_shut_down(flags))
     fail("ERR Errors trying to SHUTDOWN. Check logs.");
   engine.stop();
 }
@@ -159,7 +158,7 @@ constexpr Command kGenericCommands[] = {
 
 }  // namespace
 
-void add_persistence_commands(CommandTable& table) {
+void Persistence::add_commands(CommandTable& table) {
   table.add(Group::server, kCommands);
   table.add(Group::generic, kGenericCommands);
 }

@@ -95,7 +95,7 @@ std::uint64_t entry_digest(const Entry& entry, UnixTime now) {
   return digest_of(entry.key(), static_cast<std::uint64_t>(entry.type()), entry.deadline(), value);
 }
 
-std::uint64_t data_digest(Engine& engine) {
+std::uint64_t data_digest(Engine& engine, Scripting& scripting) {
   const UnixTime now = engine.clock().now();
   std::uint64_t sum = 0;
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
@@ -104,7 +104,7 @@ std::uint64_t data_digest(Engine& engine) {
       if (digest != 0) sum += digest_of(static_cast<std::uint64_t>(db), digest);
     });
   });
-  for (const std::string& source : engine.scripting().library_sources()) {
+  for (const std::string& source : scripting.library_sources()) {
     sum += digest_of(std::string_view(source));
   }
   return sum;

@@ -8,11 +8,12 @@ namespace inlay::detail {
 
 class Engine;
 class Entry;
+class Scripting;
 
 // A number that is the same for the same keys, values, deadlines and functions, whatever order they
 // were added in. What has expired is left out. It holds only within one process. Used under the
-// gate.
-std::uint64_t data_digest(Engine& engine);
+// command lock.
+std::uint64_t data_digest(Engine& engine, Scripting& scripting);
 // The same for one key. Zero if it has expired.
 std::uint64_t entry_digest(const Entry& entry, UnixTime now);
 

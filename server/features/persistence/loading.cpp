@@ -10,10 +10,10 @@
 #include <vector>
 
 #include "protocol/split_args.hpp"
+#include "server/core/command_table.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/eviction/eviction.hpp"
 #include "server/features/persistence/file_source.hpp"
 #include "server/features/scripting/scripting.hpp"
 #include "storage/aof/reader.hpp"
@@ -31,38 +31,48 @@ std::string at_offset(std::string_view cause, std::uint64_t offset) {
 // Runs commands as a client of its own, while nothing expires.
 class Replay {
  public:
-  explicit Replay(Engine& engine) : engine_(engine) {
-    session_.origin = Origin::replay;
-    engine_.keys().set_replaying(true);
-  }
+  explicit Replay(Engine& engine) : engine_(engine) { engine_.admission().loading = true; }
   Replay(const Replay&) = delete;
   Replay& operator=(const Replay&) = delete;
-  ~Replay() { engine_.keys().set_replaying(false); }
+  ~Replay() { engine_.admission().loading = false; }
 
   // The command's error, if any.
-  std::optional<std::string> run(Args command) {
-    return engine_.dispatcher().replay(session_, command);
+  std::optional<std::string> run(Args args) {
+    const RegisteredCommand* command = engine_.commands().find(args);
+    if (command == nullptr) return engine_.commands().unknown_error(args);
+    if (!command->accepts(args.size())) return wrong_arity_error(command->name);
+    // Only what can be in an AOF runs: any other handler may expect a connection.
+    if (!command->flags.any(kWrite | kMayReplicate) && command->name != "select" &&
+        command->group != Group::scripting) {
+      return fmt::format("ERR '{}' is not a command that changes data", command->name);
+    }
+    reply_.begin_reply();
+    Call call(engine_, session_, *command, args, reply_, Origin::replay);
+    call.log_nothing();
+    engine_.dispatcher().run_handler(call, command->run);
+    return reply_.first_error();
   }
 
  private:
   Engine& engine_;
   Session session_;
+  NullWriter reply_;
 };
 
-LoadedSnapshot load_rdb(Engine& engine, File& file, const std::string& path,
+LoadedSnapshot load_rdb(Engine& engine, Scripting& scripting, File& file, const std::string& path,
                         std::optional<UnixTime> drop_expired_at) {
   LoadedSnapshot loaded;
   try {
     loaded = load_snapshot(file_source(file), engine.keyspace(),
                            {.drop_expired_at = drop_expired_at,
                             .limits = engine.config().pack,
-                            .usage = engine.eviction().usage_for_new()});
+                            .usage = engine.key_usage().usage_for_new()});
   } catch (const RdbError& error) {
     throw LoadError(error.kind() == RdbError::Kind::damaged ? Kind::damaged : Kind::unsupported,
                     path, error.what());
   }
   try {
-    engine.scripting().set_libraries(loaded.functions);
+    scripting.set_libraries(loaded.functions);
   } catch (const std::runtime_error& error) {
     throw LoadError(Kind::unsupported, path, fmt::format("a library fails with {}", error.what()));
   }
@@ -71,12 +81,12 @@ LoadedSnapshot load_rdb(Engine& engine, File& file, const std::string& path,
 
 // Replays a snapshot, commands, or a snapshot followed by commands. Returns where the whole part
 // of the file ends.
-std::uint64_t replay_file(Engine& engine, File& file, const std::string& path, LoadCounts& counts,
-                          const ReplayObserver& observer) {
+std::uint64_t replay_file(Engine& engine, Scripting& scripting, File& file, const std::string& path,
+                          LoadCounts& counts, const ReplayObserver& observer) {
   std::array<char, 8> first_bytes{};
   std::uint64_t start = 0;
   if (starts_like_snapshot({first_bytes.data(), file.read(0, first_bytes)})) {
-    const LoadedSnapshot loaded = load_rdb(engine, file, path, std::nullopt);
+    const LoadedSnapshot loaded = load_rdb(engine, scripting, file, path, std::nullopt);
     counts.keys_loaded += loaded.keys_loaded;
     start = loaded.bytes_consumed;
   }
@@ -120,9 +130,10 @@ LoadError LoadError::cuttable(const std::string& path, const std::string& cause,
   return error;
 }
 
-LoadCounts load_snapshot_file(Engine& engine, FileSystem& files, const std::string& path) {
+LoadCounts load_snapshot_file(Engine& engine, Scripting& scripting, FileSystem& files,
+                              const std::string& path) {
   const auto file = files.open(path, FileSystem::Mode::read);
-  const LoadedSnapshot loaded = load_rdb(engine, *file, path, engine.clock().now());
+  const LoadedSnapshot loaded = load_rdb(engine, scripting, *file, path, engine.clock().now());
   return {.keys_loaded = loaded.keys_loaded, .keys_expired = loaded.keys_expired};
 }
 
@@ -135,8 +146,8 @@ void read_aof_folder(AofFolder& folder) {
   }
 }
 
-LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder,
-                          const ReplayObserver& observer) {
+LoadedAof load_aof_folder(Engine& engine, Scripting& scripting, FileSystem& files,
+                          const AofFolder& folder, const ReplayObserver& observer) {
   LoadCounts counts;
   std::optional<TornTail> tear;
   const Manifest& manifest = *folder.manifest();
@@ -153,7 +164,7 @@ LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& fo
     // A crash can tear only the file that was being appended to.
     if (tear)
       throw LoadError::cuttable(tear->path, "it breaks off before the next file", tear->end);
-    const std::uint64_t end = replay_file(engine, *file, path, counts, observer);
+    const std::uint64_t end = replay_file(engine, scripting, *file, path, counts, observer);
     if (end == file->size()) continue;
     if (is_base && !manifest.increments.empty()) {
       throw LoadError(Kind::damaged, path, at_offset("it breaks off", end));
@@ -180,18 +191,18 @@ void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail) {
   file->sync();
 }
 
-LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path,
-                           const ReplayObserver& observer) {
+LoadCounts load_single_aof(Engine& engine, Scripting& scripting, FileSystem& files,
+                           const std::string& path, const ReplayObserver& observer) {
   LoadCounts counts;
   const auto file = files.open(path, FileSystem::Mode::read);
-  const std::uint64_t end = replay_file(engine, *file, path, counts, observer);
+  const std::uint64_t end = replay_file(engine, scripting, *file, path, counts, observer);
   if (end != file->size()) allow_torn_tail(engine, path, end);
   return counts;
 }
 
-void discard_loaded_data(Engine& engine) {
+void discard_loaded_data(Engine& engine, Scripting& scripting) {
   engine.keys().flush(std::nullopt, true);
-  engine.scripting().set_libraries({});
+  scripting.set_libraries({});
 }
 
 }  // namespace inlay::detail

@@ -15,6 +15,7 @@
 namespace inlay::detail {
 
 class Engine;
+class Scripting;
 
 // A file that cannot be loaded. `what()` names it, the cause and the offset.
 class LoadError : public std::runtime_error {
@@ -62,19 +63,20 @@ using ReplayObserver = std::function<void(Args command)>;
 // These throw LoadError or FileError, and then leave a part of the data in the keyspace.
 
 // Leaves out what has expired.
-LoadCounts load_snapshot_file(Engine& engine, FileSystem& files, const std::string& path);
+LoadCounts load_snapshot_file(Engine& engine, Scripting& scripting, FileSystem& files,
+                              const std::string& path);
 // Reads the folder's manifest, naming it in any error.
 void read_aof_folder(AofFolder& folder);
 // Replays the files that the manifest lists, without changing them.
-LoadedAof load_aof_folder(Engine& engine, FileSystem& files, const AofFolder& folder,
-                          const ReplayObserver& observer);
+LoadedAof load_aof_folder(Engine& engine, Scripting& scripting, FileSystem& files,
+                          const AofFolder& folder, const ReplayObserver& observer);
 // Cuts it off, and keeps it in a file beside the log.
 void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail);
 // Replays an AOF of Redis 6 or before, without changing it.
-LoadCounts load_single_aof(Engine& engine, FileSystem& files, const std::string& path,
-                           const ReplayObserver& observer);
+LoadCounts load_single_aof(Engine& engine, Scripting& scripting, FileSystem& files,
+                           const std::string& path, const ReplayObserver& observer);
 
 // Empties the server after a load that failed.
-void discard_loaded_data(Engine& engine);
+void discard_loaded_data(Engine& engine, Scripting& scripting);
 
 }  // namespace inlay::detail

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/core/event_loop.hpp"
+#include "server/core/info_report.hpp"
 #include "server/features/blocking/blocking.hpp"
 #include "server/features/persistence/failure_log.hpp"
 #include "server/features/persistence/precedence.hpp"
@@ -31,13 +32,13 @@ Millis tidying_retry_delay(std::uint64_t failures) {
   return 30s * (1 << std::min<std::uint64_t>(failures, 7));
 }
 
-SnapshotExtras snapshot_extras(Engine& engine, Job job) {
+SnapshotExtras snapshot_extras(Engine& engine, const Scripting& scripting, Job job) {
   return {.aux = {{"redis-ver", std::string(kRedisVersion)},
                   {"redis-bits", "64"},
                   {"ctime", std::to_string(to_unix_ms(engine.clock().now()) / 1000)},
                   {"inlay-run-id", engine.run_id()},
                   {"aof-base", job == Job::rewrite ? "1" : "0"}},
-          .functions = engine.scripting().library_sources()};
+          .functions = scripting.library_sources()};
 }
 
 std::chrono::seconds seconds_since(RealTime start) {
@@ -46,8 +47,10 @@ std::chrono::seconds seconds_since(RealTime start) {
 
 }  // namespace
 
-Persistence::Persistence(Engine& engine)
-    : engine_(engine),
+Persistence::Persistence(Engine& engine, Scripting& scripting, Blocking& blocking)
+    : Feature(engine),
+      scripting_(scripting),
+      blocking_(blocking),
       data_(engine.services().files, engine.config()),
       log_(engine, data_),
       backups_(engine, data_) {}
@@ -70,13 +73,12 @@ std::string Persistence::write_refusal() {
   return "MISCONF Errors writing to the AOF file: " + log_.failure();
 }
 
-void Persistence::before_flush_all() {
-  if (!is_running(Job::save)) return;
-  cancel();
-  review_soon();
-}
-
-void Persistence::after_flush_all() {
+void Persistence::flushed(std::optional<DbIndex> db) noexcept {
+  if (db) return;
+  if (is_running(Job::save)) {
+    cancel();
+    review_soon();
+  }
   if (!serving_ || engine_.config().save.empty()) return;
   save_flushed_data_ = true;
   review_soon();
@@ -93,13 +95,13 @@ void Persistence::tick() {
 }
 
 void Persistence::settle() {
-  if (!serving_ || engine_.scripting().is_busy()) return;
+  if (!serving_) return;
   for (tick(); running_ || backups_.wait_for_copy(); tick()) {
     if (running_) running_->job->run_to_end();
   }
 }
 
-void Persistence::start(Job job) {
+void Persistence::start_job(Job job) {
   history(job).scheduled = false;
   try {
     launch(job, [this] { engine_.loop().wake(); });
@@ -123,11 +125,8 @@ void Persistence::save_now() {
   run_now(Job::save);
 }
 
-std::string Persistence::info() const {
-  std::string lines;
-  const auto add = [&lines](std::string_view name, const auto& value) {
-    lines += fmt::format("{}:{}\r\n", name, value);
-  };
+void Persistence::info(InfoSection section, InfoReport& report) {
+  if (section != InfoSection::persistence) return;
   const auto status = [](bool failed) { return failed ? "err" : "ok"; };
   const auto running_for = [this](Job job) {
     return is_running(job) ? seconds_since(running_->started).count() : -1;
@@ -135,37 +134,37 @@ std::string Persistence::info() const {
   const bool rewrite_waits =
       rewrites_.scheduled || (log_.needs_base() && !is_running(Job::rewrite));
 
-  add("loading", 0);
-  add("async_loading", 0);
-  add("current_save_keys_processed", running_ ? running_->job->keys_saved() : 0);
-  add("current_save_keys_total", running_ ? running_->job->keys_total() : 0);
-  add("rdb_changes_since_last_save", engine_.dirty() - dirty_at_save_);
-  add("rdb_bgsave_in_progress", int{is_running(Job::save)});
-  add("rdb_last_save_time", to_unix_ms(last_save_) / 1000);
-  add("rdb_last_bgsave_status", status(saves_.backoff.count() > 0));
-  add("rdb_last_bgsave_time_sec", saves_.last_duration.count());
-  add("rdb_current_bgsave_time_sec", running_for(Job::save));
-  add("rdb_saves", saves_.started);
-  add("rdb_saves_consecutive_failures", saves_.backoff.count());
-  add("rdb_last_load_keys_expired", loaded_.keys_expired);
-  add("rdb_last_load_keys_loaded", loaded_.keys_loaded);
-  add("aof_enabled", int{log_.is_on()});
-  add("aof_rewrite_in_progress", int{is_running(Job::rewrite)});
-  add("aof_rewrite_scheduled", int{rewrite_waits});
-  add("aof_last_rewrite_time_sec", rewrites_.last_duration.count());
-  add("aof_current_rewrite_time_sec", running_for(Job::rewrite));
-  add("aof_last_bgrewrite_status", status(rewrites_.backoff.count() > 0));
-  add("aof_rewrites", rewrites_.started);
-  add("aof_rewrites_consecutive_failures", rewrites_.backoff.count());
-  add("aof_last_write_status", status(!log_.failure().empty()));
+  report.add("loading", 0);
+  report.add("async_loading", 0);
+  report.add("current_save_keys_processed", running_ ? running_->job->keys_saved() : 0);
+  report.add("current_save_keys_total", running_ ? running_->job->keys_total() : 0);
+  report.add("rdb_changes_since_last_save", engine_.dirty() - dirty_at_save_);
+  report.add("rdb_bgsave_in_progress", int{is_running(Job::save)});
+  report.add("rdb_last_save_time", to_unix_ms(last_save_) / 1000);
+  report.add("rdb_last_bgsave_status", status(saves_.backoff.count() > 0));
+  report.add("rdb_last_bgsave_time_sec", saves_.last_duration.count());
+  report.add("rdb_current_bgsave_time_sec", running_for(Job::save));
+  report.add("rdb_saves", saves_.started);
+  report.add("rdb_saves_consecutive_failures", saves_.backoff.count());
+  report.add("rdb_last_load_keys_expired", loaded_.keys_expired);
+  report.add("rdb_last_load_keys_loaded", loaded_.keys_loaded);
+  report.add("aof_enabled", int{log_.is_on()});
+  report.add("aof_rewrite_in_progress", int{is_running(Job::rewrite)});
+  report.add("aof_rewrite_scheduled", int{rewrite_waits});
+  report.add("aof_last_rewrite_time_sec", rewrites_.last_duration.count());
+  report.add("aof_current_rewrite_time_sec", running_for(Job::rewrite));
+  report.add("aof_last_bgrewrite_status", status(rewrites_.backoff.count() > 0));
+  report.add("aof_rewrites", rewrites_.started);
+  report.add("aof_rewrites_consecutive_failures", rewrites_.backoff.count());
+  report.add("aof_last_write_status", status(!log_.failure().empty()));
   if (log_.is_on()) {
-    add("aof_current_size", log_.size());
-    add("aof_base_size", log_.base_size());
-    add("aof_pending_rewrite", int{rewrite_waits});
-    add("aof_buffer_length", log_.buffered());
-    add("aof_pending_bio_fsync", int{log_.awaits_sync()});
+    report.add("aof_current_size", log_.size());
+    report.add("aof_base_size", log_.base_size());
+    report.add("aof_pending_rewrite", int{rewrite_waits});
+    report.add("aof_buffer_length", log_.buffered());
+    report.add("aof_pending_bio_fsync", int{log_.awaits_sync()});
   }
-  return lines + backups_.info();
+  report.text += backups_.info();
 }
 
 bool Persistence::commit_and_review() noexcept {
@@ -199,7 +198,7 @@ void Persistence::write_log() noexcept {
 
 // Starts what is due, and asks to be called when more may be.
 void Persistence::review() noexcept {
-  if (engine_.scripting().is_busy()) return review_soon();
+  if (engine_.admission().is_busy()) return review_soon();
   review_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
   watch_files();
   if (running_) return;  // Its end brings a tick.
@@ -216,7 +215,7 @@ void Persistence::review() noexcept {
     const auto is_due = [&] { return job == Job::save ? is_save_due() : is_rewrite_due(); };
     if (!is_due()) continue;
     try {
-      return start(job);
+      return start_job(job);
     } catch (const std::exception&) {
       is_due();  // Asks for the alarm of the next attempt.
     }
@@ -279,7 +278,7 @@ bool Persistence::is_rewrite_due() {
 void Persistence::launch(Job job, std::function<void()> wake) {
   // A log that is off claims the folder itself, if it may be kept there.
   if (job == Job::save || log_.is_on()) data_.claim();
-  SnapshotExtras extras = snapshot_extras(engine_, job);
+  SnapshotExtras extras = snapshot_extras(engine_, scripting_, job);
   SnapshotJob::Target target =
       job == Job::save ? SnapshotJob::Target{.path = data_.snapshot_path()} : log_.begin_rewrite();
   if (job == Job::save && log_.is_whole()) {
@@ -364,15 +363,13 @@ void Persistence::resume_aof_waiters() {
   has_aof_waiters_ = false;
   std::vector<SessionId> waiters;
   for (const auto& [id, session] : engine_.sessions()) {
-    const Wait* wait = session->wait.get();
-    if (wait != nullptr && !wait->postponed && session->last_command != nullptr &&
-        session->last_command->name == "waitaof") {
+    if (blocking_.is_blocked(*session) && session->last_command->name == "waitaof") {
       waiters.push_back(id);
     }
   }
   for (const SessionId id : waiters) {
     const auto found = engine_.sessions().find(id);
-    if (found != engine_.sessions().end()) engine_.blocking().resume(*found->second);
+    if (found != engine_.sessions().end()) blocking_.resume(*found->second);
   }
 }
 

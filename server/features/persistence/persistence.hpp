@@ -10,11 +10,13 @@
 #include <string>
 
 #include "server/core/engine.hpp"
+#include "server/features/blocking/blocking.hpp"
 #include "server/features/persistence/append_log.hpp"
 #include "server/features/persistence/backoff.hpp"
 #include "server/features/persistence/backups.hpp"
 #include "server/features/persistence/data_folder.hpp"
 #include "server/features/persistence/loading.hpp"
+#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
@@ -22,53 +24,39 @@ namespace inlay::detail {
 // is saved, the AOF rewritten and a backup made. Saves and rewrites share the keyspace's one
 // snapshot, so they take turns. With nothing configured it touches no file, starts no thread and
 // sets no alarm. Used under the command lock, except where stated.
-class Persistence {
+class Persistence final : public Feature, private Journal {
  public:
   enum class Job : std::uint8_t { save, rewrite };
 
-  explicit Persistence(Engine& engine);
-  ~Persistence();
+  Persistence(Engine& engine, Scripting& scripting, Blocking& blocking);
+  ~Persistence() override;
+  static void add_commands(CommandTable& table);
 
-  // At the start, in this order. Both throw an error that names the cause. `claim` locks the
-  // folders that will be written to; when another server has the data's, it has changed nothing.
-  void claim();
-  void load();
-
-  bool is_logging() const { return log_.is_recording(); }
-  // Called only while logging. The effects between two `end_unit`s are atomic.
-  void record(DbIndex db, Args effect) noexcept { log_.record(db, effect); }
-  void end_unit() noexcept { log_.end_unit(); }
-  // Called before replies leave. False while the AOF is failing: the writes since the last call
-  // may not be in it, and further ones are refused.
-  bool commit() noexcept {
-    return (!log_.has_unwritten() && engine_.dirty() < review_at_dirty_) || commit_and_review();
-  }
-
-  // Whether the next commit will wait for the disk, so that others had best join it first.
-  bool commit_will_sync() const {
-    return log_.has_unwritten() && engine_.config().appendfsync == FsyncPolicy::always;
-  }
-
-  bool refuses_writes() const { return !log_.failure().empty() || saves_are_failing(); }
-  // Asked only while it refuses writes: the MISCONF error.
-  std::string write_refusal();
-
-  // Around FLUSHALL's flush.
-  void before_flush_all();
-  void after_flush_all();
-
-  void tick();
+  // Locks the folders that will be written to. When another server has the data's, it has changed
+  // nothing.
+  void open() override;
+  // Loads the data.
+  void start() override;
+  void flushed(std::optional<DbIndex> db) noexcept override;
+  void tick() override;
   // Returns once the saves, rewrites and backup copies that are running or due have ended.
-  void settle();
+  void settle() override;
   // If it throws, nothing has changed.
-  void apply_config(const Config& previous);
+  void apply_config() override;
+  void info(InfoSection section, InfoReport& report) override;
+  void prepare_to_stop() noexcept override;
+  // Lets go of the folders, so that their next owner finds the port and the Unix socket free.
+  void stop() noexcept override;
+  // Makes the off-site copies that are pending, too.
+  std::exception_ptr join() noexcept override;
+
   // Has writes refused if the folder, or a file of the AOF, has been deleted.
   void check_files() noexcept;
 
   bool is_running(Job job) const { return running_ && running_->kind == job; }
   bool is_idle() const { return !running_; }
   // Only while idle, and between units. Throws if it cannot begin.
-  void start(Job job);
+  void start_job(Job job);
   // Starts it as soon as nothing is in the way.
   void schedule(Job job);
   // Saves before it returns, or throws. A running rewrite is finished first.
@@ -77,20 +65,10 @@ class Persistence {
   AppendLog& append_log() { return log_; }
   // A WAITAOF has blocked because the AOF cannot be synced. It is run again when that is over.
   void expect_aof_waiter() { has_aof_waiters_ = true; }
-  // INFO's lines, without their heading.
-  std::string info() const;
 
   // Makes the data safe for the server to stop. If that fails, it logs why, and unless `flags`
   // force it, returns false and carries on.
   bool try_shut_down(ShutdownFlags flags) noexcept;
-  void shut_down() noexcept { try_shut_down({.force = true}); }
-  // Why the shutdown left data unsaved, if it did.
-  std::exception_ptr shutdown_failure() const noexcept { return shutdown_failure_; }
-  // After the shutdown: lets go of the folders.
-  void release() noexcept;
-  // Then, without the command lock: makes the off-site copies that are pending, and joins the last
-  // thread.
-  void close() noexcept;
 
  private:
   struct Running {
@@ -106,6 +84,18 @@ class Persistence {
     Backoff backoff;
   };
 
+  bool is_recording() const override { return log_.is_recording(); }
+  void record(DbIndex db, Args effect) noexcept override { log_.record(db, effect); }
+  void end_unit() noexcept override { log_.end_unit(); }
+  bool commit() noexcept override {
+    return (!log_.has_unwritten() && engine_.dirty() < review_at_dirty_) || commit_and_review();
+  }
+  bool commit_will_sync() const override {
+    return log_.has_unwritten() && engine_.config().appendfsync == FsyncPolicy::always;
+  }
+  bool refuses_writes() const override { return !log_.failure().empty() || saves_are_failing(); }
+  std::string write_refusal() override;
+
   History& history(Job job) { return job == Job::save ? saves_ : rewrites_; }
   bool saves_are_failing() const {
     return saves_.backoff && engine_.config().stop_writes_on_bgsave_error &&
@@ -115,7 +105,11 @@ class Persistence {
   [[gnu::noinline]] bool commit_and_review() noexcept;
   void write_log() noexcept;
   void review() noexcept;
-  void review_soon() { review_at_dirty_ = 0; }
+  // Until a server has something to save, it has no journal and commits nothing.
+  void review_soon() {
+    review_at_dirty_ = 0;
+    engine_.journals().add(*this);
+  }
   void watch_files() noexcept;
   bool is_save_due();
   bool is_rewrite_due();
@@ -130,7 +124,8 @@ class Persistence {
   void secure_log();
   std::exception_ptr save_for_shutdown(ShutdownFlags flags) noexcept;
 
-  Engine& engine_;
+  Scripting& scripting_;
+  Blocking& blocking_;
   DataFolder data_;
   AppendLog log_;
   Backups backups_;

@@ -11,19 +11,19 @@
 
 namespace inlay::detail {
 
-void Persistence::claim() {
+void Persistence::open() {
   const Config& config = engine_.config();
   if (config.appendonly && config.dir.empty()) throw std::runtime_error(std::string(kAofNeedsDir));
   if (config.appendonly || !config.save.empty()) data_.claim();
   if (auto destination = backups_.claim_destination()) backups_.move_to(std::move(*destination));
 }
 
-void Persistence::load() {
+void Persistence::start() {
   const Config& config = engine_.config();
   const bool writes_files = data_.is_claimed();
   if (!writes_files) loaded_aof_ = config.dir.empty() ? "" : Precedence(data_).aof_state();
   if (writes_files || !config.dir.empty()) {
-    const RecoveredData recovered = recover_data(engine_, data_);
+    const RecoveredData recovered = recover_data(engine_, scripting_, data_);
     loaded_ = recovered.counts;
     if (config.appendonly && recovered.source == DataSource::aof_folder) {
       log_.resume();
@@ -46,12 +46,13 @@ void Persistence::load() {
   dirty_at_save_ = dirty_at_check_ = engine_.dirty();
   serving_ = was_loaded_ = true;
   if (writes_files) {
+    engine_.journals().add(*this);
     backups_.tick();
     review();
   }
 }
 
-void Persistence::apply_config(const Config& /*previous*/) {
+void Persistence::apply_config() {
   const Config& config = engine_.config();
   const bool turns_log_on = config.appendonly && !log_.is_on();
   if (data_.dir_has_changed() && (log_.is_on() || running_)) {
@@ -113,7 +114,7 @@ std::exception_ptr Persistence::save_for_shutdown(ShutdownFlags flags) noexcept 
   const bool saves = flags.save || (!flags.nosave && !engine_.config().save.empty());
 
   // A script that is stopped halfway must not leave its half in a snapshot.
-  if (engine_.scripting().is_busy() || engine_.scripting().was_cut_short()) {
+  if (engine_.admission().is_busy() || scripting_.was_cut_short()) {
     const bool is_logged = log_.is_whole() && log_.failure().empty();
     if (flags.nosave || is_logged || !(saves || log_.is_on())) return nullptr;
     return attempt([] { throw std::runtime_error("a script is only half done"); });
@@ -134,17 +135,23 @@ void Persistence::secure_log() {
   run_now(Job::rewrite);
 }
 
-void Persistence::release() noexcept {
+void Persistence::prepare_to_stop() noexcept {
+  // The AOF is closed before a busy script is ended, so that its half never reaches the file.
+  if (!engine_.admission().is_busy() || engine_.config().appendonly) try_shut_down({.force = true});
+}
+
+void Persistence::stop() noexcept {
   if (serving_) return;
   backups_.release();
   data_.release();
 }
 
-void Persistence::close() noexcept {
+std::exception_ptr Persistence::join() noexcept {
   // After a start that failed, there was no shutdown.
   running_.reset();
-  release();
+  stop();
   if (was_loaded_) backups_.close();
+  return shutdown_failure_;
 }
 
 }  // namespace inlay::detail

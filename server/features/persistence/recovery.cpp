@@ -38,8 +38,12 @@ void copy_file(FileSystem& files, const std::string& from, const std::string& to
 
 class Recovery {
  public:
-  Recovery(Engine& engine, DataFolder& folder)
-      : engine_(engine), config_(engine.config()), folder_(folder), files_(folder.files()) {}
+  Recovery(Engine& engine, Scripting& scripting, DataFolder& folder)
+      : engine_(engine),
+        scripting_(scripting),
+        config_(engine.config()),
+        folder_(folder),
+        files_(folder.files()) {}
 
   RecoveredData load() {
     AofFolder aof = folder_.aof();
@@ -114,14 +118,16 @@ class Recovery {
   }
 
   RecoveredData load_snapshot() {
-    return {DataSource::snapshot, load_snapshot_file(engine_, files_, folder_.snapshot_path())};
+    return {DataSource::snapshot,
+            load_snapshot_file(engine_, scripting_, files_, folder_.snapshot_path())};
   }
 
   Replayed load_aof(const AofFolder& aof, const ReplayObserver& observer = nullptr) {
     if (aof.manifest())
-      return {DataSource::aof_folder, load_aof_folder(engine_, files_, aof, observer)};
-    return {DataSource::single_aof,
-            {load_single_aof(engine_, files_, folder_.single_aof_path(), observer), {}}};
+      return {DataSource::aof_folder, load_aof_folder(engine_, scripting_, files_, aof, observer)};
+    return {
+        DataSource::single_aof,
+        {load_single_aof(engine_, scripting_, files_, folder_.single_aof_path(), observer), {}}};
   }
 
   // Only a server that will append to the AOF changes it.
@@ -139,7 +145,7 @@ class Recovery {
     std::string doubt = "hold different data, and nothing shows which is wanted";
     try {
       load_snapshot();
-      in_snapshot = data_digest(engine_);
+      in_snapshot = data_digest(engine_, scripting_);
       // Most histories pass through having no data, so that alone shows nothing.
       if (later == Later::unknown &&
           (in_snapshot != 0 || Precedence(folder_).is_as_old_as_base())) {
@@ -148,11 +154,11 @@ class Recovery {
     } catch (const LoadError& error) {
       doubt = fmt::format("cannot be compared, since {}", error.what());
     }
-    discard_loaded_data(engine_);
+    discard_loaded_data(engine_, scripting_);
     const Replayed replayed = load_aof(aof, [&](Args command) {
       if (search) search->before_command(command);
     });
-    if (in_snapshot == data_digest(engine_)) return accept(replayed);
+    if (in_snapshot == data_digest(engine_, scripting_)) return accept(replayed);
 
     if (search && search->has_found()) {
       engine_.log(Verbosity::warning, snapshot + " holds an earlier state of the AOF's data");
@@ -170,7 +176,7 @@ class Recovery {
           "{0} away",
           snapshot, aof.manifest() ? aof.path() : folder_.single_aof_path(), doubt));
     }
-    discard_loaded_data(engine_);
+    discard_loaded_data(engine_, scripting_);
     const RecoveredData recovered = load_snapshot();
     if (folder_.is_claimed()) set_aof_aside();
     return recovered;
@@ -222,6 +228,7 @@ class Recovery {
   }
 
   Engine& engine_;
+  Scripting& scripting_;
   const Config& config_;
   DataFolder& folder_;
   FileSystem& files_;
@@ -229,8 +236,8 @@ class Recovery {
 
 }  // namespace
 
-RecoveredData recover_data(Engine& engine, DataFolder& folder) {
-  Recovery recovery(engine, folder);
+RecoveredData recover_data(Engine& engine, Scripting& scripting, DataFolder& folder) {
+  Recovery recovery(engine, scripting, folder);
   try {
     try {
       return recovery.load();
@@ -239,7 +246,7 @@ RecoveredData recover_data(Engine& engine, DataFolder& folder) {
       folder.claim();
       recovery.fall_back(error);
     }
-    discard_loaded_data(engine);
+    discard_loaded_data(engine, scripting);
     return recovery.load();
   } catch (const LoadError& error) {
     throw Recovery::refusal(error);

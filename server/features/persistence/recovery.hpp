@@ -13,6 +13,7 @@
 namespace inlay::detail {
 
 class Engine;
+class Scripting;
 
 enum class DataSource : std::uint8_t { nothing, snapshot, aof_folder, single_aof };
 
@@ -22,7 +23,7 @@ struct RecoveredData {
 };
 
 // Throws an error that names the file, the offset and the way out.
-RecoveredData recover_data(Engine& engine, DataFolder& folder);
+RecoveredData recover_data(Engine& engine, Scripting& scripting, DataFolder& folder);
 
 // Renames a file or a folder so that no start reads it again.
 void set_aside(Engine& engine, FileSystem& files, const std::string& path);

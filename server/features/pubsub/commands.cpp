@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "server/commands/families.hpp"
 #include "server/core/call.hpp"
+#include "server/core/command_table.hpp"
 #include "server/core/glob.hpp"
 
 namespace inlay::detail {
@@ -17,11 +17,14 @@ void confirm(Call& call, ChannelKind kind, std::optional<std::string_view> name)
   Session& session = call.session();
   ReplyWriter& out =
       session.reply_mode == ReplyMode::on ? call.reply() : session.connection->replies();
-  const std::size_t shards = session.channels(ChannelKind::shard).size();
+  const auto count = [&](ChannelKind of) {
+    return call.feature<PubSub>().subscriptions(session, of).size();
+  };
   out.push(3);
   out.bulk(call.command().name);
   out.bulk_or_null(name);
-  out.count(kind == ChannelKind::shard ? shards : session.subscription_count - shards);
+  out.count(kind == ChannelKind::shard ? count(kind)
+                                       : count(ChannelKind::channel) + count(ChannelKind::pattern));
 }
 
 template <ChannelKind kind>
@@ -30,7 +33,7 @@ void subscribe(Call& call) {
     fail("ERR SSUBSCRIBE isn't allowed for a DENY BLOCKING client");
   }
   for (const std::string_view name : call.args_from(1)) {
-    call.engine().pubsub().subscribe(call.session(), kind, name);
+    call.feature<PubSub>().subscribe(call.session(), kind, name);
     confirm(call, kind, name);
   }
 }
@@ -38,29 +41,29 @@ void subscribe(Call& call) {
 template <ChannelKind kind>
 void unsubscribe(Call& call) {
   const auto leave = [&](std::string_view name) {
-    call.engine().pubsub().unsubscribe(call.session(), kind, name);
+    call.feature<PubSub>().unsubscribe(call.session(), kind, name);
     confirm(call, kind, name);
   };
   for (const std::string_view name : call.args_from(1)) leave(name);
   if (call.arg_count() > 1) return;
-  const auto& names = call.session().channels(kind);
+  const auto& names = call.feature<PubSub>().subscriptions(call.session(), kind);
   if (names.empty()) confirm(call, kind, std::nullopt);
   while (!names.empty()) leave(std::string(*names.begin()));
 }
 
 void publish(Call& call) {
-  call.reply().count(call.engine().pubsub().publish(call.arg(1), call.arg(2)));
+  call.reply().count(call.feature<PubSub>().publish(call.arg(1), call.arg(2)));
 }
 
 void spublish(Call& call) {
-  call.reply().count(call.engine().pubsub().publish_to_shard(call.arg(1), call.arg(2)));
+  call.reply().count(call.feature<PubSub>().publish_to_shard(call.arg(1), call.arg(2)));
 }
 
 template <ChannelKind kind>
 void list_channels(Call& call) {
   if (call.arg_count() > 3) call.fail_subcommand_syntax();
   std::vector<std::string_view> names;
-  for (const auto& channel : call.engine().pubsub().channels(kind)) {
+  for (const auto& channel : call.feature<PubSub>().channels(kind)) {
     if (call.arg_count() == 2 || glob_matches(call.arg(2), channel.first))
       names.emplace_back(channel.first);
   }
@@ -69,7 +72,7 @@ void list_channels(Call& call) {
 
 template <ChannelKind kind>
 void count_subscribers(Call& call) {
-  const PubSub::Channels& channels = call.engine().pubsub().channels(kind);
+  const PubSub::Channels& channels = call.feature<PubSub>().channels(kind);
   call.reply().array(2 * (call.arg_count() - 2));
   for (const std::string_view name : call.args_from(2)) {
     const auto found = channels.find(name);
@@ -79,7 +82,7 @@ void count_subscribers(Call& call) {
 }
 
 void count_patterns(Call& call) {
-  call.reply().count(call.engine().pubsub().channels(ChannelKind::pattern).size());
+  call.reply().count(call.feature<PubSub>().channels(ChannelKind::pattern).size());
 }
 
 constexpr CommandFlags kAsks = kPubSub | kLoading | kStale;
@@ -125,6 +128,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_pubsub_commands(CommandTable& table) { table.add(Group::pubsub, kCommands); }
+void PubSub::add_commands(CommandTable& table) { table.add(Group::pubsub, kCommands); }
 
 }  // namespace inlay::detail

@@ -1,15 +1,37 @@
 #include "server/features/pubsub/pubsub.hpp"
 
+#include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/glob.hpp"
+#include "server/core/info_report.hpp"
 
 namespace inlay::detail {
 
+namespace {
+
+constexpr std::size_t index_of(ChannelKind kind) { return static_cast<std::size_t>(kind); }
+
+}  // namespace
+
+PubSub::PubSub(Engine& engine, AccessControl& access) : Feature(engine) {
+  access.require([this, &access](const Session& client) {
+    return std::ranges::all_of(kChannelKinds, [&](ChannelKind kind) {
+      return std::ranges::all_of(subscriptions(client, kind), [&](std::string_view name) {
+        return access.user_of(client).permits_channel(kind, name);
+      });
+    });
+  });
+}
+
+const PubSub::Names& PubSub::subscriptions(const Session& session, ChannelKind kind) const {
+  return session.subscribed ? (*own_.find(session))[index_of(kind)] : none_;
+}
+
 void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name) {
-  if (!session.channels(kind).emplace(name).second) return;
-  ++session.subscription_count;
+  if (!own_.get(session)[index_of(kind)].emplace(name).second) return;
+  Feature::subscribe(session, session.subscribed = true);
   try {
-    all_[static_cast<std::size_t>(kind)][std::string(name)].emplace(session.id, &session);
+    all_[index_of(kind)][std::string(name)].emplace(session.id, &session);
   } catch (...) {
     unsubscribe(session, kind, name);
     throw;
@@ -17,21 +39,70 @@ void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name
 }
 
 void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view name) noexcept {
-  const auto own = session.channels(kind).find(name);
-  if (own == session.channels(kind).end()) return;
-  Channels& all = all_[static_cast<std::size_t>(kind)];
+  if (!session.subscribed) return;
+  std::array<Names, 3>& names = *own_.find(session);
+  const auto own = names[index_of(kind)].find(name);
+  if (own == names[index_of(kind)].end()) return;
+  Channels& all = all_[index_of(kind)];
   if (const auto found = all.find(name); found != all.end()) {
     found->second.erase(session.id);
     if (found->second.empty()) all.erase(found);
   }
-  session.channels(kind).erase(own);
-  --session.subscription_count;
+  names[index_of(kind)].erase(own);
+  session.subscribed = !std::ranges::all_of(names, std::ranges::empty);
+  Feature::subscribe(session, session.subscribed);
 }
 
-void PubSub::forget(Session& session) noexcept {
-  for (const ChannelKind kind : {ChannelKind::channel, ChannelKind::pattern, ChannelKind::shard}) {
-    const auto& names = session.channels(kind);
+bool PubSub::release(Session& session) noexcept {
+  const bool was_subscribed = session.subscribed;
+  for (const ChannelKind kind : kChannelKinds) {
+    const Names& names = subscriptions(session, kind);
     while (!names.empty()) unsubscribe(session, kind, *names.begin());
+  }
+  return was_subscribed;
+}
+
+std::optional<std::string> PubSub::refusal(Call& call) {
+  // As in Redis, a server that is read-only says that first.
+  if (call.reply().resp3() || call.command().flags.any(kWhileSubscribed) ||
+      engine_.admission().refuses_write(call)) {
+    return std::nullopt;
+  }
+  return fmt::format(
+      "ERR Can't execute '{}': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT / RESET are "
+      "allowed in this context",
+      call.command().name);
+}
+
+void PubSub::keyspace_event(DbIndex db, std::string_view event, std::string_view key) noexcept {
+  if (channels(ChannelKind::channel).empty() && channels(ChannelKind::pattern).empty()) return;
+  const EventMask mask = engine_.config().notify_keyspace_events;
+  try {
+    if (mask.has(EventClass::keyspace)) {
+      publish(fmt::format("__keyspace@{}__:{}", to_number(db), key), event);
+    }
+    if (mask.has(EventClass::keyevent)) {
+      publish(fmt::format("__keyevent@{}__:{}", to_number(db), event), key);
+    }
+  } catch (const std::bad_alloc&) {
+    // Events are delivered at most once.
+  }
+}
+
+void PubSub::describe(const Session& session, ClientInfo& info) const {
+  if (session.subscribed) info.flags += 'P';
+  info.sub = subscriptions(session, ChannelKind::channel).size();
+  info.psub = subscriptions(session, ChannelKind::pattern).size();
+  info.ssub = subscriptions(session, ChannelKind::shard).size();
+}
+
+void PubSub::info(InfoSection section, InfoReport& report) {
+  if (section == InfoSection::clients) {
+    report.add("pubsub_clients", count_clients(engine_, &Session::subscribed));
+  } else if (section == InfoSection::stats) {
+    report.add("pubsub_channels", channels(ChannelKind::channel).size());
+    report.add("pubsub_patterns", channels(ChannelKind::pattern).size());
+    report.add("pubsubshard_channels", channels(ChannelKind::shard).size());
   }
 }
 

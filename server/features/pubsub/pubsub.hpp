@@ -3,38 +3,50 @@
 #include <array>
 #include <cstddef>
 #include <map>
+#include <set>
 #include <string>
 #include <string_view>
 
 #include "server/core/engine.hpp"
+#include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
 
-// Who is subscribed to what. Used under the command lock.
-class PubSub {
+constexpr std::array kChannelKinds = {ChannelKind::channel, ChannelKind::pattern,
+                                      ChannelKind::shard};
+
+// Who is subscribed to what, and the delivery of messages and keyspace events.
+class PubSub final : public Feature {
  public:
   using Channels = std::map<std::string, std::map<SessionId, Session*>, std::less<>>;
 
-  explicit PubSub(Engine& engine) : engine_(engine) {}
+  using Names = std::set<std::string, std::less<>>;
+
+  PubSub(Engine& engine, AccessControl& access);
+  static void add_commands(CommandTable& table);
 
   void subscribe(Session& session, ChannelKind kind, std::string_view name);
   void unsubscribe(Session& session, ChannelKind kind, std::string_view name) noexcept;
-  void forget(Session& session) noexcept;
+  const Names& subscriptions(const Session& session, ChannelKind kind) const;
 
   // These return how many received it.
   std::size_t publish(std::string_view channel, std::string_view message) noexcept;
   std::size_t publish_to_shard(std::string_view channel, std::string_view message) noexcept;
 
   const Channels& channels(ChannelKind kind) const { return all_[static_cast<std::size_t>(kind)]; }
-  bool has_listeners() const {
-    return !channels(ChannelKind::channel).empty() || !channels(ChannelKind::pattern).empty();
-  }
+
+  std::optional<std::string> refusal(Call& call) override;
+  void keyspace_event(DbIndex db, std::string_view event, std::string_view key) noexcept override;
+  bool release(Session& session) noexcept override;
+  void describe(const Session& session, ClientInfo& info) const override;
+  void info(InfoSection section, InfoReport& report) override;
 
  private:
   std::size_t deliver(const Channels::value_type& subscribers, Args args) noexcept;
   std::size_t deliver(ChannelKind kind, Args args) noexcept;
 
-  Engine& engine_;
+  SessionSlot<std::array<Names, 3>> own_{*this};
+  Names none_;
   std::array<Channels, 3> all_;
 };
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "server/commands/families.hpp"
+#include "server/core/command_table.hpp"
 #include "server/core/glob.hpp"
 #include "server/features/scripting/function_registry.hpp"
 #include "server/features/scripting/script_commands.hpp"
@@ -15,12 +15,12 @@ namespace {
 
 constexpr std::string_view kEngineName = "LUA";
 
-Scripting& scripting(const Call& call) { return call.engine().scripting(); }
+Scripting& scripting(const Call& call) { return call.feature<Scripting>(); }
 
 void changed(const Call& call) { call.engine().add_dirty(1); }
 
 Millis load_timeout(const Call& call) {
-  return call.session().origin == Origin::replay ? kStoredLibraryTimeout : kNewLibraryTimeout;
+  return call.origin() == Origin::replay ? kStoredLibraryTimeout : kNewLibraryTimeout;
 }
 
 void fcall(Call& call) {
@@ -179,10 +179,10 @@ constexpr std::string_view kCallSyntax = "function numkeys [key [key ...]] [arg 
 // clang-format off
 constexpr Command kCommands[] = {
     {.name = "fcall", .run = fcall, .arity = -3, .flags = kRunsScript | kMayReplicate,
-     .keys = {kScriptKeys}, .since = "7.0.0", .syntax = kCallSyntax,
+     .keys = {kScriptKeys}, .find_flags = script_flags, .since = "7.0.0", .syntax = kCallSyntax,
      .summary = "Runs a library's function as one command."},
     {.name = "fcall_ro", .run = fcall, .arity = -3, .flags = kRunsScript | kReadOnly,
-     .keys = {kReadOnlyScriptKeys}, .since = "7.0.0", .syntax = kCallSyntax,
+     .keys = {kReadOnlyScriptKeys}, .find_flags = script_flags, .since = "7.0.0", .syntax = kCallSyntax,
      .summary = "Runs a function that has the no-writes flag."},
 
     {.name = "function", .arity = -2, .since = "7.0.0", .summary = "Manages the function libraries."},

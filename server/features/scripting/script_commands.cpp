@@ -2,8 +2,7 @@
 
 #include "server/features/scripting/script_commands.hpp"
 
-#include "server/commands/families.hpp"
-#include "server/features/monitoring/monitoring.hpp"
+#include "server/core/command_table.hpp"
 #include "server/features/scripting/script_cache.hpp"
 #include "server/features/scripting/script_runner.hpp"
 #include "server/features/scripting/scripting.hpp"
@@ -14,7 +13,7 @@ namespace {
 constexpr std::string_view kErrNoScript = "NOSCRIPT No matching script. Please use EVAL.";
 
 void run(Call& call, ScriptCache& cache, const Script& script, std::size_t key_count) {
-  call.engine().scripting().runner().run(call,
+  call.feature<Scripting>().runner().run(call,
                                          {lua::Dialect::scripts, cache.interpreter(),
                                           script.function, script.sha1.view(), script.flags},
                                          key_count);
@@ -23,7 +22,7 @@ void run(Call& call, ScriptCache& cache, const Script& script, std::size_t key_c
 void eval(Call& call) {
   show_to_monitors(call);
   const std::size_t key_count = to_key_count(call, kErrNotInteger);
-  ScriptCache& cache = call.engine().scripting().scripts();
+  ScriptCache& cache = call.feature<Scripting>().scripts();
   run(call, cache, cache.add(call.arg(1), false), key_count);
 }
 
@@ -31,18 +30,18 @@ void evalsha(Call& call) {
   show_to_monitors(call);
   if (call.arg(1).size() != sizeof(Sha1::digits)) fail(kErrNoScript);
   const std::size_t key_count = to_key_count(call, kErrNotInteger);
-  ScriptCache* cache = call.engine().scripting().existing_scripts();
+  ScriptCache* cache = call.feature<Scripting>().existing_scripts();
   const Script* script = cache != nullptr ? cache->use(call.arg(1)) : nullptr;
   if (script == nullptr) fail(kErrNoScript);
   run(call, *cache, *script, key_count);
 }
 
 void script_load(Call& call) {
-  call.reply().bulk(call.engine().scripting().scripts().add(call.arg(2), true).sha1.view());
+  call.reply().bulk(call.feature<Scripting>().scripts().add(call.arg(2), true).sha1.view());
 }
 
 void script_exists(Call& call) {
-  const ScriptCache* cache = call.engine().scripting().existing_scripts();
+  const ScriptCache* cache = call.feature<Scripting>().existing_scripts();
   call.reply().array(call.args_from(2).size());
   for (const std::string_view sha1 : call.args_from(2)) {
     call.reply().integer(cache != nullptr && cache->peek(sha1) != nullptr ? 1 : 0);
@@ -51,12 +50,12 @@ void script_exists(Call& call) {
 
 void script_flush(Call& call) {
   if (!is_flush_mode(call.args_from(2))) fail("ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-  call.engine().scripting().flush_scripts();
+  call.feature<Scripting>().flush_scripts();
   call.reply().ok();
 }
 
 void script_kill(Call& call) {
-  call.engine().scripting().runner().kill(lua::Dialect::scripts);
+  call.feature<Scripting>().runner().kill(lua::Dialect::scripts);
   call.reply().ok();
 }
 
@@ -76,17 +75,17 @@ constexpr std::string_view kShaSyntax = "sha1 numkeys [key [key ...]] [arg [arg 
 // clang-format off
 constexpr Command kCommands[] = {
     {.name = "eval", .run = with_script_errors<eval>, .arity = -3, .flags = kRunsScript | kMayReplicate,
-     .keys = {kScriptKeys}, .since = "2.6.0", .syntax = kEvalSyntax,
+     .keys = {kScriptKeys}, .find_flags = script_flags, .since = "2.6.0", .syntax = kEvalSyntax,
      .summary = "Runs a Lua script as one command.",
      .differs = "Memory and nesting are limited, `load` is missing, and cjson's settings last for one run."},
     {.name = "evalsha", .run = evalsha, .arity = -3, .flags = kRunsScript | kMayReplicate,
-     .keys = {kScriptKeys}, .since = "2.6.0", .syntax = kShaSyntax,
+     .keys = {kScriptKeys}, .find_flags = script_flags, .since = "2.6.0", .syntax = kShaSyntax,
      .summary = "Runs a cached script, named by its SHA-1."},
     {.name = "eval_ro", .run = with_script_errors<eval>, .arity = -3, .flags = kRunsScript | kReadOnly,
-     .keys = {kReadOnlyScriptKeys}, .since = "7.0.0", .syntax = kEvalSyntax,
+     .keys = {kReadOnlyScriptKeys}, .find_flags = script_flags, .since = "7.0.0", .syntax = kEvalSyntax,
      .summary = "Runs a Lua script that may not write."},
     {.name = "evalsha_ro", .run = evalsha, .arity = -3, .flags = kRunsScript | kReadOnly,
-     .keys = {kReadOnlyScriptKeys}, .since = "7.0.0", .syntax = kShaSyntax,
+     .keys = {kReadOnlyScriptKeys}, .find_flags = script_flags, .since = "7.0.0", .syntax = kShaSyntax,
      .summary = "Runs a cached script that may not write."},
 
     {.name = "script", .arity = -2, .since = "2.6.0", .summary = "Manages the script cache."},
@@ -112,8 +111,11 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void show_to_monitors(Call& call) {
-  Monitors& monitors = call.engine().monitors();
-  if (monitors.active()) monitors.feed(call.session(), call.command(), call.args());
+  call.engine().features().notify(Hook::after_command, [&](Feature& f) { f.nesting_begins(call); });
+}
+
+CommandFlags script_flags(const Call& call) {
+  return call.feature<Scripting>().flags_of(call.command(), call.args());
 }
 
 std::size_t to_key_count(const Call& call, std::string_view not_a_number) {
@@ -130,6 +132,6 @@ bool is_flush_mode(Args args) {
          (args.size() == 1 && (is_keyword(args[0], "SYNC") || is_keyword(args[0], "ASYNC")));
 }
 
-void add_scripting_commands(CommandTable& table) { table.add(Group::scripting, kCommands); }
+void add_script_commands(CommandTable& table) { table.add(Group::scripting, kCommands); }
 
 }  // namespace inlay::detail

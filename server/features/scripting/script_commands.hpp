@@ -16,8 +16,13 @@ constexpr KeySpec kReadOnlyScriptKeys = counted_keys(2, kRO | kAccess);
 constexpr std::string_view kKillTips = "request_policy:all_shards response_policy:one_succeeded";
 constexpr std::string_view kFlushDiffers = "ASYNC frees at once, like SYNC.";
 
+void add_script_commands(CommandTable& table);
+void add_function_commands(CommandTable& table);
+
 // MONITOR shows a script before the commands that it calls.
 void show_to_monitors(Call& call);
+// Those of the command, given the flags that its script declares.
+CommandFlags script_flags(const Call& call);
 
 // The third argument.
 std::size_t to_key_count(const Call& call, std::string_view not_a_number);

@@ -2,10 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "server/core/command_table.hpp"
 #include "server/core/dispatcher.hpp"
-#include "server/features/access/access_control.hpp"
-#include "server/features/eviction/eviction.hpp"
-#include "server/features/persistence/persistence.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -36,7 +34,7 @@ struct ScriptRunner::Run {
   Run& operator=(const Run&) = delete;
   ~Run() {
     runner.run_ = nullptr;
-    runner.busy_error_ = {};
+    runner.engine_.admission().busy_error = {};
   }
 
   ScriptRunner& runner;
@@ -52,10 +50,8 @@ struct ScriptRunner::Run {
   RealTime next_yield;
 };
 
-ScriptRunner::ScriptRunner(Engine& engine, std::string_view& busy_error)
-    : engine_(engine), busy_error_(busy_error) {
-  session_.origin = Origin::script;
-}
+ScriptRunner::ScriptRunner(Engine& engine, AccessControl& access)
+    : engine_(engine), access_(access) {}
 
 void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count) {
   const bool read_only_command = call.command().flags.any(kReadOnly);
@@ -68,8 +64,7 @@ void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count
   Run run(*this, call, script);
   run.read_only = read_only_command || declared_read_only;
   // A script with flags was admitted or refused as a whole.
-  run.over_maxmemory =
-      !script.flags && call.config().maxmemory != 0 && engine_.eviction().is_over_limit();
+  run.over_maxmemory = !script.flags && engine_.is_over_maxmemory();
   session_.caller = &call.session();
   session_.db = call.session().db;
   session_.no_touch = call.session().no_touch;
@@ -79,24 +74,20 @@ void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count
       script.function, {script.name, args.first(key_count), args.subspan(key_count)}, call.reply());
 }
 
-std::optional<std::string> ScriptRunner::refusal(const RegisteredCommand* command, Args args) {
-  if (command == nullptr) return "ERR Unknown Redis command called from script";
-  if (!command->accepts(args.size())) {
+std::optional<std::string> ScriptRunner::refusal(Call& call) {
+  const RegisteredCommand* command = &call.command();
+  if (!command->accepts(call.arg_count())) {
     return "ERR Wrong number of args calling Redis command from script";
   }
   if (command->flags.any(kNoScript)) return "ERR This Redis command is not allowed from script";
-  if (Session& client = session_.client(); client.restricted) {
-    if (auto denial = engine_.access().refusal(client, *command, args, AccessContext::lua)) {
-      return denial;
-    }
-  }
+  if (auto denial = access_.refusal(call)) return denial;
   if (run_->read_only && command->flags.any(kWrite | kMayReplicate)) {
     return "ERR Write commands are not allowed from read-only scripts.";
   }
   // Once it has written, a script is not stopped halfway.
   if (run_->wrote) return std::nullopt;
-  if (command->flags.any(kWrite) && engine_.persistence().refuses_writes()) {
-    return engine_.persistence().write_refusal();
+  if (command->flags.any(kWrite) && engine_.journals().refuses_writes()) {
+    return engine_.journals().write_refusal();
   }
   if (run_->over_maxmemory && command->flags.any(kDenyOom)) return std::string(kErrOverMaxmemory);
   return std::nullopt;
@@ -104,24 +95,25 @@ std::optional<std::string> ScriptRunner::refusal(const RegisteredCommand* comman
 
 void ScriptRunner::call(Args command, ReplyWriter& reply) {
   Dispatcher& dispatcher = engine_.dispatcher();
-  const RegisteredCommand* found = dispatcher.commands().find(command);
-  if (const auto reason = refusal(found, command)) {
-    dispatcher.count_refusal(found, *reason);
-    return reply.error(*reason);
-  }
+  const RegisteredCommand* found = engine_.commands().find(command);
+  const auto refuse = [&](std::string_view reason) {
+    dispatcher.count_refusal(found, reason);
+    reply.error(reason);
+  };
+  if (found == nullptr) return refuse("ERR Unknown Redis command called from script");
+  Call nested(engine_, session_, *found, command, reply, Origin::script);
+  if (const auto reason = refusal(nested)) return refuse(*reason);
   if (found->flags.any(kWrite)) run_->wrote = true;
   session_.protocol = reply.protocol();
-  dispatcher.run_nested(session_, *found, command, reply);
+  dispatcher.run_nested(nested);
 }
 
 lua::Permission ScriptRunner::check_permission(Args command) {
-  const RegisteredCommand* found = engine_.dispatcher().commands().find(command);
+  const RegisteredCommand* found = engine_.commands().find(command);
   if (found == nullptr) return lua::Permission::unknown_command;
   if (!found->accepts(command.size())) return lua::Permission::wrong_arity;
-  Session& client = session_.client();
-  return !client.restricted || engine_.access().permits(client, *found, command)
-             ? lua::Permission::granted
-             : lua::Permission::denied;
+  return access_.permits(session_.client(), *found, command) ? lua::Permission::granted
+                                                             : lua::Permission::denied;
 }
 
 void ScriptRunner::set_logging_of_writes(bool enabled) { session_.unlogged = !enabled; }
@@ -139,11 +131,11 @@ bool ScriptRunner::keep_running() {
   const auto elapsed = std::chrono::duration_cast<Millis>(now - *run_->started);
   if (threshold <= Millis(0) || elapsed < threshold || now < run_->next_yield) return !run_->killed;
 
-  if (busy_error_.empty()) {
+  if (!engine_.admission().is_busy()) {
     engine_.log(Verbosity::warning,
                 fmt::format("Script {} is still running after {} ms; other clients get BUSY",
                             run_->script.name, elapsed.count()));
-    busy_error_ = busy_error_for(run_->script.dialect);
+    engine_.admission().busy_error = busy_error_for(run_->script.dialect);
   }
   engine_.yield_while_busy();
   run_->next_yield = std::chrono::steady_clock::now() + kYieldInterval;
@@ -158,7 +150,7 @@ void ScriptRunner::kill(Dialect dialect) {
         "either wait the script termination or kill the server in a hard way using the SHUTDOWN "
         "NOSAVE command.");
   }
-  if (dialect != run_->script.dialect) fail(busy_error_);
+  if (dialect != run_->script.dialect) fail(engine_.admission().busy_error);
   run_->killed = true;
 }
 
@@ -170,7 +162,7 @@ bool ScriptRunner::abort() noexcept {
 
 std::optional<ScriptRunner::Status> ScriptRunner::running_function() const {
   if (run_ == nullptr) return std::nullopt;
-  if (run_->script.dialect != Dialect::functions) fail(busy_error_);
+  if (run_->script.dialect != Dialect::functions) fail(engine_.admission().busy_error);
   const auto duration = std::chrono::steady_clock::now() - *run_->started;
   return Status{run_->script.name, run_->call.args(), std::chrono::duration_cast<Millis>(duration)};
 }

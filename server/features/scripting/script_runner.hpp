@@ -10,6 +10,7 @@
 #include "lua/script_backend.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
+#include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
 
@@ -24,7 +25,7 @@ struct Runnable {
 
 // Runs one script at a time for a client: checks and dispatches the commands that it calls, and
 // once it has run for too long, lets other clients in to be told so or to kill it. Used under the
-// gate.
+// command lock.
 class ScriptRunner final : public lua::ScriptBackend {
  public:
   struct Status {
@@ -33,8 +34,7 @@ class ScriptRunner final : public lua::ScriptBackend {
     Millis duration;
   };
 
-  // `busy_error` is set for as long as a script is busy.
-  ScriptRunner(Engine& engine, std::string_view& busy_error);
+  ScriptRunner(Engine& engine, AccessControl& access);
 
   // The call's arguments from the third on are the count of keys, the keys and the arguments.
   void run(Call& call, const Runnable& script, std::size_t key_count);
@@ -58,10 +58,10 @@ class ScriptRunner final : public lua::ScriptBackend {
  private:
   struct Run;
 
-  std::optional<std::string> refusal(const RegisteredCommand* command, Args args);
+  std::optional<std::string> refusal(Call& call);
 
   Engine& engine_;
-  std::string_view& busy_error_;
+  AccessControl& access_;
   Session session_;
   Run* run_ = nullptr;
 };

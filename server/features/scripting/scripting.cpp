@@ -1,7 +1,9 @@
 #include "server/features/scripting/scripting.hpp"
 
+#include "server/core/info_report.hpp"
 #include "server/features/scripting/function_registry.hpp"
 #include "server/features/scripting/script_cache.hpp"
+#include "server/features/scripting/script_commands.hpp"
 #include "server/features/scripting/script_runner.hpp"
 #include "server/features/scripting/shebang.hpp"
 
@@ -30,10 +32,15 @@ std::optional<lua::ScriptFlags> declared_flags(const Scripting& scripting, std::
 
 }  // namespace
 
-Scripting::Scripting(Engine& engine) : engine_(engine) {}
+Scripting::Scripting(Engine& engine, AccessControl& access) : Feature(engine), access_(access) {}
 Scripting::~Scripting() = default;
 
-void Scripting::abort() noexcept {
+void Scripting::add_commands(CommandTable& table) {
+  add_script_commands(table);
+  add_function_commands(table);
+}
+
+void Scripting::prepare_to_stop() noexcept {
   if (runner_ && runner_->abort()) cut_short_ = true;
 }
 
@@ -74,15 +81,30 @@ ScriptingFigures Scripting::figures() const {
   return figures;
 }
 
+void Scripting::info(InfoSection section, InfoReport& report) {
+  if (section == InfoSection::stats) report.add("evicted_scripts", evicted_scripts_);
+  if (section != InfoSection::memory) return;
+  const ScriptingFigures scripts = figures();
+  report.add_bytes("used_memory_lua", scripts.script_vm_memory);
+  report.add("used_memory_vm_eval", scripts.script_vm_memory);
+  report.add("used_memory_scripts_eval", scripts.script_sources);
+  report.add("number_of_cached_scripts", scripts.cached_scripts);
+  report.add("number_of_functions", scripts.functions);
+  report.add("number_of_libraries", scripts.libraries);
+  report.add("used_memory_vm_functions", scripts.function_vm_memory);
+  report.add_bytes("used_memory_vm_total", scripts.script_vm_memory + scripts.function_vm_memory);
+  report.add("used_memory_functions", scripts.function_sources);
+  report.add_bytes("used_memory_scripts", scripts.script_sources + scripts.function_sources);
+}
+
 ScriptRunner& Scripting::runner() {
-  if (!runner_) runner_ = std::make_unique<ScriptRunner>(engine_, busy_error_);
+  if (!runner_) runner_ = std::make_unique<ScriptRunner>(engine_, access_);
   return *runner_;
 }
 
 ScriptCache& Scripting::scripts() {
   if (!scripts_) {
-    scripts_ =
-        std::make_unique<ScriptCache>(runner(), kRedisVersion, engine_.stats().evicted_scripts);
+    scripts_ = std::make_unique<ScriptCache>(runner(), kRedisVersion, evicted_scripts_);
   }
   return *scripts_;
 }

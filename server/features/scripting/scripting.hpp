@@ -9,6 +9,7 @@
 
 #include "server/core/command.hpp"
 #include "server/core/engine.hpp"
+#include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
 
@@ -29,18 +30,20 @@ struct ScriptingFigures {
 
 // A server's scripts and function libraries. Each of the two has an interpreter of its own, which
 // is made at first use and dropped by a flush. Used under the command lock.
-class Scripting {
+class Scripting final : public Feature {
  public:
-  explicit Scripting(Engine& engine);
-  ~Scripting();
+  Scripting(Engine& engine, AccessControl& access);
+  ~Scripting() override;
+  static void add_commands(CommandTable& table);
 
-  // A script has passed the busy threshold and is letting others in.
-  bool is_busy() const { return !busy_error_.empty(); }
-  // Asked only while busy: the BUSY error.
-  std::string_view busy_error() const { return busy_error_; }
-  // Ends the running script at its next hook, whatever it has written, for the server is stopping.
-  void abort() noexcept;
-  // Whether `abort` has ended a script that had written. The data must then not be saved.
+  // Ends the running script at its next hook, whatever it has written.
+  void prepare_to_stop() noexcept override;
+  void stop() noexcept override { prepare_to_stop(); }
+  void info(InfoSection section, InfoReport& report) override;
+  void reset_stats() noexcept override { evicted_scripts_ = 0; }
+  void reset() override { flush_scripts(); }
+
+  // Whether a stop has ended a script that had written. The data must then not be saved.
   bool was_cut_short() const { return cut_short_; }
   // The flags (kWrite, kDenyOom, kMayReplicate) of a scripting command, given its script's own.
   CommandFlags flags_of(const RegisteredCommand& command, Args args) const;
@@ -63,8 +66,8 @@ class Scripting {
   void flush_functions();
 
  private:
-  Engine& engine_;
-  std::string_view busy_error_;
+  AccessControl& access_;
+  std::uint64_t evicted_scripts_ = 0;
   bool cut_short_ = false;
   std::unique_ptr<ScriptRunner> runner_;
   std::unique_ptr<ScriptCache> scripts_;

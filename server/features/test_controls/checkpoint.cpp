@@ -6,21 +6,19 @@
 
 #include "protocol/number.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/eviction/eviction.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/scripting/scripting.hpp"
 #include "storage/rdb/payload.hpp"
 
 namespace inlay::detail {
 namespace {
 
 void log_effect(Engine& engine, DbIndex db, std::initializer_list<std::string_view> effect) {
-  if (engine.persistence().is_logging()) engine.persistence().record(db, Args(effect));
+  engine.journals().record(db, Args(effect));
 }
 
 }  // namespace
 
-Checkpoint::Checkpoint(Engine& engine) : libraries_(engine.scripting().library_sources()) {
+Checkpoint::Checkpoint(Engine& engine, Scripting& scripting)
+    : libraries_(scripting.library_sources()) {
   engine.clock().now();
   clock_ = engine.clock();
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
@@ -30,10 +28,10 @@ Checkpoint::Checkpoint(Engine& engine) : libraries_(engine.scripting().library_s
   });
 }
 
-void Checkpoint::restore(Engine& engine) const {
-  erase_all_data(engine);
+void Checkpoint::restore(Engine& engine, Scripting& scripting) const {
+  erase_all_data(engine, scripting);
   engine.clock().rewind(clock_);
-  engine.scripting().set_libraries(libraries_);
+  scripting.set_libraries(libraries_);
   for (const std::string& source : libraries_) log_effect(engine, {}, {"FUNCTION", "LOAD", source});
 
   for (const Key& key : keys_) {
@@ -42,22 +40,20 @@ void Checkpoint::restore(Engine& engine) const {
     RestoredValue value =
         restore_value(*open_payload(key.payload), engine.heap(), engine.config().pack);
     std::visit([&](auto& content) { database.put(slot, std::move(content), key.deadline); }, value);
-    engine.eviction().stamp_new(*slot.entry);
-    engine.keys().signal_change(key.db, key.name);
+    engine.key_usage().stamp_new(*slot.entry);
+    engine.keys().signal(key.db, key.name, KeyChange::by_client);
     engine.add_dirty(1);
     const NumberText deadline(to_unix_ms(key.deadline.value_or(UnixTime())));
     log_effect(engine, key.db, {"RESTORE", key.name, deadline, key.payload, "ABSTTL"});
   }
 }
 
-void erase_all_data(Engine& engine) {
-  engine.persistence().before_flush_all();
+void erase_all_data(Engine& engine, Scripting& scripting) {
   engine.keys().flush(std::nullopt, true);
-  engine.scripting().flush_functions();
+  scripting.flush_functions();
   engine.add_dirty(1);
   log_effect(engine, {}, {"FLUSHALL"});
   log_effect(engine, {}, {"FUNCTION", "FLUSH"});
-  engine.persistence().after_flush_all();
 }
 
 }  // namespace inlay::detail

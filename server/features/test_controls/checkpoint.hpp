@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "server/core/engine.hpp"
+#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
@@ -11,10 +12,10 @@ namespace inlay::detail {
 // towards `maxmemory`. Used under the command lock.
 class Checkpoint {
  public:
-  explicit Checkpoint(Engine& engine);
+  Checkpoint(Engine& engine, Scripting& scripting);
 
   // WATCH, tracking, waiters and the AOF learn of it; subscribers to key events do not.
-  void restore(Engine& engine) const;
+  void restore(Engine& engine, Scripting& scripting) const;
 
  private:
   struct Key {
@@ -30,6 +31,6 @@ class Checkpoint {
 };
 
 // Drops every key and function library, in the AOF too.
-void erase_all_data(Engine& engine);
+void erase_all_data(Engine& engine, Scripting& scripting);
 
 }  // namespace inlay::detail

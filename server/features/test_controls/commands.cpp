@@ -5,8 +5,8 @@
 #include <utility>
 #include <vector>
 
-#include "server/commands/families.hpp"
 #include "server/core/call.hpp"
+#include "server/core/command_table.hpp"
 #include "server/features/test_controls/command_log.hpp"
 #include "server/features/test_controls/faults.hpp"
 #include "server/features/test_controls/keyspace_dump.hpp"
@@ -149,7 +149,7 @@ void checkpoint(Call& call, TestController& controller) {
 }
 
 void reset(Call& call, TestController& controller) {
-  controller.reset();
+  controller.reset_server();
   call.reply().ok();
 }
 
@@ -207,15 +207,16 @@ void if_enabled(Call& call) {
   if (!call.config().enable_test_commands) {
     fail("ERR the INLAY command is off; start the server with --enable-test-commands yes");
   }
-  control(call, call.engine().test_controller());
+  control(call, call.feature<TestController>());
 }
 
 // The controls move time and replace data, which must not happen inside a script or a transaction.
-constexpr CommandFlags kControl = kAdmin | kNoScript | kNoMulti | kLoading | kStale | kSkipSlowlog;
+constexpr CommandFlags kControl =
+    kAdmin | kNoScript | kNoMulti | kLoading | kStale | kSkipSlowlog | kNeverHeld;
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "inlay", .arity = -2, .since = "8.4.0", .summary = "Controls for tests.",
+    {.name = "inlay", .arity = -2, .flags = kNeverHeld, .since = "8.4.0", .summary = "Controls for tests.",
      .differs = "Inlay's own. It is off unless the server starts with `enable-test-commands yes`."},
     {.name = "inlay|clock", .run = if_enabled<clock>, .arity = -3, .flags = kControl, .since = "8.4.0",
      .syntax = "<FREEZE | RESUME | ADVANCE milliseconds | SET unix-time-milliseconds>",
@@ -239,13 +240,13 @@ constexpr Command kCommands[] = {
      .summary = "Waits until so many clients are blocked or subscribed."},
     {.name = "inlay|dump", .run = if_enabled<dump>, .arity = 2, .flags = kControl, .since = "8.4.0",
      .summary = "Prints every key and its value."},
-    {.name = "inlay|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale, .since = "8.4.0",
+    {.name = "inlay|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale | kNeverHeld, .since = "8.4.0",
      .summary = "Lists the subcommands."},
 };
 // clang-format on
 
 }  // namespace
 
-void add_test_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void TestController::add_commands(CommandTable& table) { table.add(Group::server, kCommands); }
 
 }  // namespace inlay::detail

@@ -28,16 +28,16 @@ bool matches(const Fault& fault, const RegisteredCommand& command, Args args) {
 }
 
 // How many of the fault's matches this command stands for: EXEC can stand for those in its queue.
-std::uint64_t count_matches(const Fault& fault, const Session& session,
-                            const RegisteredCommand& command, Args args, Phase phase) {
+std::uint64_t count_matches(const Fault& fault, const Transactions& transactions,
+                            const Session& session, const RegisteredCommand& command, Args args,
+                            Phase phase) {
   if (!fault.client.empty() && fault.client != session.name) return 0;
   if (phase == Phase::handshake && !names(fault, command)) return 0;
 
-  const Transaction& transaction = session.transaction;
-  const bool is_exec = transaction.open && command.name == "exec";
+  const bool is_exec = session.queueing && command.name == "exec";
   if (is_exec && names(fault, command) && !fault.key.empty()) {
-    return std::ranges::any_of(transaction.queue,
-                               [&](const Transaction::Queued& queued) {
+    return std::ranges::any_of(transactions.queue_of(session),
+                               [&](const Transactions::Queued& queued) {
                                  return has_key(fault, *queued.command, queued.args.view());
                                })
                ? 1
@@ -47,10 +47,10 @@ std::uint64_t count_matches(const Fault& fault, const Session& session,
   std::uint64_t count = matches(fault, command, args) ? 1 : 0;
   if (fault.kind != Fault::Kind::drop_reply) return count;
   // Closing the connection before EXEC would lose the transaction's writes along with the reply.
-  if (transaction.open && !command.flags.any(kNotQueued)) return 0;
+  if (session.queueing && !command.flags.any(kNotQueued)) return 0;
   if (command.name == "multi" && !names(fault, command)) return 0;
   if (is_exec) {
-    for (const auto& queued : transaction.queue) {
+    for (const auto& queued : transactions.queue_of(session)) {
       if (matches(fault, *queued.command, queued.args.view())) ++count;
     }
   }
@@ -80,10 +80,10 @@ void Faults::add(Fault fault) {
   }
   if (!fault.command.empty()) {
     std::ranges::replace(fault.command, ' ', '|');
-    const RegisteredCommand* command = CommandTable::instance().named(fault.command);
+    const RegisteredCommand* command = commands_.named(fault.command);
     if (command == nullptr) fail("ERR unknown command '" + fault.command + "'");
     fault.command = command->name;
-    if (fault.command.starts_with("inlay")) fail("ERR faults do not apply to INLAY");
+    if (command->flags.any(kNeverHeld)) fail("ERR faults do not apply to INLAY");
     if (!fault.key.empty() && !can_have_keys(*command)) {
       fail("ERR '" + fault.command + "' has no keys, so the fault would never fire");
     }
@@ -94,7 +94,7 @@ void Faults::add(Fault fault) {
 std::optional<Fault> Faults::fire(const Session& session, const RegisteredCommand& command,
                                   Args args, Phase phase) {
   for (auto fault = faults_.begin(); fault != faults_.end(); ++fault) {
-    const std::uint64_t count = count_matches(*fault, session, command, args, phase);
+    const std::uint64_t count = count_matches(*fault, transactions_, session, command, args, phase);
     const std::uint64_t passed = std::min(count, fault->after);
     fault->after -= passed;
     if (passed == count) continue;

@@ -7,12 +7,16 @@
 #include "server/core/command.hpp"
 #include "server/core/session.hpp"
 #include "server/features/test_controls/handshakes.hpp"
+#include "server/features/transactions/transactions.hpp"
 
 namespace inlay::detail {
 
 // The faults that are waiting for their commands. Used under the command lock.
 class Faults {
  public:
+  Faults(const CommandTable& commands, const Transactions& transactions)
+      : commands_(commands), transactions_(transactions) {}
+
   // Fails as a command does if the fault could never fire.
   void add(Fault fault);
   void clear() { faults_.clear(); }
@@ -23,6 +27,8 @@ class Faults {
                             Phase phase);
 
  private:
+  const CommandTable& commands_;
+  const Transactions& transactions_;
   std::vector<Fault> faults_;
 };
 

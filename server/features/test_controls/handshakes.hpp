@@ -11,7 +11,7 @@ namespace inlay::detail {
 enum class Phase : std::uint8_t { handshake, work };
 
 // Tells what a client library sends to set a connection up from what its user sends. Used under the
-// gate.
+// command lock.
 class Handshakes {
  public:
   // Sees each of a client's commands once, in order, and gives the phase that it belongs to.

@@ -9,18 +9,10 @@
 
 #include "server/core/dispatcher.hpp"
 #include "server/core/event_loop.hpp"
-#include "server/features/access/access_control.hpp"
-#include "server/features/blocking/blocking.hpp"
-#include "server/features/blocking/pause.hpp"
-#include "server/features/monitoring/slowlog.hpp"
-#include "server/features/persistence/persistence.hpp"
-#include "server/features/pubsub/pubsub.hpp"
-#include "server/features/scripting/scripting.hpp"
 #include "server/features/test_controls/checkpoint.hpp"
 #include "server/features/test_controls/command_log.hpp"
 #include "server/features/test_controls/faults.hpp"
 #include "server/features/test_controls/handshakes.hpp"
-#include "server/features/transactions/transactions.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -35,7 +27,7 @@ RealTime real_time_after(Millis span) {
 }
 
 bool is_control(const RegisteredCommand* command) {
-  return command != nullptr && command->name.starts_with("inlay");
+  return command != nullptr && command->flags.any(kNeverHeld);
 }
 
 }  // namespace
@@ -51,6 +43,9 @@ struct TestController::State {
   };
   using Alarms = std::map<SessionId, RealTime>;
 
+  State(const CommandTable& commands, const Transactions& transactions)
+      : faults(commands, transactions) {}
+
   Faults faults;
   Handshakes handshakes;
   CommandLog log;
@@ -63,23 +58,32 @@ struct TestController::State {
   std::condition_variable_any clients_changed;
 };
 
-TestController::TestController(Engine& engine)
-    : engine_(engine), first_config_(std::make_unique<Config>(engine.config())) {
+TestController::TestController(Engine& engine, Blocking& blocking, PubSub& pubsub,
+                               Scripting& scripting, Transactions& transactions)
+    : Feature(engine),
+      blocking_(blocking),
+      pubsub_(pubsub),
+      scripting_(scripting),
+      transactions_(transactions),
+      first_config_(std::make_unique<Config>(engine.config())) {
   if (engine.config().enable_test_commands) activate();
 }
 
 TestController::~TestController() = default;
 
 void TestController::activate() {
-  if (!active()) state_ = std::make_unique<State>();
+  if (!active()) state_ = std::make_unique<State>(engine_.commands(), transactions_);
+  subscribe(Hook::before_command, true);
+  subscribe(Hook::after_command, true);
 }
 
 Faults& TestController::faults() { return state_->faults; }
 CommandLog& TestController::log() { return state_->log; }
 
-bool TestController::takes(Session& session, const RegisteredCommand& command, Args args,
-                           ReplyWriter& reply, bool resumed) {
-  if (resumed) return false;
+bool TestController::intercept(Call& call) {
+  Session& session = call.session();
+  const RegisteredCommand& command = call.command();
+  const Args args = call.args();
   const Phase phase = state_->handshakes.advance(session.id, command);
   // No fault can lock a test out of its controls.
   if (is_control(&command)) return false;
@@ -89,7 +93,7 @@ bool TestController::takes(Session& session, const RegisteredCommand& command, A
   if (!fault) return false;
   switch (fault->kind) {
     case Fault::Kind::error:
-      engine_.dispatcher().refuse_as_is(session, &command, fault->text, reply);
+      engine_.dispatcher().refuse_as_is(session, &command, fault->text, call.reply());
       break;
     case Fault::Kind::disconnect: engine_.close_session(session); break;
     case Fault::Kind::drop_reply: state_->losing_reply.insert(session.id); return false;
@@ -97,7 +101,7 @@ bool TestController::takes(Session& session, const RegisteredCommand& command, A
       const RealTime end = real_time_after(fault->delay);
       state_->delayed.insert_or_assign(session.id, State::Delay{end, OwnedArgs(args)});
       try {
-        engine_.blocking().postpone(session, args);
+        blocking_.postpone(session, args);
       } catch (...) {
         state_->delayed.erase(session.id);
         throw;
@@ -110,7 +114,7 @@ bool TestController::takes(Session& session, const RegisteredCommand& command, A
 }
 
 void TestController::command_finished(Session& session) noexcept {
-  if (!session.is_waiting() && state_->losing_reply.erase(session.id) > 0) {
+  if (!session.waiting && state_->losing_reply.erase(session.id) > 0) {
     if (session.reply_mode == ReplyMode::on) session.connection->replies().discard_reply();
     session.closing = true;
   }
@@ -119,13 +123,12 @@ void TestController::command_finished(Session& session) noexcept {
     engine_.wake_soon();
 }
 
-void TestController::forget(Session& session) noexcept {
+void TestController::detach(Session& session) noexcept {
   if (!active()) return;
   const auto delay = state_->delayed.extract(session.id);
   if (!delay.empty() && !session.drop_output && !engine_.is_stopped()) {
-    engine_.dispatcher().resume(session, delay.mapped().args.view());
-    engine_.blocking().forget(session);
-    engine_.pause().forget(session);
+    engine_.dispatcher().dispatch(session, delay.mapped().args.view(), Attempt::postponed);
+    blocking_.detach(session);
     engine_.wake_soon();  // No reply follows, so a tick has to commit the change.
   }
   state_->handshakes.forget(session.id);
@@ -133,14 +136,9 @@ void TestController::forget(Session& session) noexcept {
   state_->waiting_for_clients.erase(session.id);
 }
 
-bool TestController::is_delayed(const Session& session) const {
-  return active() && !session.closing && state_->delayed.contains(session.id);
-}
-
-bool TestController::end_delay(Session& session) noexcept {
-  if (!is_delayed(session)) return false;
-  state_->delayed.erase(session.id);
-  engine_.blocking().resume(session);
+bool TestController::run_held_command(Session& session) noexcept {
+  if (!active() || session.closing || state_->delayed.erase(session.id) == 0) return false;
+  blocking_.resume(session);
   return true;
 }
 
@@ -157,54 +155,51 @@ void TestController::tick() {
     if (end > now) {
       engine_.wake_at(end);
     } else if (state_->delayed.contains(id)) {
-      end_delay(*engine_.sessions().at(id));
+      run_held_command(*engine_.sessions().at(id));
     }
   }
   for (const auto& [id, when] : State::Alarms(state_->waiting_for_clients)) {
     Session& session = *engine_.sessions().at(id);
-    const auto still_waits = [&] {
-      return session.is_waiting() && is_control(session.last_command);
-    };
-    if (still_waits()) engine_.blocking().resume(session);
-    if (still_waits() && when <= now) engine_.blocking().time_out(session);
+    const auto still_waits = [&] { return session.waiting && is_control(session.last_command); };
+    if (still_waits()) blocking_.resume(session);
+    if (still_waits() && when <= now) blocking_.time_out(session);
     still_waits() ? engine_.wake_at(when)
                   : static_cast<void>(state_->waiting_for_clients.erase(id));
   }
 }
 
-void TestController::settle() {
-  engine_.persistence().end_unit();
+void TestController::run_due() {
+  engine_.journals().end_unit();
   engine_.settle();
 }
 
 // A key's deadline is a date, but a timeout is a span, which a move back must not lengthen.
 void TestController::settle_after_move(PreciseTime before) {
   if (const Micros span = before - engine_.clock().precise(); span > Micros(0)) {
-    engine_.blocking().clock_went_back(span);
-    engine_.pause().clock_went_back(span);
+    blocking_.clock_went_back(span);
     for (const auto& [id, session] : engine_.sessions()) {
       session->created -= std::chrono::floor<Millis>(span);
       session->last_active -= std::chrono::floor<Millis>(span);
     }
   }
-  settle();
+  run_due();
 }
 
 void TestController::freeze_clock() {
   engine_.clock().freeze();
-  settle();
+  run_due();
 }
 
 void TestController::resume_clock() {
   engine_.clock().resume();
-  settle();
+  run_due();
 }
 
 void TestController::advance_clock(Millis span) {
   if (span < Millis(0)) fail("ERR the clock advances only forwards; set it to go back");
   if (span >= kLatestTime - engine_.clock().now()) fail(kErrClockRange);
   engine_.clock().set(engine_.clock().precise() + span);
-  settle();
+  run_due();
 }
 
 void TestController::set_clock(UnixTime time) {
@@ -226,16 +221,16 @@ void TestController::begin_outage(std::optional<Millis> length, DataFate data) {
 void TestController::end_outage(DataFate data) {
   if (!is_in_outage()) fail("ERR there is no outage to end");
   if (data == DataFate::lost) {
-    erase_all_data(engine_);
-    engine_.scripting().flush_scripts();
-    engine_.persistence().end_unit();
+    erase_all_data(engine_, scripting_);
+    scripting_.flush_scripts();
+    engine_.journals().end_unit();
   }
   engine_.loop().listen();
   state_->outage.reset();
 }
 
 void TestController::save_checkpoint(std::string_view name) {
-  state_->checkpoints.insert_or_assign(std::string(name), Checkpoint(engine_));
+  state_->checkpoints.insert_or_assign(std::string(name), Checkpoint(engine_, scripting_));
 }
 
 void TestController::restore_checkpoint(std::string_view name) {
@@ -243,7 +238,7 @@ void TestController::restore_checkpoint(std::string_view name) {
   if (found == state_->checkpoints.end())
     fail("ERR no checkpoint is named '" + std::string(name) + "'");
   const PreciseTime before = engine_.clock().precise();
-  found->second.restore(engine_);
+  found->second.restore(engine_, scripting_);
   settle_after_move(before);
 }
 
@@ -254,40 +249,33 @@ void TestController::end_client_activity() {
   state_->losing_reply.clear();
   for (const auto& [id, session] : engine_.sessions()) {
     if (session == engine_.dispatcher().current()) {
-      engine_.watches().forget(*session);
-    } else if (session->is_waiting()) {
+      transactions_.unwatch(*session);
+      pubsub_.release(*session);
+    } else if (session->waiting) {
       // Many clients send a command again if the connection closes without an answer to it.
       session->closing = true;
-      engine_.blocking().interrupt(*session, [](Call&) { fail("UNBLOCKED the server was reset"); });
-    } else if (session->transaction.open || !session->watched.empty() || session->is_subscribed() ||
+      blocking_.interrupt(*session, [](Call&) { fail("UNBLOCKED the server was reset"); });
+    } else if (session->queueing || transactions_.is_watching(*session) || session->subscribed ||
                session->connection->describe().input_bytes > 0) {
       engine_.close_session(*session);
     }
-    // An in-process client detaches only at its next call, and PUBLISH must not count it until
-    // then. The broken watch tells its transport that the connection has lost state.
-    if (session->closing && session->is_subscribed()) session->watch_broken = true;
-    engine_.pubsub().forget(*session);
+    if (session->closing) engine_.release_session(*session);
   }
 }
 
-void TestController::reset() {
+void TestController::reset_server() {
   end_client_activity();
-  Config& config = engine_.config();
-  const Config previous = std::exchange(config, *first_config_);
-  if (config.port == 0) config.port = previous.port;
-  engine_.apply_config(previous);
-  engine_.access().reset();
-  engine_.loop().wake();  // For the loop to follow the settings.
+  Config config = *first_config_;
+  if (config.port == 0) config.port = engine_.config().port;
+  engine_.reconfigure(std::move(config));
+  for (const auto& feature : engine_.features()) feature->reset();
   if (is_in_outage()) end_outage(DataFate::kept);
 
-  erase_all_data(engine_);
-  engine_.scripting().flush_scripts();
+  erase_all_data(engine_, scripting_);
   const PreciseTime before = engine_.clock().precise();
   engine_.clock().reset();
-  engine_.pause().end();
   seed(fresh_seed());
-  engine_.slowlog().clear();
-  engine_.stats().reset();
+  engine_.reset_stats();
   faults().clear();
   log().clear();
   state_->checkpoints.clear();
@@ -296,7 +284,7 @@ void TestController::reset() {
 
 void TestController::seed(std::uint64_t seed) {
   // A snapshot's cursors would not survive the new order.
-  engine_.persistence().settle();
+  for (const auto& feature : engine_.features()) feature->settle();
   engine_.random() = Random(seed);
   engine_.heap().set_hash_seed(engine_.random().next());
   engine_.keyspace().for_each([](DbIndex, Database& database) { database.reseed(); });
@@ -307,10 +295,11 @@ bool TestController::is_reached(const ClientCount& wanted) const {
     Session& session = *entry.second;
     if (session.closing) return false;
     if (wanted.kind == ClientCount::Kind::blocked)
-      return session.is_waiting() && !is_control(session.last_command);
-    if (!wanted.channel) return session.is_subscribed();
-    return std::ranges::any_of(session.subscriptions,
-                               [&](const auto& names) { return names.contains(*wanted.channel); });
+      return session.waiting && !is_control(session.last_command);
+    if (!wanted.channel) return session.subscribed;
+    return std::ranges::any_of(kChannelKinds, [&](ChannelKind kind) {
+      return pubsub_.subscriptions(session, kind).contains(*wanted.channel);
+    });
   };
   return std::cmp_greater_equal(std::ranges::count_if(engine_.sessions(), belongs), wanted.count);
 }

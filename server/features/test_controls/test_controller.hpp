@@ -9,6 +9,10 @@
 
 #include "server/core/command.hpp"
 #include "server/core/engine.hpp"
+#include "server/features/blocking/blocking.hpp"
+#include "server/features/pubsub/pubsub.hpp"
+#include "server/features/scripting/scripting.hpp"
+#include "server/features/transactions/transactions.hpp"
 
 namespace inlay {
 enum class DataFate : std::uint8_t;
@@ -29,33 +33,27 @@ struct ClientCount {
 };
 
 // The workings of the test controls, behind both TestControls and the INLAY command. Until one of
-// those is in use it holds nothing, and costs a command one test of a pointer. Misuse fails as a
+// those is in use it holds nothing and subscribes to nothing. Misuse fails as a
 // command does. Used under the command lock.
-class TestController {
+class TestController final : public Feature {
  public:
-  explicit TestController(Engine& engine);
-  ~TestController();
+  TestController(Engine& engine, Blocking& blocking, PubSub& pubsub, Scripting& scripting,
+                 Transactions& transactions);
+  ~TestController() override;
+  static void add_commands(CommandTable& table);
 
-  bool active() const { return state_ != nullptr; }
   void activate();
 
-  // For the engine, and the first two only while active.
-
-  // Sees a client's known command before the checks. If it takes the command, it has replied,
-  // postponed it or closed the session.
-  bool takes(Session& session, const RegisteredCommand& command, Args args, ReplyWriter& reply,
-             bool resumed);
-  void command_finished(Session& session) noexcept;
+  bool intercept(Call& call) override;
+  void command_finished(Session& session) noexcept override;
+  void attach(Session& session) noexcept override { session.closing |= is_in_outage(); }
   // Runs the session's delayed command first, unless it was the server that closed the session.
-  void forget(Session& session) noexcept;
-  bool is_delayed(const Session& session) const;
-  // For a client that has gone: runs its delayed command now, so that the command comes before the
-  // client's retry, as on a slow server. False if there is none.
-  bool end_delay(Session& session) noexcept;
-  void tick();
-  bool is_in_outage() const;
+  void detach(Session& session) noexcept override;
+  // A delayed command then comes before its client's retry, as on a slow server.
+  bool run_held_command(Session& session) noexcept override;
+  void tick() override;
 
-  // The rest is only for an active rig.
+  // The rest is only for use after `activate`.
 
   void freeze_clock();
   void resume_clock();
@@ -71,7 +69,7 @@ class TestController {
 
   void save_checkpoint(std::string_view name);
   void restore_checkpoint(std::string_view name);
-  void reset();
+  void reset_server();
   void seed(std::uint64_t seed);
 
   bool is_reached(const ClientCount& wanted) const;
@@ -84,12 +82,17 @@ class TestController {
  private:
   struct State;
 
-  void settle();
+  bool active() const { return state_ != nullptr; }
+  bool is_in_outage() const;
+  void run_due();
   // After a move of the clock, from `before`.
   void settle_after_move(PreciseTime before);
   void end_client_activity();
 
-  Engine& engine_;
+  Blocking& blocking_;
+  PubSub& pubsub_;
+  Scripting& scripting_;
+  Transactions& transactions_;
   std::unique_ptr<const Config> first_config_;
   std::unique_ptr<State> state_;
 };

@@ -1,4 +1,4 @@
-#include "server/features/tracking/commands.hpp"
+// CLIENT TRACKING and the subcommands around it.
 
 #include <fmt/core.h>
 
@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "server/core/admin_commands.hpp"
+#include "server/core/command_table.hpp"
 #include "server/features/tracking/tracking.hpp"
 
 namespace inlay::detail {
@@ -100,14 +101,15 @@ void check_prefixes(Args prefixes, const TrackingState* current) {
 
 void tracking(Call& call) {
   Session& session = call.session();
+  auto& feature = call.feature<Tracking>();
   Request request = read_request(call);
   if (is_keyword(call.arg(2), "on")) {
-    request.options.mode = checked_mode(request, session.tracking.get());
-    check_prefixes(request.prefixes, session.tracking.get());
+    request.options.mode = checked_mode(request, feature.state_of(session));
+    check_prefixes(request.prefixes, feature.state_of(session));
     if (request.broadcast && request.prefixes.empty()) request.prefixes.emplace_back();
-    call.engine().tracking().enable(session, request.options, request.prefixes);
+    feature.enable(session, request.options, request.prefixes);
   } else if (is_keyword(call.arg(2), "off")) {
-    call.engine().tracking().forget(session);
+    feature.release(session);
   } else {
     fail(kErrSyntax);
   }
@@ -115,7 +117,7 @@ void tracking(Call& call) {
 }
 
 void caching(Call& call) {
-  TrackingState* state = call.session().tracking.get();
+  TrackingState* state = call.feature<Tracking>().state_of(call.session());
   if (state == nullptr) {
     fail(
         "ERR CLIENT CACHING can be called only when the client is in tracking mode with OPTIN or "
@@ -131,7 +133,9 @@ void caching(Call& call) {
   call.reply().ok();
 }
 
-void getredir(Call& call) { call.reply().integer(redirect_number(call.session())); }
+void getredir(Call& call) {
+  call.reply().integer(call.feature<Tracking>().redirect_number(call.session()));
+}
 
 std::vector<std::string_view> flag_names(const TrackingState* state) {
   if (state == nullptr) return {"off"};
@@ -151,14 +155,14 @@ std::vector<std::string_view> flag_names(const TrackingState* state) {
 }
 
 void trackinginfo(Call& call) {
-  const TrackingState* state = call.session().tracking.get();
+  const TrackingState* state = call.feature<Tracking>().state_of(call.session());
   const std::vector<std::string_view> flags = flag_names(state);
   ReplyWriter& reply = call.reply();
   reply.map(3);
   reply.bulk("flags");
   reply.set(flags.size());
   for (const std::string_view flag : flags) reply.bulk(flag);
-  reply_field(reply, "redirect", redirect_number(call.session()));
+  reply_field(reply, "redirect", call.feature<Tracking>().redirect_number(call.session()));
   reply.bulk("prefixes");
   state != nullptr ? reply.bulks(state->prefixes) : reply.array(0);
 }
@@ -180,6 +184,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_client_tracking_commands(CommandTable& table) { table.add(Group::connection, kCommands); }
+void Tracking::add_commands(CommandTable& table) { table.add(Group::connection, kCommands); }
 
 }  // namespace inlay::detail

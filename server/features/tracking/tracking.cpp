@@ -5,7 +5,9 @@
 #include <new>
 #include <utility>
 
+#include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
+#include "server/core/info_report.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -15,10 +17,15 @@ constexpr std::size_t kKeysPerTrim = 512;
 }  // namespace
 
 void Tracking::enable(Session& client, const TrackingOptions& options, Args prefixes) {
-  auto state = client.tracking ? client.tracking : std::make_shared<TrackingState>();
   clients_.emplace(client.id, &client);
-  client.tracking = state;
-  in_use_ = true;
+  TrackingState* state = nullptr;
+  try {
+    state = &states_.get(client);
+  } catch (...) {
+    clients_.erase(client.id);
+    throw;
+  }
+  set_in_use(true);
   static_cast<TrackingOptions&>(*state) = options;
   state->redirect_broken = false;
   for (const std::string_view prefix : prefixes) {
@@ -26,16 +33,22 @@ void Tracking::enable(Session& client, const TrackingOptions& options, Args pref
   }
 }
 
-void Tracking::forget(Session& client) noexcept {
-  if (!client.tracking) return;
-  for (const std::string& prefix : client.tracking->prefixes) {
+void Tracking::set_in_use(bool in_use) noexcept {
+  subscribe(Hook::after_command, in_use);
+  subscribe(Hook::key_changed, in_use);
+}
+
+bool Tracking::release(Session& client) noexcept {
+  if (state_of(client) == nullptr) return false;
+  for (const std::string& prefix : state_of(client)->prefixes) {
     const auto broadcast = broadcasts_.find(prefix);
     if (broadcast == broadcasts_.end()) continue;
     broadcast->second.listeners.erase(&client);
     if (broadcast->second.listeners.empty()) broadcasts_.erase(broadcast);
   }
-  client.tracking.reset();
+  states_.erase(client);
   clients_.erase(client.id);
+  return true;
 }
 
 Session* Tracking::find(SessionId id) const {
@@ -43,8 +56,15 @@ Session* Tracking::find(SessionId id) const {
   return found != clients_.end() ? found->second : nullptr;
 }
 
-void Tracking::keys_read(Session& client, const RegisteredCommand& command, Args args) noexcept {
-  const TrackingState& state = *client.tracking;
+void Tracking::command_ran(const Call& call) noexcept {
+  Session& client = call.session().client();
+  const RegisteredCommand& command = call.command();
+  // A script's keys are tracked as its commands read them.
+  if (state_of(client) == nullptr || !command.flags.any(kReadOnly) ||
+      command.group == Group::scripting)
+    return;
+  const TrackingState& state = *state_of(client);
+  const Args args = call.args();
   const bool wanted = state.mode == TrackingMode::every_read ||
                       state.mode == (state.caching ? TrackingMode::opt_in : TrackingMode::opt_out);
   if (!wanted) return;
@@ -70,8 +90,9 @@ void Tracking::remember(SessionId reader, std::string_view key) {
   ++item_count_;
 }
 
-void Tracking::invalidate(std::string_view key, bool by_client) noexcept {
-  const Session* current = by_client ? engine_.dispatcher().current() : nullptr;
+void Tracking::key_changed(DbIndex /*db*/, std::string_view key, KeyChange kind) {
+  if (kind == KeyChange::hidden) return;
+  const Session* current = kind == KeyChange::by_client ? engine_.dispatcher().current() : nullptr;
   const auto author = current != nullptr ? std::optional(current->id) : std::nullopt;
   for (auto& [prefix, broadcast] : broadcasts_) {
     if (!key.starts_with(prefix)) continue;
@@ -83,14 +104,14 @@ void Tracking::invalidate(std::string_view key, bool by_client) noexcept {
       broadcast.lost_changes = true;
     }
   }
-  if (const auto known = readers_.find(key); known != readers_.end()) release(known, author);
+  if (const auto known = readers_.find(key); known != readers_.end()) invalidate(known, author);
 }
 
-void Tracking::release(Readers::iterator key, std::optional<SessionId> author) noexcept {
+void Tracking::invalidate(Readers::iterator key, std::optional<SessionId> author) noexcept {
   for (const SessionId id : key->second) {
     Session* reader = find(id);
-    if (reader == nullptr || reader->tracking->mode == TrackingMode::broadcast) continue;
-    if (reader->tracking->no_loop && id == author) continue;
+    if (reader == nullptr || state_of(*reader)->mode == TrackingMode::broadcast) continue;
+    if (state_of(*reader)->no_loop && id == author) continue;
     send(*reader, [&](ReplyWriter& out) {
       out.array(1);
       out.bulk(key->first);
@@ -101,31 +122,31 @@ void Tracking::release(Readers::iterator key, std::optional<SessionId> author) n
   readers_.erase(key);
 }
 
-void Tracking::flushed() noexcept {
+void Tracking::flushed(std::optional<DbIndex> /*db*/) noexcept {
   for (const auto& [id, client] : clients_) send_drop_all(*client);
   readers_.clear();
   next_to_trim_ = readers_.end();
   item_count_ = 0;
 }
 
-void Tracking::catch_up(Session* client) noexcept {
-  if (client != nullptr && client->tracking && client->tracking->caching) {
+void Tracking::unit_ended(Session* client) noexcept {
+  if (client != nullptr && state_of(*client) != nullptr && state_of(*client)->caching) {
     // The exception covers a whole transaction, and outlasts other CLIENT commands.
     const RegisteredCommand* last = client->last_command;
-    client->tracking->caching = client->transaction.open || client->is_waiting() ||
-                                (last != nullptr && last->name.starts_with("client|"));
+    state_of(*client)->caching = client->queueing || client->waiting ||
+                                 (last != nullptr && last->name.starts_with("client|"));
   }
   if (std::exchange(has_changes_, false)) {
     for (auto& [prefix, broadcast] : broadcasts_) send_changes(broadcast);
   }
   trim();
-  in_use_ = !clients_.empty() || !readers_.empty();
+  set_in_use(!clients_.empty() || !readers_.empty());
 }
 
 void Tracking::send_changes(Broadcast& broadcast) noexcept {
   for (Session* listener : broadcast.listeners) {
     const SessionId id = listener->id;
-    const bool no_loop = listener->tracking->no_loop;
+    const bool no_loop = state_of(*listener)->no_loop;
     const auto concerns_listener = [&](const auto& change) {
       return !no_loop || change.second != id;
     };
@@ -156,14 +177,14 @@ void Tracking::trim() noexcept {
   for (std::size_t done = 0; has_excess(); ++done) {
     if (done == slice) return engine_.wake_soon();
     if (next_to_trim_ == readers_.end()) next_to_trim_ = readers_.begin();
-    release(next_to_trim_, std::nullopt);
+    invalidate(next_to_trim_, std::nullopt);
   }
 }
 
 template <class WriteKeys>
 void Tracking::send(Session& client, WriteKeys write_keys) noexcept {
   Dispatcher& dispatcher = engine_.dispatcher();
-  const std::optional<SessionId> redirect = client.tracking->redirect;
+  const std::optional<SessionId> redirect = state_of(client)->redirect;
   Session* target = &client;
   if (redirect) {
     const auto found = engine_.sessions().find(*redirect);
@@ -171,7 +192,7 @@ void Tracking::send(Session& client, WriteKeys write_keys) noexcept {
   }
 
   if (target == nullptr) {
-    client.tracking->redirect_broken = true;
+    state_of(client)->redirect_broken = true;
     if (client.protocol != Protocol::resp3) return;
     dispatcher.push(client, [&](ReplyWriter& out) {
       out.push(2);
@@ -184,7 +205,7 @@ void Tracking::send(Session& client, WriteKeys write_keys) noexcept {
       out.bulk("invalidate");
       write_keys(out);
     });
-  } else if (redirect && target->is_subscribed()) {
+  } else if (redirect && target->subscribed) {
     dispatcher.push(*target, [&](ReplyWriter& out) {
       out.push(3);
       out.bulk("message");
@@ -196,6 +217,28 @@ void Tracking::send(Session& client, WriteKeys write_keys) noexcept {
 
 void Tracking::send_drop_all(Session& client) noexcept {
   send(client, [](ReplyWriter& out) { out.null(); });
+}
+
+std::int64_t Tracking::redirect_number(const Session& client) const {
+  const TrackingState* state = state_of(client);
+  return state != nullptr ? static_cast<std::int64_t>(state->redirect.value_or(SessionId{0})) : -1;
+}
+
+void Tracking::describe(const Session& client, ClientInfo& info) const {
+  const TrackingState* state = state_of(client);
+  if (state == nullptr) return;
+  info.flags += 't';
+  if (state->redirect_broken) info.flags += 'R';
+  if (state->mode == TrackingMode::broadcast) info.flags += 'B';
+  info.redir = redirect_number(client);
+}
+
+void Tracking::info(InfoSection section, InfoReport& report) {
+  if (section == InfoSection::clients) report.add("tracking_clients", clients_.size());
+  if (section != InfoSection::stats) return;
+  report.add("tracking_total_keys", readers_.size());
+  report.add("tracking_total_items", item_count_);
+  report.add("tracking_total_prefixes", broadcasts_.size());
 }
 
 }  // namespace inlay::detail

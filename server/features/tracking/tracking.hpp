@@ -28,39 +28,29 @@ struct TrackingState : TrackingOptions {
   std::set<std::string, std::less<>> prefixes;
 };
 
-// As clients are told of a redirection: -1 while tracking is off, and 0 if there is none.
-inline std::int64_t redirect_number(const Session& client) {
-  if (!client.tracking) return -1;
-  return static_cast<std::int64_t>(client.tracking->redirect.value_or(SessionId{0}));
-}
-
 // Tells clients when keys that they may have cached change. Keys are known by name alone, whatever
 // their database. Where it cannot remember a key, it tells the client to drop everything, so a
 // cache is never left stale. Used under the command lock.
-class Tracking {
+class Tracking final : public Feature {
  public:
-  explicit Tracking(Engine& engine) : engine_(engine) {}
+  explicit Tracking(Engine& engine) : Feature(engine) {}
+  static void add_commands(CommandTable& table);
 
   // Turns it on, or changes the options and adds prefixes.
   void enable(Session& client, const TrackingOptions& options, Args prefixes);
-  void forget(Session& client) noexcept;
-
-  // After a read-only command of a client that has `tracking`, its scripts' too.
-  void keys_read(Session& client, const RegisteredCommand& command, Args args) noexcept;
-  // The dispatcher's `current` is who changed it, unless the server did so on its own account.
-  void key_changed(std::string_view key, bool by_client) noexcept {
-    if (in_use_) invalidate(key, by_client);
-  }
-  void flushed() noexcept;
-  // After each top-level command, and with null after each tick.
-  void command_finished(Session* client) noexcept {
-    if (in_use_) catch_up(client);
-  }
-
-  std::size_t client_count() const { return clients_.size(); }
+  // Null while tracking is off.
+  TrackingState* state_of(const Session& client) const { return states_.find(client); }
+  // As clients are told of a redirection: -1 while tracking is off, and 0 if there is none.
+  std::int64_t redirect_number(const Session& client) const;
   std::size_t key_count() const { return readers_.size(); }
-  std::size_t item_count() const { return item_count_; }
-  std::size_t prefix_count() const { return broadcasts_.size(); }
+
+  void command_ran(const Call& call) noexcept override;
+  void unit_ended(Session* client) noexcept override;
+  void key_changed(DbIndex db, std::string_view key, KeyChange kind) override;
+  void flushed(std::optional<DbIndex> db) noexcept override;
+  bool release(Session& client) noexcept override;
+  void describe(const Session& client, ClientInfo& info) const override;
+  void info(InfoSection section, InfoReport& report) override;
 
  private:
   // Sorted. Those that have stopped tracking are dropped when they are next met.
@@ -73,9 +63,8 @@ class Tracking {
   };
 
   void remember(SessionId reader, std::string_view key);
-  [[gnu::noinline]] void invalidate(std::string_view key, bool by_client) noexcept;
-  void release(Readers::iterator key, std::optional<SessionId> author) noexcept;
-  void catch_up(Session* client) noexcept;
+  void invalidate(Readers::iterator key, std::optional<SessionId> author) noexcept;
+  void set_in_use(bool in_use) noexcept;
   void send_changes(Broadcast& broadcast) noexcept;
   void trim() noexcept;
   Session* find(SessionId id) const;
@@ -83,8 +72,7 @@ class Tracking {
   void send(Session& client, WriteKeys write_keys) noexcept;
   void send_drop_all(Session& client) noexcept;
 
-  Engine& engine_;
-  bool in_use_ = false;
+  SessionSlot<TrackingState> states_{*this};
   bool has_changes_ = false;
   std::map<SessionId, Session*> clients_;
   Readers readers_;

@@ -1,56 +1,146 @@
 #include "server/features/transactions/transactions.hpp"
 
-#include <algorithm>
+#include <utility>
 
+#include "server/core/client_info.hpp"
+#include "server/core/dispatcher.hpp"
+#include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
-#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
-void Watches::watch(Session& session, std::string_view key) {
+void Transactions::begin(Session& client) {
+  states_.get(client);
+  subscribe(client, client.queueing = true);
+}
+
+bool Transactions::divert(Call& call) {
+  if (call.command().flags.any(kNotQueued)) return false;
+  if (State& state = *states_.find(call.session()); !state.refused) {
+    const Queued& queued =
+        state.queue.emplace_back(Queued{&call.command(), OwnedArgs(call.args())});
+    call.session().queued_bytes += sizeof(queued) + queued.args.memory_usage();
+  }
+  call.reply().status("QUEUED");
+  return true;
+}
+
+void Transactions::command_refused(Session& client, const RegisteredCommand* command) noexcept {
+  if (command != nullptr && command->name == "exec") release(client);
+  if (client.queueing) states_.find(client)->refused = true;
+}
+
+void Transactions::exec(Call& call) {
+  Session& client = call.session();
+  State& state = *states_.find(client);
+  // A watched key that is due expires now, which is a change.
+  for (const auto& [db, key] : state.watched) engine_.keys().find(db, key);
+  const bool refused = state.refused;
+  const bool changed = state.watched_key_changed;
+  const std::vector<Queued> queue = std::move(state.queue);
+  release(client);
+  call.log_nothing();
+  if (refused) fail("EXECABORT Transaction discarded because of previous errors.");
+  if (changed) return call.reply().null_array();
+
+  call.reply().array(queue.size());
+  state.running = true;
+  for (const Queued& queued : queue) {
+    try {
+      run_queued(call, queued);
+    } catch (const std::exception&) {
+      // Not even an error could be written, but the transaction must still run whole.
+      client.closing = client.drop_output = true;
+    }
+  }
+  state.running = false;
+}
+
+void Transactions::run_queued(const Call& exec, const Queued& queued) {
+  Call call(engine_, exec.session(), *queued.command, queued.args.view(), exec.reply(),
+            Origin::transaction);
+  const auto reason = access_.refusal(call);
+  if (!reason) return engine_.dispatcher().run_nested(call);
+  engine_.dispatcher().count_refusal(queued.command, *reason);
+  call.reply().error(*reason);
+}
+
+bool Transactions::release(Session& client) noexcept {
+  State* state = states_.find(client);
+  if (state == nullptr) return false;
+  const bool was_in_use = client.queueing || is_watching(client);
+  unwatch(client);
+  state->queue = std::vector<Queued>();
+  state->refused = false;
+  client.queued_bytes = 0;
+  subscribe(client, client.queueing = false);
+  return was_in_use;
+}
+
+void Transactions::watch(Session& client, std::string_view key) {
   // A key that is due goes now, so that its going later does not count as a change. A busy script
   // may still use the key, so beside one it stays, and its going fails the transaction.
-  if (!engine_.scripting().is_busy()) engine_.keys().find(session.db, key);
-  if (const auto found = watchers_.find(KeyNameView(session.db, key));
-      found != watchers_.end() && found->second.contains(&session)) {
+  if (!engine_.admission().is_busy()) engine_.keys().find(client.db, key);
+  State& state = states_.get(client);
+  if (const auto found = watchers_.find(KeyNameView(client.db, key));
+      found != watchers_.end() && found->second.contains(&state)) {
     return;
   }
-  session.watched.push_back({session.db, std::string(key)});
-  watchers_[{session.db, std::string(key)}].insert(&session);
+  subscribe(Hook::key_changed, true);
+  watchers_[state.watched.emplace_back(client.db, key)].insert(&state);
 }
 
-void Watches::forget(Session& session) noexcept {
-  for (const auto& [db, key] : session.watched) {
-    const auto found = watchers_.find(KeyNameView(db, key));
+void Transactions::unwatch(Session& client) noexcept {
+  State* state = states_.find(client);
+  if (state == nullptr) return;
+  for (const KeyName& name : state->watched) {
+    const auto found = watchers_.find(name);
     if (found == watchers_.end()) continue;
-    found->second.erase(&session);
+    found->second.erase(state);
     if (found->second.empty()) watchers_.erase(found);
   }
-  session.watched.clear();
-  session.watch_broken = false;
+  state->watched.clear();
+  state->watched_key_changed = false;
+  subscribe(Hook::key_changed, !watchers_.empty());
 }
 
-bool Watches::holds(Session& session) {
-  for (const auto& [db, key] : session.watched) engine_.keys().find(db, key);
-  return !session.watch_broken;
+bool Transactions::is_watching(const Session& client) const {
+  const State* state = states_.find(client);
+  return state != nullptr && !state->watched.empty();
 }
 
-void Watches::break_watches(DbIndex db, std::string_view key) {
+void Transactions::key_changed(DbIndex db, std::string_view key, KeyChange change) {
   const auto found = watchers_.find(KeyNameView(db, key));
-  if (found == watchers_.end()) return;
-  for (Session* session : found->second) session->watch_broken = true;
+  if (change == KeyChange::hidden || found == watchers_.end()) return;
+  for (State* watcher : found->second) watcher->watched_key_changed = true;
 }
 
-void Watches::database_replaced(DbIndex db, const Database* successor) {
+void Transactions::database_replaced(DbIndex db, const Database* successor) {
   for (auto at = watchers_.lower_bound(KeyNameView(db, {}));
        at != watchers_.end() && at->first.first == db; ++at) {
     const std::string& key = at->first.second;
     const Entry* coming = successor != nullptr ? successor->find(key).entry : nullptr;
     if (engine_.keyspace()[db].find(key).entry != nullptr ||
         (coming != nullptr && !engine_.keys().is_expired(*coming))) {
-      break_watches(db, key);
+      key_changed(db, key, KeyChange::by_client);
     }
   }
+}
+
+void Transactions::describe(const Session& client, ClientInfo& info) const {
+  const State* state = states_.find(client);
+  if (state == nullptr) return;
+  if (client.queueing || state->running) info.flags += 'x';
+  if (state->watched_key_changed) info.flags += 'd';
+  if (client.queueing) info.multi = std::ssize(state->queue);
+  info.watch = state->watched.size();
+}
+
+void Transactions::info(InfoSection section, InfoReport& report) {
+  if (section != InfoSection::clients) return;
+  report.add("watching_clients",
+             count_clients(engine_, [&](const Session& client) { return is_watching(client); }));
+  report.add("total_watched_keys", watchers_.size());
 }
 
 }  // namespace inlay::detail

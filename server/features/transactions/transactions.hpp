@@ -2,35 +2,60 @@
 
 #include <set>
 #include <string_view>
+#include <vector>
 
-#include "server/core/engine.hpp"
+#include "server/core/call.hpp"
 #include "server/core/key_map.hpp"
+#include "server/core/owned_args.hpp"
+#include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
 
-// Who watches which key. A change sets `watch_broken` in each watcher. Used under the command lock.
-class Watches {
+// MULTI, EXEC and WATCH: each client's queue of commands, and who watches which key.
+class Transactions final : public Feature {
  public:
-  explicit Watches(Engine& engine) : engine_(engine) {}
+  struct Queued {
+    const RegisteredCommand* command;
+    OwnedArgs args;
+  };
 
-  void watch(Session& session, std::string_view key);
-  void forget(Session& session) noexcept;
-  // Whether nothing that it watches has changed or expired.
-  bool holds(Session& session);
+  Transactions(Engine& engine, AccessControl& access) : Feature(engine), access_(access) {}
+  static void add_commands(CommandTable& table);
 
-  void key_changed(DbIndex db, std::string_view key) {
-    if (!watchers_.empty()) break_watches(db, key);
+  void begin(Session& client);
+  // The client must be `queueing` for these two.
+  const std::vector<Queued>& queue_of(const Session& client) const {
+    return states_.find(client)->queue;
   }
-  // Before `db` is emptied, or takes the contents of `successor`.
-  void database_replaced(DbIndex db, const Database* successor);
+  void exec(Call& call);
 
-  std::size_t key_count() const { return watchers_.size(); }
+  void watch(Session& client, std::string_view key);
+  void unwatch(Session& client) noexcept;
+  bool is_watching(const Session& client) const;
+
+  bool divert(Call& call) override;
+  void key_changed(DbIndex db, std::string_view key, KeyChange change) override;
+  void command_refused(Session& client, const RegisteredCommand* command) noexcept override;
+  void database_replaced(DbIndex db, const Database* successor) override;
+  // Drops the queue and the watches.
+  bool release(Session& client) noexcept override;
+  void describe(const Session& client, ClientInfo& info) const override;
+  void info(InfoSection section, InfoReport& report) override;
 
  private:
-  [[gnu::noinline]] void break_watches(DbIndex db, std::string_view key);
+  struct State {
+    std::vector<Queued> queue;
+    bool refused = false;  // A command could not be queued.
+    bool running = false;
+    std::vector<KeyName> watched;
+    bool watched_key_changed = false;
+  };
 
-  Engine& engine_;
-  KeyMap<std::set<Session*>> watchers_;
+  void run_queued(const Call& exec, const Queued& queued);
+
+  AccessControl& access_;
+  SessionSlot<State> states_{*this};
+  KeyMap<std::set<State*>> watchers_;
 };
 
 }  // namespace inlay::detail

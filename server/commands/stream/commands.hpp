@@ -6,6 +6,7 @@
 
 namespace inlay::detail {
 
+void add_stream_commands(CommandTable& table);
 void add_stream_read_commands(CommandTable& table);
 void add_stream_group_commands(CommandTable& table);
 void add_stream_pending_commands(CommandTable& table);

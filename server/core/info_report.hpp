@@ -1,0 +1,54 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <iterator>
+#include <string>
+#include <string_view>
+
+namespace inlay::detail {
+
+// In the order in which INFO gives them.
+enum class InfoSection : std::uint8_t {
+  server,
+  clients,
+  memory,
+  persistence,
+  stats,
+  replication,
+  cpu,
+  modules,
+  commandstats,
+  errorstats,
+  latencystats,
+  cluster,
+  keyspace,
+};
+
+// As "1.50M".
+inline std::string human_bytes(std::size_t bytes) {
+  if (bytes < 1024) return fmt::format("{}B", bytes);
+  double amount = static_cast<double>(bytes) / 1024;
+  const char* unit = "KMGTPE";
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return fmt::format("{:.2f}{}", amount, *unit);
+}
+
+// The text of INFO.
+class InfoReport {
+ public:
+  template <class T>
+  void add(std::string_view name, const T& value) {
+    fmt::format_to(std::back_inserter(text), "{}:{}\r\n", name, value);
+  }
+  void add_bytes(std::string_view name, std::size_t bytes) {
+    add(name, bytes);
+    add(fmt::format("{}_human", name), human_bytes(bytes));
+  }
+
+  std::string text;
+};
+
+}  // namespace inlay::detail

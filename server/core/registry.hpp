@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "server/core/command_table.hpp"
+#include "server/core/engine.hpp"
+
+namespace inlay::detail {
+
+// What a kind of server is made of: its commands, its features and its event loop. It is filled
+// once and then constant, so any number of servers share it and a start builds no table.
+struct Registry {
+  // `F` is constructed from the engine and from the features in `Needs`, which were added before.
+  template <class F, class... Needs>
+  void add_feature() {
+    F::add_commands(commands);
+    features.push_back([](Engine& engine) {
+      FeatureList& list = engine.features();
+      list.add(std::make_unique<F>(engine, list.get<Needs>()...));
+    });
+  }
+
+  CommandTable commands;
+  std::vector<void (*)(Engine&)> features;
+  std::unique_ptr<EventLoop> (*make_event_loop)(Engine&) = nullptr;
+};
+
+}  // namespace inlay::detail
