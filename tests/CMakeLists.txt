@@ -15,25 +15,36 @@ target_link_libraries(inlay_test_support PUBLIC GTest::gmock)
 target_compile_definitions(inlay_test_support PUBLIC
   INLAY_SERVER_PATH="../inlay-server" INLAY_FIXTURES_PATH="fixtures")
 
-# Each folder of *_test.cpp files is one executable, <folder>_tests. Its objects are a target of
-# their own, which need not wait for the library's long link.
-file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
-list(TRANSFORM folders REPLACE "/.*" "")
-list(REMOVE_DUPLICATES folders)
-list(REMOVE_ITEM folders support)
-foreach(folder IN LISTS folders)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  add_library(${folder}_objects OBJECT ${sources})
-  inlay_configure(${folder}_objects)
-  inlay_use_precompiled(${folder}_objects inlay_test_headers)
-  target_link_libraries(${folder}_objects PRIVATE inlay_test_support)
-  add_executable(${folder}_tests)
-  target_link_libraries(${folder}_tests PRIVATE
-    ${folder}_objects inlay_test_support inlay GTest::gmock_main)
-  add_dependencies(${folder}_tests inlay-server)
-  add_test(NAME ${folder} COMMAND ${folder}_tests --gtest_brief=1)
-endforeach()
-target_link_libraries(hosts_tests PRIVATE inlay::c)
+# Makes <name>_tests from the sources under the folders. Its objects are a target of their own,
+# which need not wait for the library's long link.
+function(inlay_tests name)
+  list(TRANSFORM ARGN APPEND /*.cpp OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(REMOVE_ITEM sources ${taken} "")
+  set(taken ${taken} ${sources} PARENT_SCOPE)
+  add_library(${name}_objects OBJECT ${sources})
+  inlay_configure(${name}_objects)
+  inlay_use_precompiled(${name}_objects inlay_test_headers)
+  target_link_libraries(${name}_objects PRIVATE inlay_test_support)
+  add_executable(${name}_tests)
+  target_link_libraries(${name}_tests PRIVATE
+    ${name}_objects inlay_test_support inlay GTest::gmock_main)
+  add_dependencies(${name}_tests inlay-server)
+  add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
+endfunction()
+
+# A file goes to the first of these that has its folder.
+inlay_tests(persistence server/features/persistence)
+inlay_tests(client client)
+inlay_tests(api server/api bindings)
+inlay_tests(allocation allocation)
+inlay_tests(storage storage)
+inlay_tests(features server/features)
+inlay_tests(commands server/commands)
+inlay_tests(server server)
+inlay_tests(lua lua)
+inlay_tests(protocol protocol)
+target_link_libraries(api_tests PRIVATE inlay::c)
 
 # Tests run in this build folder, and reach the binary and the fixtures by relative paths.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures SYMBOLIC)

@@ -1,5 +1,5 @@
 // Every command of the table, with each of its calls of `operator new` failing in turn. The
-// failures of the server's own heap are in tests/persistence/strain_test.cpp.
+// failures of the server's own heap are in tests/server/features/persistence/strain_test.cpp.
 
 #include <gtest/gtest.h>
 

@@ -1,4 +1,4 @@
-#include "tests/recipes/backends.hpp"
+#include "tests/client/recipes/backends.hpp"
 
 #include <algorithm>
 #include <thread>

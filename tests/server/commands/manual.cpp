@@ -1,4 +1,4 @@
-#include "tests/commands/manual.hpp"
+#include "tests/server/commands/manual.hpp"
 
 #include <fmt/core.h>
 

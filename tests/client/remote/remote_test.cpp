@@ -5,7 +5,7 @@
 #include <set>
 
 #include "client/remote/address.hpp"
-#include "tests/recipes/backends.hpp"
+#include "tests/client/recipes/backends.hpp"
 
 namespace inlay::test {
 namespace {

@@ -3,8 +3,8 @@
 #include <filesystem>
 
 #include "inlay/recipes/locks.hpp"
+#include "tests/server/features/test_controls/controls_fixture.hpp"
 #include "tests/support/scratch_folder.hpp"
-#include "tests/threads/controls_fixture.hpp"
 
 namespace inlay::test {
 namespace {

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <string>
 
-#include "tests/persistence/interop_node.hpp"
+#include "tests/server/features/persistence/interop_node.hpp"
 #include "tests/support/scratch_folder.hpp"
 
 namespace inlay::test::interop {

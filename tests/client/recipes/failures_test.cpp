@@ -3,8 +3,8 @@
 #include <deque>
 #include <filesystem>
 
-#include "tests/recipes/backends.hpp"
-#include "tests/recipes/faulty_client.hpp"
+#include "tests/client/recipes/backends.hpp"
+#include "tests/client/recipes/faulty_client.hpp"
 
 namespace inlay::test {
 namespace {

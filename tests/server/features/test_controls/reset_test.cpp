@@ -1,4 +1,4 @@
-#include "tests/threads/controls_fixture.hpp"
+#include "tests/server/features/test_controls/controls_fixture.hpp"
 
 namespace inlay::test {
 namespace {

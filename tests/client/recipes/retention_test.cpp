@@ -3,7 +3,7 @@
 #include <random>
 #include <thread>
 
-#include "tests/recipes/backends.hpp"
+#include "tests/client/recipes/backends.hpp"
 
 namespace inlay::test {
 namespace {

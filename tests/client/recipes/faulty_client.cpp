@@ -1,4 +1,4 @@
-#include "tests/recipes/faulty_client.hpp"
+#include "tests/client/recipes/faulty_client.hpp"
 
 #include <array>
 #include <utility>

@@ -4,7 +4,7 @@
 #include <csignal>
 #include <iterator>
 
-#include "tests/recipes/backends.hpp"
+#include "tests/client/recipes/backends.hpp"
 
 namespace inlay::test {
 namespace {

@@ -15,7 +15,7 @@
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "storage/files/file_system.hpp"
-#include "tests/commands/manual.hpp"
+#include "tests/server/commands/manual.hpp"
 #include "tests/support/command_test.hpp"
 #include "tests/support/server_process.hpp"
 #include "tests/support/socket_client.hpp"
