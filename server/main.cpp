@@ -80,12 +80,13 @@ Services services_for(const Config& config) {
       print(STDOUT_FILENO, log_line(level, text));
     };
   }
-  if (config.backup_command.empty()) return services;
-  services.on_daily_backup = [command = config.backup_command](const std::string& path) {
-    std::vector<std::string> args = command;
-    args.push_back(path);
-    run_program(std::move(args));
-  };
+  if (config.get<PersistenceSettings>().backup_command.empty()) return services;
+  services.on_daily_backup =
+      [command = config.get<PersistenceSettings>().backup_command](const std::string& path) {
+        std::vector<std::string> args = command;
+        args.push_back(path);
+        run_program(std::move(args));
+      };
   return services;
 }
 
@@ -154,18 +155,19 @@ void serve(Config config, const std::optional<std::string>& notice) {
 }
 
 void run(std::span<const std::string> arguments) {
+  const DirectiveTable& table = standard_registry().directives;
   const std::string_view first = arguments.empty() ? std::string_view() : arguments.front();
-  if (first == "--help" || first == "-h") return print(STDOUT_FILENO, usage_text());
-  if (first == "--help-markdown") return print(STDOUT_FILENO, configuration_page());
+  if (first == "--help" || first == "-h") return print(STDOUT_FILENO, usage_text(table));
+  if (first == "--help-markdown") return print(STDOUT_FILENO, configuration_page(table));
   if (first == "--version" || first == "-v") {
     return print(STDOUT_FILENO, fmt::format("inlay-server {} (compatible with Redis {})\n",
                                             inlay_version(), kRedisVersion));
   }
   const bool only_print = first == "--print-config";
-  Config config = standalone_defaults();
-  ConfigLoader loader(config);
+  Config config = table.standalone_defaults();
+  ConfigLoader loader(table, config);
   loader.load_arguments(arguments.subspan(only_print ? 1 : 0));
-  only_print ? print(STDOUT_FILENO, settings_text(config))
+  only_print ? print(STDOUT_FILENO, settings_text(table, config))
              : serve(std::move(config), loader.notice());
 }
 

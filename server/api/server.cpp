@@ -6,6 +6,7 @@
 #include "server/api/local_client.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/core/engine.hpp"
+#include "server/features/persistence/settings.hpp"
 
 namespace inlay {
 namespace {
@@ -20,7 +21,7 @@ detail::Config config_of(const Options& options, std::optional<std::string>& not
   config.unixsocket = options.unixsocket;
   config.dir = options.dir;
 
-  detail::ConfigLoader loader(config);
+  detail::ConfigLoader loader(detail::standard_registry().directives, config);
   loader.load_text("bind " + options.bind, "Options::bind");
   if (options.appendonly) {
     loader.load_text(*options.appendonly ? "appendonly yes" : "appendonly no",
@@ -29,8 +30,8 @@ detail::Config config_of(const Options& options, std::optional<std::string>& not
   std::string lines;
   for (const std::string& line : options.directives) lines.append(line).append("\n");
   loader.load_text(lines, "Options::directives");
-  if (!config.dir.empty()) loader.add_persistence_defaults();
-  if (!config.backup_command.empty()) {
+  if (!config.dir.empty()) loader.add_folder_defaults();
+  if (!config.get<detail::PersistenceSettings>().backup_command.empty()) {
     throw detail::ConfigError(
         "'backup-command' is for inlay-server, since an embedded server starts no program; use "
         "Options::on_daily_backup");

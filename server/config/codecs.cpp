@@ -60,16 +60,6 @@ std::vector<std::string_view> split_choices(std::string_view choices) {
   return list;
 }
 
-// Runs `read`, and puts `cause` in place of its complaint.
-template <class Read>
-auto or_fail(const char* cause, Read read) {
-  try {
-    return read();
-  } catch (const ConfigError&) {
-    throw ConfigError(cause);
-  }
-}
-
 }  // namespace
 
 bool read_flag(std::string_view arg) {
@@ -147,26 +137,6 @@ void parse_permissions(const Directive&, Codec::ArgList args, Config& config) {
 
 std::string print_permissions(const Directive&, const Config& config) {
   return fmt::format("{:o}", config.unixsocketperm);
-}
-
-void parse_save_rules(const Directive&, Codec::ArgList args, Config& config) {
-  constexpr const char* kInvalid = "Invalid save parameters";
-  if (args.size() % 2 != 0) throw ConfigError(kInvalid);
-  config.save.clear();
-  for (std::size_t i = 0; i < args.size(); i += 2) {
-    config.save.push_back(or_fail(kInvalid, [&] {
-      return SaveRule{seconds(read_integer(args[i], 1, kInt32Max)),
-                      read_integer(args[i + 1], 0, kInt64Max)};
-    }));
-  }
-}
-
-std::string print_save_rules(const Directive&, const Config& config) {
-  std::vector<std::int64_t> numbers;
-  for (const SaveRule& rule : config.save) {
-    numbers.insert(numbers.end(), {rule.after.count(), rule.changes});
-  }
-  return fmt::format("{}", fmt::join(numbers, " "));
 }
 
 void parse_output_limits(const Directive&, Codec::ArgList args, Config& config) {
@@ -257,11 +227,6 @@ void parse_percentiles(const Directive&, Codec::ArgList args, Config& config) {
 
 std::string print_percentiles(const Directive&, const Config& config) {
   return fmt::format("{}", fmt::join(config.latency_percentiles, " "));
-}
-
-void parse_user(const Directive&, Codec::ArgList args, Config& config) {
-  if (args.empty()) throw ConfigError("wrong number of arguments");
-  config.users.emplace_back(args.begin(), args.end());
 }
 
 std::string print_folder(const Directive&, const Config& config) {

@@ -14,6 +14,7 @@
 
 namespace inlay::detail::codec {
 
+constexpr std::int64_t kMebibyte = 1 << 20;
 constexpr std::int64_t kInt32Max = std::numeric_limits<std::int32_t>::max();
 constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max();
 constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min();
@@ -28,40 +29,54 @@ std::size_t read_choice(std::string_view arg, std::string_view choices);
 std::string read_path(const std::string& arg);
 std::string read_file_name(const std::string& arg);
 
+// Runs `read`, and puts `cause` in place of its complaint.
+template <class Read>
+auto or_fail(const char* cause, Read read) {
+  try {
+    return read();
+  } catch (const ConfigError&) {
+    throw ConfigError(cause);
+  }
+}
+
 constexpr std::string_view print_flag(bool value) { return value ? "yes" : "no"; }
 std::string print_choice(std::size_t position, std::string_view choices);
 // One line that `split_args` reads back, with quotes only where they are needed.
 std::string print_args(Codec::ArgList args);
 
-// `Member` belongs to Config or to its PackLimits.
-template <auto Member, class Settings>
-auto& field(Settings& config) {
-  if constexpr (std::is_invocable_v<decltype(Member), Settings&>) {
-    return config.*Member;
+// `Member` belongs to Config, to its PackLimits or to a feature's own settings.
+template <class Value, class Owner, class AnyConfig>
+auto& field(Value Owner::* member, AnyConfig& config) {
+  if constexpr (std::is_same_v<Owner, Config>) {
+    return config.*member;
+  } else if constexpr (std::is_same_v<Owner, PackLimits>) {
+    return config.pack.*member;
+  } else if constexpr (std::is_const_v<AnyConfig>) {
+    return config.template get<Owner>().*member;
   } else {
-    return config.pack.*Member;
+    return config.template edit<Owner>().*member;
   }
 }
 
 template <auto Member>
-using FieldType = std::remove_reference_t<decltype(field<Member>(std::declval<Config&>()))>;
+using FieldType = std::remove_reference_t<decltype(field(Member, std::declval<Config&>()))>;
 
 // A field of this kind is an integer, or a duration that is given in its own unit.
 template <auto Member>
 std::string print_number(const Directive&, const Config& config) {
-  return std::to_string(field<Member>(config) / FieldType<Member>(1));
+  return std::to_string(field(Member, config) / FieldType<Member>(1));
 }
 
 template <auto Member>
 std::string print_text(const Directive&, const Config& config) {
-  return field<Member>(config);
+  return field(Member, config);
 }
 
 template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
 constexpr Codec integer(std::string_view syntax = "n") {
   return {syntax,
           [](const Directive&, Codec::ArgList args, Config& config) {
-            field<Member>(config) = FieldType<Member>(read_integer(args[0], Min, Max));
+            field(Member, config) = FieldType<Member>(read_integer(args[0], Min, Max));
           },
           print_number<Member>};
 }
@@ -70,7 +85,7 @@ template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
 constexpr Codec bytes() {
   return {"bytes",
           [](const Directive&, Codec::ArgList args, Config& config) {
-            field<Member>(config) = read_bytes(args[0], Min, Max);
+            field(Member, config) = read_bytes(args[0], Min, Max);
           },
           print_number<Member>};
 }
@@ -79,10 +94,10 @@ template <auto Member>
 constexpr Codec flag() {
   return {"yes|no",
           [](const Directive&, Codec::ArgList args, Config& config) {
-            field<Member>(config) = read_flag(args[0]);
+            field(Member, config) = read_flag(args[0]);
           },
           [](const Directive&, const Config& config) {
-            return std::string(print_flag(field<Member>(config)));
+            return std::string(print_flag(field(Member, config)));
           }};
 }
 
@@ -91,27 +106,30 @@ template <auto Member>
 constexpr Codec choice(std::string_view choices) {
   return {choices,
           [](const Directive& self, Codec::ArgList args, Config& config) {
-            field<Member>(config) =
+            field(Member, config) =
                 static_cast<FieldType<Member>>(read_choice(args[0], self.codec.syntax));
           },
           [](const Directive& self, const Config& config) {
-            return print_choice(static_cast<std::size_t>(field<Member>(config)), self.codec.syntax);
+            return print_choice(static_cast<std::size_t>(field(Member, config)), self.codec.syntax);
           }};
 }
 
 template <auto Member>
 constexpr Codec text(std::string_view syntax) {
   return {syntax,
-          [](const Directive&, Codec::ArgList args, Config& config) { config.*Member = args[0]; },
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field(Member, config) = args[0];
+          },
           print_text<Member>};
 }
 
 template <auto Member, auto Read = read_path>
 constexpr Codec path(std::string_view syntax = "path") {
-  return {
-      syntax,
-      [](const Directive&, Codec::ArgList args, Config& config) { config.*Member = Read(args[0]); },
-      print_text<Member>};
+  return {syntax,
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field(Member, config) = Read(args[0]);
+          },
+          print_text<Member>};
 }
 
 template <auto Member>
@@ -123,19 +141,18 @@ template <auto Member>
 constexpr Codec arg_list(std::string_view syntax) {
   return {syntax,
           [](const Directive&, Codec::ArgList args, Config& config) {
-            (config.*Member).clear();
-            for (const std::string& arg : args) (config.*Member).push_back(read_path(arg));
+            auto& list = field(Member, config);
+            list.clear();
+            for (const std::string& arg : args) list.push_back(read_path(arg));
           },
-          [](const Directive&, const Config& config) { return print_args(config.*Member); }, true};
+          [](const Directive&, const Config& config) { return print_args(field(Member, config)); },
+          true};
 }
 
 // The directives that have a grammar of their own.
 
 void parse_permissions(const Directive&, Codec::ArgList args, Config& config);
 std::string print_permissions(const Directive&, const Config& config);
-
-void parse_save_rules(const Directive&, Codec::ArgList args, Config& config);
-std::string print_save_rules(const Directive&, const Config& config);
 
 void parse_output_limits(const Directive&, Codec::ArgList args, Config& config);
 std::string print_output_limits(const Directive&, const Config& config);
@@ -149,8 +166,6 @@ std::string print_events(const Directive&, const Config& config);
 void parse_percentiles(const Directive&, Codec::ArgList args, Config& config);
 std::string print_percentiles(const Directive&, const Config& config);
 
-void parse_user(const Directive&, Codec::ArgList args, Config& config);
-
 std::string print_folder(const Directive&, const Config& config);
 
 ShutdownFlags read_shutdown_flags(Codec::ArgList args);
@@ -158,13 +173,14 @@ std::string print_shutdown_flags(ShutdownFlags flags);
 
 template <auto Member>
 constexpr Codec shutdown_flags() {
-  return {
-      "default|save|nosave [now] [force]",
-      [](const Directive&, Codec::ArgList args, Config& config) {
-        config.*Member = read_shutdown_flags(args);
-      },
-      [](const Directive&, const Config& config) { return print_shutdown_flags(config.*Member); },
-      true};
+  return {"default|save|nosave [now] [force]",
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field(Member, config) = read_shutdown_flags(args);
+          },
+          [](const Directive&, const Config& config) {
+            return print_shutdown_flags(field(Member, config));
+          },
+          true};
 }
 
 }  // namespace inlay::detail::codec

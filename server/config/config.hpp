@@ -1,18 +1,15 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "storage/keyspace/collection.hpp"
 
 namespace inlay::detail {
-
-enum class FsyncPolicy : std::uint8_t { always, everysec, no };
 
 enum class EvictionPolicy : std::uint8_t {
   noeviction,
@@ -54,11 +51,6 @@ struct EventMask {
   }
 };
 
-struct SaveRule {
-  std::chrono::seconds after;
-  std::int64_t changes;
-};
-
 struct OutputLimit {
   std::int64_t hard_bytes = 0;
   std::int64_t soft_bytes = 0;
@@ -82,9 +74,31 @@ struct ShutdownFlags {
   bool force = false;
 };
 
+// Its address stands for the type.
+template <class T>
+inline constexpr char kTypeTag = 0;
+
 // A server's settings, as plain values that the rest of the server reads. The defaults are those of
 // an embedded server: a free port and no files. Read and changed under the command lock.
 struct Config {
+  // A feature's own settings: a struct of plain values, with its defaults. The reference is valid
+  // until the next change.
+  template <class Settings>
+  const Settings& get() const {
+    // Never destroyed, so that a server with static storage can outlive it safely.
+    static const Settings* const defaults = new Settings;
+    const auto found = own_settings.find(&kTypeTag<Settings>);
+    return found != own_settings.end() ? *static_cast<const Settings*>(found->second.get())
+                                       : *defaults;
+  }
+  // Copies of a Config share these structs, so a change makes a new one.
+  template <class Settings>
+  Settings& edit() {
+    const auto copy = std::make_shared<Settings>(get<Settings>());
+    own_settings[&kTypeTag<Settings>] = copy;
+    return *copy;
+  }
+
   // Network.
   bool listen = true;     // Off: no TCP port, whatever `port` says.
   std::int64_t port = 0;  // Zero asks for a free one; once listening, the one in use.
@@ -94,7 +108,6 @@ struct Config {
   std::int64_t tcp_backlog = 511;
   std::chrono::seconds tcp_keepalive{300};
   std::chrono::seconds timeout{0};
-  bool protected_mode = true;
 
   // Limits.
   std::int64_t databases = 16;
@@ -112,57 +125,20 @@ struct Config {
   // Memory.
   std::int64_t maxmemory = 0;
   EvictionPolicy maxmemory_policy = EvictionPolicy::noeviction;
-  std::int64_t maxmemory_samples = 5;
   std::int64_t lfu_log_factor = 10;
   std::int64_t lfu_decay_time = 1;
   PackLimits pack;
 
-  // Access.
-  std::string requirepass;
-  std::string aclfile;
-  std::vector<std::vector<std::string>> users;  // The arguments of each `user` directive.
-  bool acl_pubsub_default_allchannels = false;
-  std::int64_t acllog_max_len = 128;
-  Audience enable_protected_configs = Audience::nobody;
-  bool enable_test_commands = false;
-
-  // Persistence.
-  std::string dir;  // Empty: the working folder.
-  std::string dbfilename = "dump.rdb";
-  std::vector<SaveRule> save;
-  bool rdbcompression = true;
-  bool rdbchecksum = true;
-  bool stop_writes_on_bgsave_error = true;
-  bool appendonly = false;
-  FsyncPolicy appendfsync = FsyncPolicy::everysec;
-  std::string appendfilename = "appendonly.aof";
-  std::string appenddirname = "appendonlydir";
-  bool aof_load_truncated = true;
-  bool aof_timestamp_enabled = false;
-  bool no_appendfsync_on_rewrite = false;
-  std::int64_t auto_aof_rewrite_percentage = 100;
-  std::int64_t auto_aof_rewrite_min_size = 64 << 20;
-  bool recover_damaged = false;
-  std::string backup_dir;
-  std::int64_t backup_keep_hourly = 48;
-  std::int64_t backup_keep_daily = 30;
-  std::vector<std::string> backup_command;
-
-  // Scripts.
-  std::chrono::milliseconds busy_reply_threshold{5000};
-  std::int64_t lua_memory_limit = 256 << 20;
-  std::int64_t lua_max_nesting = 1000;
-
   // Observation.
   EventMask notify_keyspace_events;
-  std::int64_t tracking_table_max_keys = 1000000;
   std::chrono::microseconds slowlog_log_slower_than{10000};
-  std::int64_t slowlog_max_len = 128;
   bool latency_tracking = true;
   std::vector<double> latency_percentiles = {50, 99, 99.9};
   Verbosity loglevel = Verbosity::notice;
 
   // The process.
+  std::string dir;  // Empty: the working folder.
+  Audience enable_protected_configs = Audience::nobody;
   std::string logfile;
   std::string config_file;
   bool exit_with_parent = false;
@@ -171,6 +147,7 @@ struct Config {
 
   // Directives that are accepted for compatibility and have no effect, where they were set.
   std::map<std::string, std::string, std::less<>> inert;
+  std::map<const char*, std::shared_ptr<const void>> own_settings;
 };
 
 }  // namespace inlay::detail

@@ -4,6 +4,7 @@
 #include <glob.h>
 
 #include <algorithm>
+#include <array>
 #include <filesystem>
 #include <memory>
 #include <utility>
@@ -44,8 +45,8 @@ std::vector<std::string> expand(const std::string& pattern) {
   return paths;
 }
 
-[[noreturn]] void reject_unknown(const std::string& name) {
-  const std::string_view similar = similar_directive(name);
+[[noreturn]] void reject_unknown(const DirectiveTable& table, const std::string& name) {
+  const std::string_view similar = table.similar(name);
   throw ConfigError(fmt::format("unknown directive {}{}", quote_arg(name),
                                 similar.empty() ? "" : fmt::format("; is it '{}'?", similar)));
 }
@@ -53,7 +54,7 @@ std::vector<std::string> expand(const std::string& pattern) {
 bool is_flag(std::string_view argument) { return argument.starts_with("--"); }
 
 // "--port=1" and "--port 1", as one argument, both stand for two.
-std::vector<std::string> flag_words(std::string_view flag) {
+std::vector<std::string> flag_args(std::string_view flag) {
   flag.remove_prefix(2);
   const std::size_t name_end = flag.find_first_of("= \t");
   if (name_end == std::string_view::npos) return {std::string(flag)};
@@ -96,7 +97,7 @@ void ConfigLoader::load_file(const std::string& path) {
 }
 
 void ConfigLoader::load_text(std::string_view text, std::string_view origin) {
-  has_save_rules_ = false;
+  given_by_this_source_.clear();
   load_lines(text, origin);
   close_tcp_for_port_zero();
 }
@@ -113,14 +114,14 @@ void ConfigLoader::close_tcp_for_port_zero() {
 void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
   auto next = arguments.begin();
   if (next != arguments.end() && !next->starts_with('-')) load_file(*next++);
-  has_save_rules_ = false;
+  given_by_this_source_.clear();
   while (next != arguments.end()) {
     const std::string& flag = *next++;
     if (!is_flag(flag)) throw ConfigError(fmt::format("{} is not a flag", quote_arg(flag)));
-    std::vector<std::string> args = flag_words(flag);
-    if (args.empty()) reject_unknown("");
+    std::vector<std::string> args = flag_args(flag);
+    if (args.empty()) reject_unknown(table_, "");
     // A directive that takes one value takes it even if it looks like a flag.
-    const Directive* directive = find_directive(args[0]);
+    const Directive* directive = table_.find(args[0]);
     const bool needs_value = args.size() == 1 && directive != nullptr && !directive->codec.is_list;
     if (needs_value && next != arguments.end()) args.push_back(*next++);
     while (next != arguments.end() && !is_flag(*next)) args.push_back(*next++);
@@ -133,12 +134,7 @@ void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
     }
   }
   close_tcp_for_port_zero();
-  add_persistence_defaults();
-}
-
-void ConfigLoader::add_persistence_defaults() {
-  if (!given_.contains("save")) config_.save = standalone_defaults().save;
-  if (!given_.contains("appendonly")) config_.appendonly = !given_.contains("save");
+  add_folder_defaults();
 }
 
 std::optional<std::string> ConfigLoader::notice() const {
@@ -178,8 +174,8 @@ void ConfigLoader::apply(std::span<const std::string> args) {
     if (values.size() != 1) throw ConfigError("'include' takes one path");
     return include(codec::read_path(values[0]));
   }
-  const Directive* directive = find_directive(args[0]);
-  if (directive == nullptr) reject_unknown(args[0]);
+  const Directive* directive = table_.find(args[0]);
+  if (directive == nullptr) reject_unknown(table_, args[0]);
   try {
     apply_directive(*directive, values);
   } catch (const ConfigError& error) {
@@ -191,15 +187,15 @@ void ConfigLoader::apply(std::span<const std::string> args) {
 }
 
 void ConfigLoader::apply_directive(const Directive& directive, Codec::ArgList values) {
-  const std::vector<SaveRule> earlier_rules = config_.save;
+  const bool is_repeated = !given_by_this_source_.insert(directive.name).second;
+  const std::string earlier =
+      is_repeated && directive.codec.is_cumulative ? directive.get(config_) : "";
   directive.set(config_, values);
   given_.insert(directive.name);
-  if (directive.name == "save") {
-    if (has_save_rules_ && !config_.save.empty()) {
-      config_.save.insert(config_.save.begin(), earlier_rules.begin(), earlier_rules.end());
-    }
-    has_save_rules_ = true;
-  } else if (directive.name == "port") {
+  if (!earlier.empty() && !directive.get(config_).empty()) {
+    directive.set(config_, std::array{earlier + ' ' + directive.get(config_)});
+  }
+  if (directive.name == "port") {
     has_port_zero_ = config_.port == 0;
   } else if (directive.effect == Effect::none) {
     ignored_.insert(directive.name);

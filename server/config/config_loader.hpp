@@ -16,7 +16,7 @@ namespace inlay::detail {
 // thread, before the server starts.
 class ConfigLoader {
  public:
-  explicit ConfigLoader(Config& config) : config_(config) {}
+  ConfigLoader(const DirectiveTable& table, Config& config) : table_(table), config_(config) {}
 
   // The server's own file: the one that CONFIG REWRITE updates.
   void load_file(const std::string& path);
@@ -25,9 +25,8 @@ class ConfigLoader {
   // As redis-server takes them: an optional file, then any number of `--directive value ...`.
   void load_arguments(std::span<const std::string> arguments);
 
-  // Comes last, for a server that keeps files. Without `save` it has Redis's rules, and with
-  // neither `save` nor `appendonly` it runs the AOF. `load_arguments` ends with it.
-  void add_persistence_defaults();
+  // Comes last, for a server that has a folder. `load_arguments` ends with it.
+  void add_folder_defaults() { table_.add_folder_defaults(config_, given_); }
 
   // A sentence naming the directives that were given a value and have no effect, if any were.
   std::optional<std::string> notice() const;
@@ -39,12 +38,12 @@ class ConfigLoader {
   void apply(std::span<const std::string> args);
   void apply_directive(const Directive& directive, Codec::ArgList values);
 
+  const DirectiveTable& table_;
   Config& config_;
   std::vector<std::string> open_files_;
-  std::set<std::string_view> given_;
+  GivenDirectives given_;
   std::set<std::string_view> ignored_;
-  // Within one source `save` adds up, but its first use replaces what other sources said.
-  bool has_save_rules_ = false;
+  GivenDirectives given_by_this_source_;
   bool has_port_zero_ = false;
   bool port_zero_closed_tcp_ = false;
 };

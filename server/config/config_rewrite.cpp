@@ -21,12 +21,12 @@ struct Line {
   bool is_include = false;
 };
 
-std::vector<Line> read_lines(std::string_view text) {
+std::vector<Line> read_lines(const DirectiveTable& table, std::string_view text) {
   std::vector<Line> lines;
   for (const std::string_view line : config_lines(text)) {
     const std::vector<std::string> args = config_args(line);
     const std::string_view name = args.empty() ? std::string_view() : args[0];
-    lines.push_back({std::string(line), find_directive(name), is_keyword(name, "include")});
+    lines.push_back({std::string(line), table.find(name), is_keyword(name, "include")});
   }
   return lines;
 }
@@ -35,8 +35,9 @@ std::vector<Line> read_lines(std::string_view text) {
 std::vector<std::string> lines_for(const Directive& directive, const Config& config) {
   const std::string start = std::string(directive.name) + ' ';
   std::vector<std::string> lines;
-  if (directive.name == "user") {
-    for (const auto& rules : config.users) lines.push_back(start + codec::print_args(rules));
+  if (directive.codec.print_lines != nullptr) {
+    for (const auto& args : directive.codec.print_lines(config))
+      lines.push_back(start + codec::print_args(args));
   } else if (directive.is_shown()) {
     const std::string value = directive.get(config);
     // A list that needs no quotes reads best as it is; any other is safe as one quoted argument.
@@ -58,18 +59,19 @@ void replace(std::vector<Line>& lines, const Directive& directive,
     lines.insert(lines.end() - lines_after, {text, &directive});
   };
   std::erase_if(lines, is_old);
-  if (directive.name == "save" && std::ranges::any_of(lines, &Line::is_include)) put("save \"\"");
+  if (directive.codec.is_cumulative && std::ranges::any_of(lines, &Line::is_include))
+    put(std::string(directive.name) + " \"\"");
   std::ranges::for_each(texts, put);
 }
 
-std::string updated(const std::string& text, const Config& config) {
-  Config in_file = standalone_defaults();
-  ConfigLoader loader(in_file);
+std::string updated(const DirectiveTable& table, const std::string& text, const Config& config) {
+  Config in_file = table.standalone_defaults();
+  ConfigLoader loader(table, in_file);
   loader.load_text(text, config.config_file);
-  loader.add_persistence_defaults();
+  loader.add_folder_defaults();
 
-  std::vector<Line> lines = read_lines(text);
-  for_each_directive([&](const Directive& directive) {
+  std::vector<Line> lines = read_lines(table, text);
+  table.for_each([&](const Directive& directive) {
     const std::vector<std::string> wanted = lines_for(directive, config);
     if (wanted != lines_for(directive, in_file)) replace(lines, directive, wanted);
   });
@@ -82,12 +84,13 @@ std::string updated(const std::string& text, const Config& config) {
 
 }  // namespace
 
-void rewrite_config_file(const Config& config) {
+void rewrite_config_file(const DirectiveTable& table, const Config& config) {
   const std::string& path = config.config_file;
   const auto files = real_file_system();
   // Twice, because a new line can change another directive's default, as `save` does
   // `appendonly`'s.
-  const std::string rewritten = updated(updated(read_file(*files, path), config), config);
+  const std::string rewritten =
+      updated(table, updated(table, read_file(*files, path), config), config);
   StagedFile staged(*files, path);
   std::filesystem::permissions(StagedFile::staging_path(path),
                                std::filesystem::status(path).permissions());

@@ -35,20 +35,20 @@ void Directive::set(Config& config, Codec::ArgList args) const {
   codec.parse(*this, *list, config);
 }
 
-const Directive* find_directive(std::string_view name) {
+const Directive* DirectiveTable::find(std::string_view name) const {
   const Directive* found = nullptr;
-  for_each_directive([&](const Directive& directive) {
+  for_each([&](const Directive& directive) {
     if (is_keyword(name, directive.name) || is_keyword(name, directive.alias)) found = &directive;
   });
   return name.empty() ? nullptr : found;
 }
 
-std::string_view similar_directive(std::string_view typo) {
+std::string_view DirectiveTable::similar(std::string_view typo) const {
   constexpr std::size_t kLongestTypo = 64;
   if (typo.size() > kLongestTypo) return {};
   std::string_view closest;
   std::size_t least = 3 + typo.size() / 8;
-  for_each_directive([&](const Directive& directive) {
+  for_each([&](const Directive& directive) {
     const std::size_t distance = edit_distance(typo, directive.name);
     if (distance >= least) return;
     least = distance;
@@ -57,12 +57,15 @@ std::string_view similar_directive(std::string_view typo) {
   return closest;
 }
 
-Config standalone_defaults() {
-  using std::chrono::seconds;
-  Config config;
-  config.port = 6379;
-  config.appendonly = true;
-  config.save = {{seconds(3600), 1}, {seconds(300), 100}, {seconds(60), 10000}};
+void DirectiveTable::add_folder_defaults(Config& config, const GivenDirectives& given) const {
+  for (const DirectiveGroup& group : effective) {
+    if (group.add_folder_defaults != nullptr) group.add_folder_defaults(config, given);
+  }
+}
+
+Config DirectiveTable::standalone_defaults() const {
+  Config config{.port = 6379};
+  add_folder_defaults(config, {});
   return config;
 }
 

@@ -88,10 +88,10 @@ std::string wrap(std::string_view text, std::string_view indent) {
   return wrapped;
 }
 
-std::string default_of(const Directive& directive) {
+std::string default_of(const DirectiveTable& table, const Directive& directive) {
   // CONFIG GET shows `dir` as an absolute path, which is not the same everywhere.
   if (!directive.is_shown() || directive.name == "dir") return "";
-  return directive.get(standalone_defaults());
+  return directive.get(table.standalone_defaults());
 }
 
 std::string code(std::string_view text) { return text.empty() ? "" : fmt::format("`{}`", text); }
@@ -114,12 +114,12 @@ std::string_view settable(Change change) {
 
 }  // namespace
 
-std::string usage_text() {
+std::string usage_text(const DirectiveTable& table) {
   std::string text(kUsage);
-  for (const DirectiveGroup& group : effective_directives()) {
+  for (const DirectiveGroup& group : table.effective) {
     text += fmt::format("\n{}\n", group.title);
     for (const Directive& directive : group.directives) {
-      const std::string initial = default_of(directive);
+      const std::string initial = default_of(table, directive);
       text += fmt::format("  --{} <{}>\n", directive.name, directive.codec.syntax);
       text += wrap(
           fmt::format("{}{}{}", directive.summary, initial.empty() ? "" : " Default: ", initial),
@@ -129,27 +129,28 @@ std::string usage_text() {
   return text + "\nRedis's other directives are accepted with a notice, or refused with a cause.\n";
 }
 
-std::string settings_text(const Config& config) {
+std::string settings_text(const DirectiveTable& table, const Config& config) {
   std::string text;
-  for_each_directive([&](const Directive& directive) {
+  table.for_each([&](const Directive& directive) {
     if (directive.effect != Effect::effective || !directive.is_shown()) return;
     const std::string value = directive.get(config);
-    text += directive.name == "requirepass" && !value.empty()
-                ? "# requirepass is set\n"
+    text += directive.is_secret && !value.empty()
+                ? fmt::format("# {} is set\n", directive.name)
                 : fmt::format("{} {}\n", directive.name, codec::print_args(std::array{value}));
   });
   return text;
 }
 
-std::string configuration_page() {
+std::string configuration_page(const DirectiveTable& table) {
   std::string page(kIntroduction);
-  for (const DirectiveGroup& group : effective_directives()) {
+  for (const DirectiveGroup& group : table.effective) {
     page += fmt::format("\n## {}\n\n", group.title);
     page += "| Directive | Value | Default | Set | Meaning |\n|---|---|---|---|---|\n";
     for (const Directive& directive : group.directives) {
       page += fmt::format("| {} | {} | {} | {} | {} |\n", names_of(directive),
-                          code(escaped(directive.codec.syntax, '|')), code(default_of(directive)),
-                          settable(directive.change), escaped(directive.summary, '*'));
+                          code(escaped(directive.codec.syntax, '|')),
+                          code(default_of(table, directive)), settable(directive.change),
+                          escaped(directive.summary, '*'));
     }
   }
 

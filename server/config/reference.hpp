@@ -4,17 +4,17 @@
 
 #include <string>
 
-#include "server/config/config.hpp"
+#include "server/config/directive.hpp"
 
 namespace inlay::detail {
 
 // What `inlay-server --help` prints.
-std::string usage_text();
+std::string usage_text(const DirectiveTable& table);
 
 // What `inlay-server --print-config` prints: each effective directive but the password.
-std::string settings_text(const Config& config);
+std::string settings_text(const DirectiveTable& table, const Config& config);
 
 // The content of docs/configuration.md.
-std::string configuration_page();
+std::string configuration_page(const DirectiveTable& table);
 
 }  // namespace inlay::detail

@@ -49,7 +49,8 @@ void Feature::subscribe(Hook hook, bool wanted) noexcept {
 }
 
 Engine::Engine(const Registry& registry, Config config, Services services)
-    : commands_(registry.commands),
+    : registry_(registry),
+      commands_(registry.commands),
       config_(std::move(config)),
       services_(with_defaults(std::move(services))),
       log_level_(config_.loglevel),

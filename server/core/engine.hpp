@@ -106,6 +106,10 @@ class Engine {
   // For a condition variable to wait on, within a CommandScope.
   CommandLock& lock() { return lock_; }
   Config& config() { return config_; }
+  template <class Settings>
+  const Settings& settings() const {
+    return config_.get<Settings>();
+  }
   const Services& services() const { return services_; }
   Clock& clock() { return clock_; }
   Random& random() { return random_; }
@@ -116,6 +120,7 @@ class Engine {
   UnixTime started() const { return started_; }
 
   const CommandTable& commands() const { return commands_; }
+  const Registry& registry() const { return registry_; }
   FeatureList& features() { return features_; }
   Journals& journals() { return journals_; }
   Admission& admission() { return admission_; }
@@ -147,6 +152,7 @@ class Engine {
 
   CommandLock lock_;
   HomeProcess home_;
+  const Registry& registry_;
   const CommandTable& commands_;
   Journals journals_;
   Admission admission_{journals_};

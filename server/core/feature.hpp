@@ -18,6 +18,7 @@ class CommandTable;
 class Engine;
 class InfoReport;
 struct ClientInfo;
+struct DirectiveTable;
 struct WaitFor;
 enum class InfoSection : std::uint8_t;
 
@@ -41,8 +42,9 @@ class Feature {
   Feature& operator=(const Feature&) = delete;
   virtual ~Feature() = default;
 
-  // A subclass that has commands hides this. It is called once for all servers.
+  // A subclass that has commands or directives hides these. They are called once for all servers.
   static void add_commands(CommandTable& /*table*/) {}
+  static void add_directives(DirectiveTable& /*table*/) {}
 
   // Hook::before_command, for a client's own commands.
 
@@ -110,6 +112,7 @@ class Feature {
   // Follows a change of the settings, in reverse order. If one throws, the old settings are put
   // back and all are called again.
   virtual void apply_config() {}
+  virtual bool keeps_files() const { return false; }
   // Before CONFIG REWRITE.
   virtual void update_config() {}
   virtual void info(InfoSection /*section*/, InfoReport& /*report*/) {}

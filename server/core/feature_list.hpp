@@ -17,7 +17,7 @@ class FeatureList {
   template <class F>
   void add(std::unique_ptr<F> feature) {
     if (size_ == FeatureSet::kCapacity) throw std::logic_error("too many features");
-    types_[size_] = &kType<F>;
+    types_[size_] = &kTypeTag<F>;
     features_[size_++] = std::move(feature);
   }
   std::size_t size() const { return size_; }
@@ -26,7 +26,7 @@ class FeatureList {
   template <class F>
   F& get() const {
     for (std::size_t i = 0; i < size_; ++i) {
-      if (types_[i] == &kType<F>) return static_cast<F&>(*features_[i]);
+      if (types_[i] == &kTypeTag<F>) return static_cast<F&>(*features_[i]);
     }
     throw std::logic_error("a feature is listed before one that it needs");
   }
@@ -54,10 +54,6 @@ class FeatureList {
   }
 
  private:
-  // Its address stands for the type.
-  template <class F>
-  static constexpr char kType = 0;
-
   std::array<FeatureSet, 3> subscribers_{};
   std::size_t size_ = 0;
   std::array<const char*, FeatureSet::kCapacity> types_{};

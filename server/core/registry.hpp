@@ -3,18 +3,21 @@
 #include <memory>
 #include <vector>
 
+#include "server/config/directive.hpp"
 #include "server/core/command_table.hpp"
 #include "server/core/engine.hpp"
 
 namespace inlay::detail {
 
-// What a kind of server is made of: its commands, its features and its event loop. It is filled
-// once and then constant, so any number of servers share it and a start builds no table.
+// What a kind of server is made of: its commands, its directives, its features and its event loop.
+// It is filled once and then constant, so any number of servers share it and a start builds no
+// table.
 struct Registry {
   // `F` is constructed from the engine and from the features in `Needs`, which were added before.
   template <class F, class... Needs>
   void add_feature() {
     F::add_commands(commands);
+    F::add_directives(directives);
     features.push_back([](Engine& engine) {
       FeatureList& list = engine.features();
       list.add(std::make_unique<F>(engine, list.get<Needs>()...));
@@ -22,6 +25,7 @@ struct Registry {
   }
 
   CommandTable commands;
+  DirectiveTable directives;
   std::vector<void (*)(Engine&)> features;
   std::unique_ptr<EventLoop> (*make_event_loop)(Engine&) = nullptr;
 };

@@ -16,6 +16,8 @@
 #include "server/core/engine.hpp"
 #include "server/core/null_writer.hpp"
 #include "server/features/blocking/blocking.hpp"
+#include "server/features/persistence/settings.hpp"
+#include "server/features/scripting/script_runner.hpp"
 #include "server/features/scripting/scripting.hpp"
 #include "server/features/test_controls/keyspace_dump.hpp"
 #include "tests/fuzz/target.hpp"
@@ -41,10 +43,10 @@ Config small_config() {
   config.pack.hash_entries = config.pack.set_entries = config.pack.zset_entries = 3;
   config.pack.list_size = config.pack.stream_node_entries = 2;
   config.dir = "/data";
-  config.appendonly = true;
-  config.appendfsync = FsyncPolicy::no;
-  config.busy_reply_threshold = Millis(100);
-  config.lua_memory_limit = 4 << 20;
+  config.edit<detail::PersistenceSettings>().appendonly = true;
+  config.edit<detail::PersistenceSettings>().appendfsync = FsyncPolicy::no;
+  config.edit<detail::ScriptingSettings>().busy_reply_threshold = Millis(100);
+  config.edit<detail::ScriptingSettings>().lua_memory_limit = 4 << 20;
   config.notify_keyspace_events.bits = UINT16_MAX;
   config.loglevel = Verbosity::warning;
   return config;

@@ -10,6 +10,7 @@
 #include "protocol/request_parser.hpp"
 #include "protocol/resp_writer.hpp"
 #include "protocol/split_args.hpp"
+#include "server/api/assembly.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/core/glob.hpp"
 #include "storage/aof/command_buffer.hpp"
@@ -260,13 +261,15 @@ void run_config(std::string_view input) {
       const Texts args = config_args(line);
       // This leaves out `include`, which reads real files, and all but the shortest typos, for
       // which the search for a similar name would take most of the run.
-      if (!args.empty() && args[0].size() > 1 && find_directive(args[0]) == nullptr) return;
+      if (!args.empty() && args[0].size() > 1 &&
+          detail::standard_registry().directives.find(args[0]) == nullptr)
+        return;
     }
-    ConfigLoader(config).load_text(input, "input");
+    ConfigLoader(detail::standard_registry().directives, config).load_text(input, "input");
   } catch (const ConfigError&) {
     return;
   }
-  for (const DirectiveGroup& group : effective_directives()) {
+  for (const DirectiveGroup& group : detail::standard_registry().directives.effective) {
     for (const Directive& directive : group.directives) {
       // Printing `dir` looks at the real disk.
       if (directive.is_shown() && directive.name != "dir") directive.get(config);
@@ -276,7 +279,7 @@ void run_config(std::string_view input) {
 
 Corpus config_corpus() {
   Corpus corpus{.dictionary = {"9223372036854775807", "gb", "%", "\xEF\xBB\xBF", "\"\\x", "-1"}};
-  for_each_directive([&](const Directive& directive) {
+  detail::standard_registry().directives.for_each([&](const Directive& directive) {
     const std::string name(directive.name);
     const std::string value = directive.is_shown() && name != "dir" ? directive.get({}) : "a on";
     corpus.seeds.push_back(name + " " + quote_arg(value) + "\n");

@@ -19,9 +19,9 @@ detail::Config config_of(std::string_view directives, bool persists_by_default) 
   detail::Config config;
   config.listen = false;
   config.dir = "/data";
-  detail::ConfigLoader loader(config);
+  detail::ConfigLoader loader(detail::standard_registry().directives, config);
   loader.load_text(directives, "test");
-  if (persists_by_default) loader.add_persistence_defaults();
+  if (persists_by_default) loader.add_folder_defaults();
   return config;
 }
 

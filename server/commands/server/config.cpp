@@ -1,4 +1,4 @@
-// CONFIG. What each directive means is in the table of server/config/.
+// CONFIG. What each directive means is in its row.
 
 #include <fmt/format.h>
 
@@ -11,20 +11,22 @@
 
 #include "server/commands/server/commands.hpp"
 #include "server/config/config_rewrite.hpp"
-#include "server/config/directive.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/core/glob.hpp"
+#include "server/core/registry.hpp"
 
 namespace inlay::detail {
 namespace {
+
+const DirectiveTable& table_of(const Call& call) { return call.engine().registry().directives; }
 
 void config_get(Call& call) {
   // By the name in lower case: the name to show, and its directive.
   std::map<std::string, std::pair<std::string_view, const Directive*>> found;
   for (const std::string_view pattern : call.args_from(2)) {
-    for_each_directive([&](const Directive& directive) {
+    table_of(call).for_each([&](const Directive& directive) {
       if (!directive.is_shown() || (directive.is_unlisted && pattern == "*")) return;
       for (const std::string_view name : {directive.name, directive.alias}) {
         if (name.empty() || !glob_matches(pattern, name, LetterCase::ignore)) continue;
@@ -61,7 +63,7 @@ std::vector<Setting> read_settings(const Call& call) {
   if (call.arg_count() % 2 != 0) fail(kErrSyntax);
   std::vector<Setting> settings;
   for (Args rest = call.args_from(2); !rest.empty(); rest = rest.subspan(2)) {
-    const Directive* directive = find_directive(rest[0]);
+    const Directive* directive = table_of(call).find(rest[0]);
     if (directive == nullptr || !directive->is_shown()) {
       fail(fmt::format("ERR Unknown option or number of arguments for CONFIG SET - '{}'", rest[0]));
     }
@@ -112,7 +114,7 @@ void config_rewrite(Call& call) {
   if (call.config().config_file.empty()) fail("ERR The server is running without a config file");
   try {
     for (const auto& feature : call.engine().features()) feature->update_config();
-    rewrite_config_file(call.config());
+    rewrite_config_file(table_of(call), call.config());
   } catch (const std::exception& error) {
     fail(fmt::format("ERR Rewriting config file: {}", error.what()));
   }

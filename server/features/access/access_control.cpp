@@ -46,8 +46,8 @@ std::string explain(const Denial& denial, const User& user, const Command& comma
 }
 
 AccessControl::AccessControl(Engine& engine)
-    : Feature(engine), initial_directives_(engine.config().users) {
-  if (!engine.config().aclfile.empty() && !initial_directives_.empty()) {
+    : Feature(engine), initial_directives_(settings().users) {
+  if (!settings().aclfile.empty() && !initial_directives_.empty()) {
     throw RuleError("Users can come from 'user' directives or from an 'aclfile', but not both");
   }
   reset();
@@ -60,11 +60,11 @@ void AccessControl::add_commands(CommandTable& table) {
 }
 
 void AccessControl::reset() {
-  replace_users(engine_.config().aclfile.empty()
+  replace_users(settings().aclfile.empty()
                     ? parse_user_directives(initial_directives_, rule_context())
                     : read_file_users());
-  engine_.config().users = initial_directives_;
-  requirepass_ = engine_.config().requirepass;
+  engine_.config().edit<AccessSettings>().users = initial_directives_;
+  requirepass_ = settings().requirepass;
   directives_are_stale_ = false;
   log_.trim(0);
 }
@@ -86,16 +86,16 @@ Users AccessControl::with_default_user(Users users) const {
 }
 
 void AccessControl::apply_requirepass(User& user) const {
-  const std::string& password = engine_.config().requirepass;
+  const std::string& password = settings().requirepass;
   user.apply("resetpass", rule_context());
   user.apply(password.empty() ? "nopass" : '>' + password, rule_context());
 }
 
 void AccessControl::apply_config() {
-  if (engine_.config().requirepass == requirepass_) return;
+  if (settings().requirepass == requirepass_) return;
   User changed = *default_user_;
   apply_requirepass(changed);
-  requirepass_ = engine_.config().requirepass;
+  requirepass_ = settings().requirepass;
   *default_user_ = std::move(changed);
   users_changed();
 }
@@ -144,13 +144,13 @@ void AccessControl::info(InfoSection section, InfoReport& report) {
 }
 
 std::optional<std::string_view> AccessControl::connection_refusal(const ConnectionInfo& peer) {
-  const Config& config = engine_.config();
-  if (!config.protected_mode || default_user_->needs_password()) return std::nullopt;
+  if (!settings().protected_mode || default_user_->needs_password()) return std::nullopt;
   // A Unix socket has the permissions of its file.
   if (peer.descriptor < 0 || peer.unix_socket) return std::nullopt;
   if (!peer.loopback) return kErrOtherHost;
   if (!default_user_->is_enabled()) return std::nullopt;
-  return local_refusal(peer_users_.find(peer.descriptor), config);
+  return local_refusal(peer_users_.find(peer.descriptor),
+                       std::ranges::any_of(engine_.features(), &Feature::keeps_files));
 }
 
 bool AccessControl::log_in(const Call& call, std::string_view name, std::string_view password) {
@@ -203,7 +203,7 @@ void AccessControl::record(const Call& call, Reason reason, std::string_view obj
   log_.add({reason, context_of(call), std::string(object.substr(0, kMaxLoggedName)),
             std::string(username.substr(0, kMaxLoggedName))},
            ClientInfo(engine_, call.session().client()).line(now), now);
-  log_.trim(static_cast<std::size_t>(engine_.config().acllog_max_len));
+  log_.trim(static_cast<std::size_t>(settings().acllog_max_len));
 }
 
 bool AccessControl::forbids_unnamed_keys(const Call& call) const {
@@ -273,17 +273,17 @@ void AccessControl::users_changed() {
 }
 
 void AccessControl::update_config() {
-  Config& config = engine_.config();
-  if (directives_are_stale_ && config.aclfile.empty()) config.users = print_user_directives(users_);
+  if (directives_are_stale_ && settings().aclfile.empty())
+    engine_.config().edit<AccessSettings>().users = print_user_directives(users_);
 }
 
 std::string AccessControl::file_path() const {
-  return join_path(engine_.config().dir, engine_.config().aclfile);
+  return join_path(engine_.config().dir, settings().aclfile);
 }
 
 Users AccessControl::read_file_users() const {
-  return parse_user_file(read_file(*engine_.services().files, file_path()),
-                         engine_.config().aclfile, rule_context());
+  return parse_user_file(read_file(*engine_.services().files, file_path()), settings().aclfile,
+                         rule_context());
 }
 
 void AccessControl::load_file() { replace_users(read_file_users()); }

@@ -15,6 +15,15 @@
 
 namespace inlay::detail {
 
+struct AccessSettings {
+  bool protected_mode = true;
+  std::string requirepass;
+  std::string aclfile;
+  UserDirectives users;  // The arguments of each `user` directive.
+  bool acl_pubsub_default_allchannels = false;
+  std::int64_t acllog_max_len = 128;
+};
+
 // A server's users, and who is logged in as which. A change to a user is whole or not at all, and
 // holds at once for its clients. Used under the command lock.
 class AccessControl final : public Feature {
@@ -23,6 +32,7 @@ class AccessControl final : public Feature {
   explicit AccessControl(Engine& engine);
 
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   const User& user_of(const Session& client) const;
   // A failure is logged, and leaves the client as it was.
@@ -71,8 +81,10 @@ class AccessControl final : public Feature {
   void reset() override;
 
  private:
+  const AccessSettings& settings() const { return engine_.settings<AccessSettings>(); }
+
   RuleContext rule_context() const {
-    return {engine_.commands(), engine_.config().acl_pubsub_default_allchannels};
+    return {engine_.commands(), settings().acl_pubsub_default_allchannels};
   }
   std::optional<std::string> check(const Call& call);
   void assign(Session& client, const std::shared_ptr<User>& user);

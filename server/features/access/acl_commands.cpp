@@ -160,7 +160,7 @@ void log(Call& call) {
 
 template <auto action>
 void use_file(Call& call) {
-  if (call.config().aclfile.empty()) {
+  if (call.config().get<AccessSettings>().aclfile.empty()) {
     fail(
         "ERR This Redis instance is not configured to use an ACL file. You may want to specify "
         "users via the ACL SETUSER command and then issue a CONFIG REWRITE (assuming you have a "

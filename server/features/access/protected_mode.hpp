@@ -4,13 +4,12 @@
 #include <string_view>
 
 #include "platform/peer_user.hpp"
-#include "server/config/config.hpp"
 
 namespace inlay::detail {
 
 // Why protected mode refuses a client of this machine that connects over TCP, if it does. It is
 // asked only while a client needs no password.
-std::optional<std::string_view> local_refusal(PeerUser peer, const Config& config);
+std::optional<std::string_view> local_refusal(PeerUser peer, bool keeps_files);
 
 // The refusal of a client on another host.
 constexpr std::string_view kErrOtherHost =

@@ -4,10 +4,11 @@
 #include <new>
 #include <utility>
 
-#include "server/config/directive.hpp"
+#include "server/config/codecs.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
+#include "server/core/registry.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -39,7 +40,8 @@ void Eviction::info(InfoSection section, InfoReport& report) {
   if (section == InfoSection::stats) report.add("evicted_keys", evicted_keys_);
   if (section != InfoSection::memory) return;
   report.add_bytes("maxmemory", static_cast<std::size_t>(maxmemory_));
-  report.add("maxmemory_policy", find_directive("maxmemory-policy")->get(engine_.config()));
+  report.add("maxmemory_policy",
+             engine_.registry().directives.find("maxmemory-policy")->get(engine_.config()));
   report.add("mem_not_counted_for_evict", 0);
 }
 
@@ -136,7 +138,8 @@ bool Eviction::sample() {
   const ExpiryIndex& timers = database.timers();
 
   if (policy == EvictionPolicy::volatile_ttl) consider(db, *timers[0].entry());
-  for (auto left = is_random(policy) ? 1 : engine_.config().maxmemory_samples; left > 0; --left) {
+  for (auto left = is_random(policy) ? 1 : engine_.settings<EvictionSettings>().maxmemory_samples;
+       left > 0; --left) {
     consider(db, needs_deadline(policy) ? *timers[random.below(timers.size())].entry()
                                         : *database.table().random(random));
   }
@@ -161,6 +164,24 @@ std::int64_t Eviction::score(const Entry& entry) const {
     return -std::max<std::int64_t>(to_unix_ms(*entry.deadline()), 0);
   }
   return -to_unix_ms(engine_.clock().roughly() - usage.idle_time(entry));
+}
+
+void Eviction::add_directives(DirectiveTable& table) {
+  using namespace codec;
+  static constexpr Directive kRows[] = {
+      {"maxmemory", bytes<&Config::maxmemory>(), "The memory that data may take; 0 is no limit."},
+      {"maxmemory-policy",
+       choice<&Config::maxmemory_policy>("noeviction|allkeys-lru|allkeys-lfu|allkeys-random|"
+                                         "volatile-lru|volatile-lfu|volatile-random|volatile-ttl"),
+       "Which keys go when maxmemory is reached."},
+      {"maxmemory-samples", integer<&EvictionSettings::maxmemory_samples, 1, 64>(),
+       "How many keys are compared for each eviction."},
+      {"lfu-log-factor", integer<&Config::lfu_log_factor, 0, kInt32Max>(),
+       "The higher, the more uses it takes to raise a key's frequency."},
+      {"lfu-decay-time", integer<&Config::lfu_decay_time, 0, kInt32Max>("minutes"),
+       "How often an unused key's frequency drops; 0 is never."},
+  };
+  table.effective.push_back({"Memory", kRows});
 }
 
 }  // namespace inlay::detail

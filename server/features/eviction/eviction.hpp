@@ -10,10 +10,15 @@
 
 namespace inlay::detail {
 
+struct EvictionSettings {
+  std::int64_t maxmemory_samples = 5;
+};
+
 // Keeps memory under `maxmemory`, and refuses what would add to it when nothing more can go.
 class Eviction final : public Feature {
  public:
   explicit Eviction(Engine& engine) : Feature(engine) { apply_config(); }
+  static void add_directives(DirectiveTable& table);
 
   // Before each command. It evicts one slice and leaves any debt to later ones, but while there is
   // a debt it also frees whatever was added since the last call, so that writers cannot outrun it.

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "protocol/split_args.hpp"
+#include "server/config/codecs.hpp"
 #include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/features/access/redaction.hpp"
@@ -72,6 +73,22 @@ void Monitoring::feed(const Call& call) noexcept {
 
 void Monitoring::describe(const Session& client, ClientInfo& info) const {
   if (client.monitoring) info.flags += 'O';
+}
+
+void Monitoring::add_directives(DirectiveTable& table) {
+  using namespace codec;
+  static constexpr Directive kRows[] = {
+      {"slowlog-log-slower-than", integer<&Config::slowlog_log_slower_than, -1>("microseconds"),
+       "SLOWLOG records commands that take this long; -1 records none."},
+      {"slowlog-max-len", integer<&MonitoringSettings::slowlog_max_len>(),
+       "How many entries SLOWLOG keeps."},
+      {"latency-tracking", flag<&Config::latency_tracking>(),
+       "Keep a histogram of each command's sampled running times."},
+      {"latency-tracking-info-percentiles",
+       {"percentile ...", parse_percentiles, print_percentiles, true},
+       "The percentiles that INFO latencystats shows."},
+  };
+  table.effective.push_back({"Monitoring", kRows});
 }
 
 }  // namespace inlay::detail

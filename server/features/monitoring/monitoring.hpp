@@ -15,6 +15,7 @@ class Monitoring final : public Feature {
  public:
   Monitoring(Engine& engine, const Scripting& scripting) : Feature(engine), scripting_(scripting) {}
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   void add_monitor(Session& client);
   SlowLog& slowlog() { return slowlog_; }

@@ -38,7 +38,8 @@ void SlowLog::record(const Call& call, Micros took) noexcept {
   } catch (const std::bad_alloc&) {
     // The gap in the ids shows that a record is missing.
   }
-  while (std::cmp_greater(records_.size(), call.config().slowlog_max_len)) records_.pop_back();
+  while (std::cmp_greater(records_.size(), call.config().get<MonitoringSettings>().slowlog_max_len))
+    records_.pop_back();
 }
 
 }  // namespace inlay::detail

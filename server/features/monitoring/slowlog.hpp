@@ -9,6 +9,10 @@
 
 namespace inlay::detail {
 
+struct MonitoringSettings {
+  std::int64_t slowlog_max_len = 128;
+};
+
 // The latest slow commands, shortened and without their passwords. Used under the command lock.
 class SlowLog {
  public:

@@ -72,7 +72,7 @@ void AppendLog::record(DbIndex db, Args effect) noexcept {
   if (has_gap_) return;
   try {
     CommandBuffer& buffer = appender_->buffer();
-    if (engine_.config().aof_timestamp_enabled) {
+    if (engine_.settings<PersistenceSettings>().aof_timestamp_enabled) {
       buffer.add_timestamp(to_unix_ms(engine_.clock().now()) / 1000);
     }
     buffer.add(static_cast<std::size_t>(db), effect);
@@ -96,8 +96,10 @@ void AppendLog::write(bool skip_sync) noexcept {
   has_unwritten_ = false;
   if (!write_buffer() || skip_sync) return;
   try {
-    if (engine_.config().appendfsync == FsyncPolicy::always) appender_->sync();
-    if (engine_.config().appendfsync == FsyncPolicy::everysec) appender_->sync_in_background();
+    if (engine_.settings<PersistenceSettings>().appendfsync == FsyncPolicy::always)
+      appender_->sync();
+    if (engine_.settings<PersistenceSettings>().appendfsync == FsyncPolicy::everysec)
+      appender_->sync_in_background();
   } catch (const std::exception& error) {
     record_gap(error);
   }
@@ -196,7 +198,7 @@ void AppendLog::abandon_rewrite() noexcept {
 }
 
 bool AppendLog::has_outgrown_its_base() const {
-  const Config& config = engine_.config();
+  const auto& config = engine_.settings<PersistenceSettings>();
   if (state_ != State::on || !failure_.empty() || config.auto_aof_rewrite_percentage == 0 ||
       std::cmp_less_equal(size(), config.auto_aof_rewrite_min_size)) {
     return false;

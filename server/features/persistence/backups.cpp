@@ -15,14 +15,14 @@ using Kind = BackupFolder::Kind;
 
 constexpr std::chrono::minutes kRetryDelay{1};
 
-std::size_t how_many_to_keep(const Config& config, Kind kind) {
+std::size_t how_many_to_keep(const PersistenceSettings& config, Kind kind) {
   return kind == Kind::hourly ? config.backup_keep_hourly : config.backup_keep_daily;
 }
 
 }  // namespace
 
 std::optional<Backups::Destination> Backups::claim_destination() {
-  const std::string& dir = engine_.config().backup_dir;
+  const std::string& dir = engine_.settings<PersistenceSettings>().backup_dir;
   Destination next{.path = dir.empty() ? "" : dir == "." ? data_.path() : data_.path_of(dir)};
   if (next.path == path_) return std::nullopt;
   if (next.path.empty()) return next;
@@ -100,7 +100,7 @@ Hour Backups::this_hour() const {
 }
 
 bool Backups::is_missing(Kind kind, Hour hour) const {
-  if (how_many_to_keep(engine_.config(), kind) == 0) return false;
+  if (how_many_to_keep(engine_.settings<PersistenceSettings>(), kind) == 0) return false;
   // A first run that is short would otherwise leave only the backups of its empty start.
   const std::string& empty = kind == Kind::hourly ? empty_hourly_ : empty_daily_;
   if (is_stopping_ && engine_.dirty() > 0 && folder_->path_for(kind, hour) == empty) return true;
@@ -109,7 +109,8 @@ bool Backups::is_missing(Kind kind, Hour hour) const {
 
 void Backups::start_copy(Hour hour, bool is_empty) {
   const auto keep_if_missing = [&](Kind kind) {
-    return is_missing(kind, hour) ? how_many_to_keep(engine_.config(), kind) : 0;
+    return is_missing(kind, hour) ? how_many_to_keep(engine_.settings<PersistenceSettings>(), kind)
+                                  : 0;
   };
   const std::size_t hourly = keep_if_missing(Kind::hourly);
   const std::size_t daily = keep_if_missing(Kind::daily);

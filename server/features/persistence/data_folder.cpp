@@ -48,7 +48,8 @@ DataFolder::DataFolder(std::shared_ptr<FileSystem> files, const Config& config)
     : files_(std::move(files)), config_(config), place_{config.dir, resolve(config.dir), nullptr} {}
 
 AofFolder DataFolder::aof() const {
-  return {*files_, path_of(config_.appenddirname), config_.appendfilename};
+  return {*files_, path_of(config_.get<PersistenceSettings>().appenddirname),
+          config_.get<PersistenceSettings>().appendfilename};
 }
 
 void DataFolder::claim() {

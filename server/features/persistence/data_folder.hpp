@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "server/config/config.hpp"
+#include "server/features/persistence/settings.hpp"
 #include "storage/aof/folder.hpp"
 #include "storage/files/file_system.hpp"
 
@@ -38,9 +39,13 @@ class DataFolder {
   FileSystem& files() const { return *files_; }
   const std::string& path() const { return place_.path; }
   std::string path_of(std::string_view name) const { return join_path(path(), name); }
-  std::string snapshot_path() const { return path_of(config_.dbfilename); }
+  std::string snapshot_path() const {
+    return path_of(config_.get<PersistenceSettings>().dbfilename);
+  }
   // The AOF of Redis 6 and before.
-  std::string single_aof_path() const { return path_of(config_.appendfilename); }
+  std::string single_aof_path() const {
+    return path_of(config_.get<PersistenceSettings>().appendfilename);
+  }
   AofFolder aof() const;
 
   // Comes before any write. Throws if another server has the folder, or if the one that was claimed

@@ -15,6 +15,7 @@
 #include "server/core/engine.hpp"
 #include "server/core/keys.hpp"
 #include "server/features/persistence/file_source.hpp"
+#include "server/features/persistence/settings.hpp"
 #include "server/features/scripting/scripting.hpp"
 #include "storage/aof/reader.hpp"
 #include "storage/files/staged_file.hpp"
@@ -107,7 +108,7 @@ std::uint64_t replay_file(Engine& engine, Scripting& scripting, File& file, cons
 }
 
 void allow_torn_tail(Engine& engine, const std::string& path, std::uint64_t end) {
-  if (!engine.config().aof_load_truncated) {
+  if (!engine.settings<PersistenceSettings>().aof_load_truncated) {
     throw LoadError::cuttable(path, "`aof-load-truncated` is off, and a write is unfinished", end);
   }
   engine.log(

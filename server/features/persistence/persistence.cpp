@@ -79,7 +79,7 @@ void Persistence::flushed(std::optional<DbIndex> db) noexcept {
     cancel();
     review_soon();
   }
-  if (!serving_ || engine_.config().save.empty()) return;
+  if (!serving_ || settings().save.empty()) return;
   save_flushed_data_ = true;
   review_soon();
 }
@@ -181,7 +181,7 @@ void Persistence::write_log() noexcept {
   // Only a log that refuses writes may wait for its retry, and a sync may have mended it since.
   const bool needs_retry = !log_.failure().empty() && !log_.has_gap();
   if (!needs_retry || !log_write_.holds_back(engine_, kWriteRetryDelay)) {
-    log_.write(running_ && engine_.config().no_appendfsync_on_rewrite);
+    log_.write(running_ && settings().no_appendfsync_on_rewrite);
     if (log_.buffered() == 0) {
       log_write_.clear();
       if (has_aof_waiters_ && !log_.needs_base()) engine_.wake_soon();
@@ -240,7 +240,7 @@ void Persistence::watch_files() noexcept {
 void Persistence::check_files() noexcept {
   try {
     log_.check_files(is_running(Job::rewrite));
-    if (log_.is_on() || engine_.config().save.empty() || saves_.backoff || !data_.is_gone()) return;
+    if (log_.is_on() || settings().save.empty() || saves_.backoff || !data_.is_gone()) return;
     note_failure(Job::save, FileError(std::errc::no_such_file_or_directory, "find", data_.path()));
   } catch (const std::exception&) {
     // Files that cannot be seen are not gone, and the open ones still take writes.
@@ -253,7 +253,7 @@ bool Persistence::is_save_due() {
   // While it refuses writes, no rule can come true.
   if (saves_are_failing() || backups_.wants_snapshot()) return true;
 
-  for (const SaveRule& rule : engine_.config().save) {
+  for (const SaveRule& rule : settings().save) {
     const std::uint64_t enough = dirty_at_save_ + std::max<std::int64_t>(rule.changes, 1);
     if (engine_.dirty() < enough) {
       review_at_dirty_ = std::min(review_at_dirty_, enough);
@@ -287,7 +287,7 @@ void Persistence::launch(Job job, std::function<void()> wake) {
     const std::string aof = loaded_aof_ ? *loaded_aof_ : Precedence(data_).durable_aof_state();
     if (!aof.empty()) extras.aux.emplace_back(Precedence::kSupersedes, aof);
   }
-  target.encoding = {engine_.config().rdbcompression, engine_.config().rdbchecksum};
+  target.encoding = {settings().rdbcompression, settings().rdbchecksum};
   try {
     auto work = std::make_unique<SnapshotJob>(engine_.keyspace(), extras, data_.files(),
                                               std::move(target), std::move(wake));

@@ -31,6 +31,7 @@ class Persistence final : public Feature, private Journal {
   Persistence(Engine& engine, Scripting& scripting, Blocking& blocking);
   ~Persistence() override;
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   // Locks the folders that will be written to. When another server has the data's, it has changed
   // nothing.
@@ -43,6 +44,9 @@ class Persistence final : public Feature, private Journal {
   void settle() override;
   // If it throws, nothing has changed.
   void apply_config() override;
+  bool keeps_files() const override {
+    return settings().appendonly || !settings().save.empty() || !settings().backup_dir.empty();
+  }
   void info(InfoSection section, InfoReport& report) override;
   void prepare_to_stop() noexcept override;
   // Lets go of the folders, so that their next owner finds the port and the Unix socket free.
@@ -71,6 +75,8 @@ class Persistence final : public Feature, private Journal {
   bool try_shut_down(ShutdownFlags flags) noexcept;
 
  private:
+  const PersistenceSettings& settings() const { return engine_.settings<PersistenceSettings>(); }
+
   struct Running {
     Job kind;
     RealTime started;
@@ -91,15 +97,14 @@ class Persistence final : public Feature, private Journal {
     return (!log_.has_unwritten() && engine_.dirty() < review_at_dirty_) || commit_and_review();
   }
   bool commit_will_sync() const override {
-    return log_.has_unwritten() && engine_.config().appendfsync == FsyncPolicy::always;
+    return log_.has_unwritten() && settings().appendfsync == FsyncPolicy::always;
   }
   bool refuses_writes() const override { return !log_.failure().empty() || saves_are_failing(); }
   std::string write_refusal() override;
 
   History& history(Job job) { return job == Job::save ? saves_ : rewrites_; }
   bool saves_are_failing() const {
-    return saves_.backoff && engine_.config().stop_writes_on_bgsave_error &&
-           !engine_.config().save.empty();
+    return saves_.backoff && settings().stop_writes_on_bgsave_error && !settings().save.empty();
   }
 
   [[gnu::noinline]] bool commit_and_review() noexcept;

@@ -12,22 +12,22 @@
 namespace inlay::detail {
 
 void Persistence::open() {
-  const Config& config = engine_.config();
-  if (config.appendonly && config.dir.empty()) throw std::runtime_error(std::string(kAofNeedsDir));
-  if (config.appendonly || !config.save.empty()) data_.claim();
+  if (settings().appendonly && engine_.config().dir.empty())
+    throw std::runtime_error(std::string(kAofNeedsDir));
+  if (settings().appendonly || !settings().save.empty()) data_.claim();
   if (auto destination = backups_.claim_destination()) backups_.move_to(std::move(*destination));
 }
 
 void Persistence::start() {
-  const Config& config = engine_.config();
   const bool writes_files = data_.is_claimed();
-  if (!writes_files) loaded_aof_ = config.dir.empty() ? "" : Precedence(data_).aof_state();
-  if (writes_files || !config.dir.empty()) {
+  if (!writes_files)
+    loaded_aof_ = engine_.config().dir.empty() ? "" : Precedence(data_).aof_state();
+  if (writes_files || !engine_.config().dir.empty()) {
     const RecoveredData recovered = recover_data(engine_, scripting_, data_);
     loaded_ = recovered.counts;
-    if (config.appendonly && recovered.source == DataSource::aof_folder) {
+    if (settings().appendonly && recovered.source == DataSource::aof_folder) {
       log_.resume();
-    } else if (config.appendonly) {
+    } else if (settings().appendonly) {
       log_.open_folder();
       log_.turn_on();
       run_now(Job::rewrite);
@@ -53,8 +53,7 @@ void Persistence::start() {
 }
 
 void Persistence::apply_config() {
-  const Config& config = engine_.config();
-  const bool turns_log_on = config.appendonly && !log_.is_on();
+  const bool turns_log_on = settings().appendonly && !log_.is_on();
   if (data_.dir_has_changed() && (log_.is_on() || running_)) {
     throw std::runtime_error("dir cannot change while the AOF is on or a snapshot is written");
   }
@@ -64,7 +63,7 @@ void Persistence::apply_config() {
   std::optional<Backups::Destination> destination;
   try {
     if (data_.dir_has_changed()) data_.follow_dir();
-    if (!config.save.empty() && !data_.is_claimed()) data_.claim();
+    if (!settings().save.empty() && !data_.is_claimed()) data_.claim();
     if (auto claimed = backups_.claim_destination()) destination.emplace(std::move(*claimed));
     if (turns_log_on && !is_running(Job::rewrite)) log_.open_folder();
   } catch (...) {
@@ -75,7 +74,7 @@ void Persistence::apply_config() {
   if (data_.path() != before.path) loaded_aof_.emplace();
   if (destination) backups_.move_to(std::move(*destination));
   backups_.tick();
-  if (config.appendonly != log_.is_on()) {
+  if (settings().appendonly != log_.is_on()) {
     if (is_running(Job::rewrite)) cancel();
     rewrites_.backoff.clear();
     turns_log_on ? log_.turn_on() : log_.turn_off();
@@ -111,7 +110,7 @@ std::exception_ptr Persistence::save_for_shutdown(ShutdownFlags flags) noexcept 
       return std::current_exception();
     }
   };
-  const bool saves = flags.save || (!flags.nosave && !engine_.config().save.empty());
+  const bool saves = flags.save || (!flags.nosave && !settings().save.empty());
 
   // A script that is stopped halfway must not leave its half in a snapshot.
   if (engine_.admission().is_busy() || scripting_.was_cut_short()) {
@@ -137,7 +136,7 @@ void Persistence::secure_log() {
 
 void Persistence::prepare_to_stop() noexcept {
   // The AOF is closed before a busy script is ended, so that its half never reaches the file.
-  if (!engine_.admission().is_busy() || engine_.config().appendonly) try_shut_down({.force = true});
+  if (!engine_.admission().is_busy() || settings().appendonly) try_shut_down({.force = true});
 }
 
 void Persistence::stop() noexcept {

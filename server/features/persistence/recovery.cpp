@@ -41,7 +41,7 @@ class Recovery {
   Recovery(Engine& engine, Scripting& scripting, DataFolder& folder)
       : engine_(engine),
         scripting_(scripting),
-        config_(engine.config()),
+        settings_(engine.settings<PersistenceSettings>()),
         folder_(folder),
         files_(folder.files()) {}
 
@@ -133,7 +133,7 @@ class Recovery {
   // Only a server that will append to the AOF changes it.
   RecoveredData accept(const Replayed& replayed) {
     const auto& [counts, torn_tail] = replayed.aof;
-    if (torn_tail && config_.appendonly) cut_torn_tail(engine_, files_, *torn_tail);
+    if (torn_tail && settings_.appendonly) cut_torn_tail(engine_, files_, *torn_tail);
     return {replayed.source, counts};
   }
 
@@ -165,7 +165,7 @@ class Recovery {
       if (folder_.is_claimed()) set_aside(engine_, files_, snapshot);
       return accept(replayed);
     }
-    if (!in_snapshot && config_.recover_damaged) {
+    if (!in_snapshot && settings_.recover_damaged) {
       folder_.claim();
       set_aside(engine_, files_, snapshot);
       return accept(replayed);
@@ -192,7 +192,7 @@ class Recovery {
   void refuse_to_ignore_backups() {
     const std::vector<std::string> found = backups();
     if (found.empty()) return;
-    if (config_.recover_damaged) {
+    if (settings_.recover_damaged) {
       throw LoadError(LoadError::Kind::damaged, folder_.snapshot_path(), "it is missing");
     }
     throw std::runtime_error(fmt::format(
@@ -202,8 +202,8 @@ class Recovery {
   }
 
   std::vector<std::string> backups() const {
-    if (config_.backup_dir.empty()) return {};
-    return BackupFolder(files_, folder_.path_of(config_.backup_dir)).newest_first();
+    if (settings_.backup_dir.empty()) return {};
+    return BackupFolder(files_, folder_.path_of(settings_.backup_dir)).newest_first();
   }
 
   std::optional<Candidate> examine(const std::string& path) {
@@ -229,7 +229,7 @@ class Recovery {
 
   Engine& engine_;
   Scripting& scripting_;
-  const Config& config_;
+  const PersistenceSettings& settings_;
   DataFolder& folder_;
   FileSystem& files_;
 };
@@ -242,7 +242,9 @@ RecoveredData recover_data(Engine& engine, Scripting& scripting, DataFolder& fol
     try {
       return recovery.load();
     } catch (const LoadError& error) {
-      if (error.kind() != LoadError::Kind::damaged || !engine.config().recover_damaged) throw;
+      if (error.kind() != LoadError::Kind::damaged ||
+          !engine.settings<PersistenceSettings>().recover_damaged)
+        throw;
       folder.claim();
       recovery.fall_back(error);
     }

@@ -1,5 +1,6 @@
 #include "server/features/pubsub/pubsub.hpp"
 
+#include "server/config/codecs.hpp"
 #include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/glob.hpp"
@@ -135,6 +136,16 @@ std::size_t PubSub::publish(std::string_view channel, std::string_view message) 
 
 std::size_t PubSub::publish_to_shard(std::string_view channel, std::string_view message) noexcept {
   return deliver(ChannelKind::shard, std::array{std::string_view("smessage"), channel, message});
+}
+
+void PubSub::add_directives(DirectiveTable& table) {
+  using namespace codec;
+  static constexpr Directive kRows[] = {
+      {"notify-keyspace-events",
+       {"letters", parse_events, print_events},
+       "Which keyspace events are published, in Redis's letters."},
+  };
+  table.effective.push_back({"Pub/sub", kRows});
 }
 
 }  // namespace inlay::detail

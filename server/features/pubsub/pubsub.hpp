@@ -24,6 +24,7 @@ class PubSub final : public Feature {
 
   PubSub(Engine& engine, AccessControl& access);
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   void subscribe(Session& session, ChannelKind kind, std::string_view name);
   void unsubscribe(Session& session, ChannelKind kind, std::string_view name) noexcept;

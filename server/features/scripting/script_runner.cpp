@@ -127,7 +127,7 @@ void ScriptRunner::count_error(std::string_view text, bool from_command) {
 bool ScriptRunner::keep_running() {
   const RealTime now = std::chrono::steady_clock::now();
   if (!run_->started) run_->started = now;
-  const Millis threshold = engine_.config().busy_reply_threshold;
+  const Millis threshold = engine_.settings<ScriptingSettings>().busy_reply_threshold;
   const auto elapsed = std::chrono::duration_cast<Millis>(now - *run_->started);
   if (threshold <= Millis(0) || elapsed < threshold || now < run_->next_yield) return !run_->killed;
 
@@ -168,7 +168,7 @@ std::optional<ScriptRunner::Status> ScriptRunner::running_function() const {
 }
 
 lua::Limits ScriptRunner::limits() const {
-  const Config& config = engine_.config();
+  const auto& config = engine_.settings<ScriptingSettings>();
   return {.memory = static_cast<std::size_t>(config.lua_memory_limit),
           .nesting = static_cast<std::size_t>(config.lua_max_nesting)};
 }

@@ -14,6 +14,12 @@
 
 namespace inlay::detail {
 
+struct ScriptingSettings {
+  Millis busy_reply_threshold{5000};
+  std::int64_t lua_memory_limit = 256 << 20;
+  std::int64_t lua_max_nesting = 1000;
+};
+
 // A script or a function, ready to run.
 struct Runnable {
   lua::Dialect dialect;

@@ -1,5 +1,6 @@
 #include "server/features/scripting/scripting.hpp"
 
+#include "server/config/codecs.hpp"
 #include "server/core/info_report.hpp"
 #include "server/features/scripting/function_registry.hpp"
 #include "server/features/scripting/script_cache.hpp"
@@ -116,5 +117,20 @@ FunctionRegistry& Scripting::functions() {
 
 void Scripting::flush_scripts() { scripts_.reset(); }
 void Scripting::flush_functions() { functions_.reset(); }
+
+void Scripting::add_directives(DirectiveTable& table) {
+  using namespace codec;
+  using enum Change;
+  static constexpr Directive kRows[] = {
+      {"busy-reply-threshold", integer<&ScriptingSettings::busy_reply_threshold>("milliseconds"),
+       "Once a script has run this long, others get BUSY and may kill it; 0 is never.", any_time,
+       "lua-time-limit"},
+      {"lua-memory-limit", bytes<&ScriptingSettings::lua_memory_limit, kMebibyte>(),
+       "The memory that scripts may take."},
+      {"lua-max-nesting", integer<&ScriptingSettings::lua_max_nesting, 1, 1000>(),
+       "The deepest nesting in a script's replies, JSON and MessagePack."},
+  };
+  table.effective.push_back({"Scripts", kRows});
+}
 
 }  // namespace inlay::detail

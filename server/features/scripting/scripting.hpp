@@ -35,6 +35,7 @@ class Scripting final : public Feature {
   Scripting(Engine& engine, AccessControl& access);
   ~Scripting() override;
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   // Ends the running script at its next hook, whatever it has written.
   void prepare_to_stop() noexcept override;

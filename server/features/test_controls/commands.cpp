@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "server/config/codecs.hpp"
 #include "server/core/call.hpp"
 #include "server/core/command_table.hpp"
 #include "server/features/test_controls/command_log.hpp"
@@ -204,7 +205,7 @@ void dump(Call& call, TestController& /*controller*/) {
 
 template <void (*control)(Call&, TestController&)>
 void if_enabled(Call& call) {
-  if (!call.config().enable_test_commands) {
+  if (!call.config().get<TestSettings>().enable_test_commands) {
     fail("ERR the INLAY command is off; start the server with --enable-test-commands yes");
   }
   control(call, call.feature<TestController>());
@@ -248,5 +249,15 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void TestController::add_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+
+void TestController::add_directives(DirectiveTable& table) {
+  using namespace codec;
+  using enum Change;
+  static constexpr Directive kRows[] = {
+      unlisted({"enable-test-commands", flag<&TestSettings::enable_test_commands>(),
+                "Offer the INLAY command, which controls the clock, faults and state.", never}),
+  };
+  table.effective.push_back({"Test controls", kRows});
+}
 
 }  // namespace inlay::detail

@@ -66,7 +66,7 @@ TestController::TestController(Engine& engine, Blocking& blocking, PubSub& pubsu
       scripting_(scripting),
       transactions_(transactions),
       first_config_(std::make_unique<Config>(engine.config())) {
-  if (engine.config().enable_test_commands) activate();
+  if (engine.settings<TestSettings>().enable_test_commands) activate();
 }
 
 TestController::~TestController() = default;

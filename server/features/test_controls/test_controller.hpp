@@ -32,6 +32,10 @@ struct ClientCount {
   std::optional<std::string_view> channel;
 };
 
+struct TestSettings {
+  bool enable_test_commands = false;
+};
+
 // The workings of the test controls, behind both TestControls and the INLAY command. Until one of
 // those is in use it holds nothing and subscribes to nothing. Misuse fails as a
 // command does. Used under the command lock.
@@ -41,6 +45,7 @@ class TestController final : public Feature {
                  Transactions& transactions);
   ~TestController() override;
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   void activate();
 

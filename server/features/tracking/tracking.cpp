@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "server/config/codecs.hpp"
 #include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/info_report.hpp"
@@ -169,7 +170,8 @@ void Tracking::send_changes(Broadcast& broadcast) noexcept {
 // Lets go of keys past `tracking-table-max-keys`, and of all once no client is left. A slice
 // is larger than what has been added since the last, so that readers cannot outrun it.
 void Tracking::trim() noexcept {
-  const auto limit = static_cast<std::size_t>(engine_.config().tracking_table_max_keys);
+  const auto limit =
+      static_cast<std::size_t>(engine_.settings<TrackingSettings>().tracking_table_max_keys);
   const auto has_excess = [&] {
     return clients_.empty() ? !readers_.empty() : limit != 0 && readers_.size() > limit;
   };
@@ -239,6 +241,15 @@ void Tracking::info(InfoSection section, InfoReport& report) {
   report.add("tracking_total_keys", readers_.size());
   report.add("tracking_total_items", item_count_);
   report.add("tracking_total_prefixes", broadcasts_.size());
+}
+
+void Tracking::add_directives(DirectiveTable& table) {
+  using namespace codec;
+  static constexpr Directive kRows[] = {
+      {"tracking-table-max-keys", integer<&TrackingSettings::tracking_table_max_keys>(),
+       "The most keys remembered for client-side caching; 0 is no limit."},
+  };
+  table.effective.push_back({"Client tracking", kRows});
 }
 
 }  // namespace inlay::detail

@@ -28,6 +28,10 @@ struct TrackingState : TrackingOptions {
   std::set<std::string, std::less<>> prefixes;
 };
 
+struct TrackingSettings {
+  std::int64_t tracking_table_max_keys = 1000000;
+};
+
 // Tells clients when keys that they may have cached change. Keys are known by name alone, whatever
 // their database. Where it cannot remember a key, it tells the client to drop everything, so a
 // cache is never left stale. Used under the command lock.
@@ -35,6 +39,7 @@ class Tracking final : public Feature {
  public:
   explicit Tracking(Engine& engine) : Feature(engine) {}
   static void add_commands(CommandTable& table);
+  static void add_directives(DirectiveTable& table);
 
   // Turns it on, or changes the options and adds prefixes.
   void enable(Session& client, const TrackingOptions& options, Args prefixes);

@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "server/api/assembly.hpp"
 #include "server/config/directive.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/server_process.hpp"
@@ -48,7 +49,7 @@ class BinaryTest : public ::testing::Test {
 TEST_F(BinaryTest, PrintsItsVersionAndEveryFlag) {
   EXPECT_TRUE(output_of({"--version"}, 0).starts_with("inlay-server "));
   const std::string help = output_of({"--help"}, 0);
-  for (const auto& group : detail::effective_directives()) {
+  for (const auto& group : detail::standard_registry().directives.effective) {
     for (const auto& directive : group.directives) {
       EXPECT_TRUE(contains(help, "  --" + std::string(directive.name) + " <")) << directive.name;
     }
@@ -272,7 +273,7 @@ TEST_F(BinaryTest, KnowsEveryDirectiveOfRedis) {
   ASSERT_GT(lines.size(), 800);
   detail::Config config;
   for (std::size_t i = 2; i < lines.size(); i += 4) {
-    const detail::Directive* directive = detail::find_directive(lines[i]);
+    const detail::Directive* directive = detail::standard_registry().directives.find(lines[i]);
     ASSERT_NE(directive, nullptr) << lines[i];
     EXPECT_NO_THROW(directive->set(config, std::span(&lines[i + 2], 1))) << lines[i];
   }

@@ -8,9 +8,12 @@
 #include <string>
 #include <vector>
 
+#include "server/api/assembly.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/config_rewrite.hpp"
 #include "server/config/reference.hpp"
+#include "server/features/access/access_control.hpp"
+#include "server/features/persistence/settings.hpp"
 #include "tests/support/command_test.hpp"
 #include "tests/support/scratch_folder.hpp"
 
@@ -24,6 +27,8 @@ std::string content_of(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
 }
+
+const DirectiveTable& table() { return standard_registry().directives; }
 
 class ConfigFileTest : public ::testing::Test {
  protected:
@@ -52,23 +57,24 @@ class ConfigFileTest : public ::testing::Test {
     return "no failure";
   }
 
-  std::string get(std::string_view name) const { return find_directive(name)->get(config); }
+  std::string get(std::string_view name) const { return table().find(name)->get(config); }
   void set(std::string_view name, const std::string& value) {
-    find_directive(name)->set(config, std::array{value});
+    table().find(name)->set(config, std::array{value});
   }
 
   std::string rewritten() {
-    rewrite_config_file(config);
-    Config again = standalone_defaults();
-    ConfigLoader(again).load_arguments(ArgList{config.config_file});
-    EXPECT_EQ(settings_text(again), settings_text(config));
-    EXPECT_EQ(again.requirepass, config.requirepass);
+    rewrite_config_file(table(), config);
+    Config again = table().standalone_defaults();
+    ConfigLoader(table(), again).load_arguments(ArgList{config.config_file});
+    EXPECT_EQ(settings_text(table(), again), settings_text(table(), config));
+    EXPECT_EQ(again.get<detail::AccessSettings>().requirepass,
+              config.get<detail::AccessSettings>().requirepass);
     return content_of(config.config_file);
   }
 
   test::ScratchFolder folder;
-  Config config = standalone_defaults();
-  ConfigLoader loader{config};
+  Config config = table().standalone_defaults();
+  ConfigLoader loader{table(), config};
 };
 
 TEST_F(ConfigFileTest, GivesTheSameSettingsHoweverTheFileIsSaved) {
@@ -81,9 +87,9 @@ TEST_F(ConfigFileTest, GivesTheSameSettingsHoweverTheFileIsSaved) {
            "\n\tPORT\t7000 \n  # \"\nMaxMemory \"64MB\"\nappendonly YES\nsave '900 1'\n"
            "APPENDFSYNC Always\n\n",
        }) {
-    Config other = standalone_defaults();
-    ConfigLoader(other).load_text(text, "text");
-    EXPECT_EQ(settings_text(other), settings_text(config)) << text;
+    Config other = table().standalone_defaults();
+    ConfigLoader(table(), other).load_text(text, "text");
+    EXPECT_EQ(settings_text(table(), other), settings_text(table(), config)) << text;
   }
   EXPECT_EQ(config.maxmemory, 64 << 20);
 }
@@ -170,7 +176,7 @@ TEST_F(ConfigFileTest, TakesFlagsInEveryUsualShape) {
   EXPECT_EQ(get("port"), "7");
   EXPECT_EQ(get("maxmemory"), "1024");
   EXPECT_EQ(get("save"), "");
-  EXPECT_EQ(config.requirepass, "--a b");
+  EXPECT_EQ(config.get<detail::AccessSettings>().requirepass, "--a b");
 }
 
 TEST_F(ConfigFileTest, ABadFlagIsNamed) {
@@ -182,9 +188,9 @@ TEST_F(ConfigFileTest, ABadFlagIsNamed) {
 
 TEST_F(ConfigFileTest, PortZeroBesideAUnixSocketKeepsTcpOffWhereverEachIsGiven) {
   const auto listens = [&](std::string_view text, ArgList flags) {
-    Config other = standalone_defaults();
+    Config other = table().standalone_defaults();
     flags.insert(flags.begin(), write("redis.conf", text));
-    ConfigLoader(other).load_arguments(flags);
+    ConfigLoader(table(), other).load_arguments(flags);
     return other.listen;
   };
   EXPECT_FALSE(listens("port 0\nunixsocket s", {}));
@@ -199,7 +205,7 @@ TEST_F(ConfigFileTest, PortZeroBesideAUnixSocketKeepsTcpOffWhereverEachIsGiven) 
 
 TEST_F(ConfigFileTest, RewritingKeepsTheAofOnWhenItAddsSaveRules) {
   load("");
-  EXPECT_TRUE(config.appendonly);
+  EXPECT_TRUE(config.get<detail::PersistenceSettings>().appendonly);
   EXPECT_EQ(rewritten(), "");
   set("save", "3 3");
   EXPECT_EQ(rewritten(), "save 3 3\nappendonly yes\n");
@@ -228,17 +234,17 @@ TEST_F(ConfigFileTest, RewritingOverridesIncludedFilesWithoutTouchingThem) {
 
 TEST_F(ConfigFileTest, RewritingKeepsListsWhoseWordsNeedQuotes) {
   load("", {"--backup-command", "'/my tools/copy'", "--save", ""});
-  EXPECT_EQ(config.backup_command, ArgList{"/my tools/copy"});
+  EXPECT_EQ(config.get<detail::PersistenceSettings>().backup_command, ArgList{"/my tools/copy"});
   EXPECT_EQ(rewritten(), "save \"\"\nappendonly no\nbackup-command \"\\\"/my tools/copy\\\"\"\n");
 }
 
 TEST(DirectiveTableTest, EveryNameIsUniqueAndEveryDefaultReadsBack) {
   std::set<std::string_view> names;
-  for_each_directive([&](const Directive& directive) {
+  table().for_each([&](const Directive& directive) {
     EXPECT_TRUE(names.insert(directive.name).second) << directive.name;
     EXPECT_TRUE(directive.alias.empty() || names.insert(directive.alias).second) << directive.alias;
     if (!directive.is_shown()) return;
-    Config config = standalone_defaults();
+    Config config = table().standalone_defaults();
     const std::string value = directive.get(config);
     directive.set(config, std::array{value});
     EXPECT_EQ(directive.get(config), value) << directive.name;
@@ -247,7 +253,7 @@ TEST(DirectiveTableTest, EveryNameIsUniqueAndEveryDefaultReadsBack) {
 
 TEST(DirectiveTableTest, TheManualPageIsCurrent) {
   const fs::path root = fs::read_symlink(INLAY_FIXTURES_PATH).parent_path().parent_path();
-  EXPECT_TRUE(content_of(root / "docs/configuration.md") == configuration_page())
+  EXPECT_TRUE(content_of(root / "docs/configuration.md") == configuration_page(table()))
       << "run: inlay-server --help-markdown > docs/configuration.md";
 }
 

@@ -104,8 +104,8 @@ TEST(PeerUserTest, APeerThatHasClosedIsNotTakenForRoot) {
 }
 
 TEST(PeerUserTest, WhereTheSystemCannotTellOnlyAServerWithoutFilesAdmits) {
-  EXPECT_EQ(detail::local_refusal(PeerUser::unsupported, {}), std::nullopt);
-  EXPECT_THAT(detail::local_refusal(PeerUser::unsupported, {.appendonly = true}),
+  EXPECT_EQ(detail::local_refusal(PeerUser::unsupported, false), std::nullopt);
+  EXPECT_THAT(detail::local_refusal(PeerUser::unsupported, true),
               Optional(HasSubstr("cannot tell")));
 }
 

@@ -253,14 +253,16 @@ class StoredUsersTest : public ::testing::Test {
     file.append(text);
     file.publish();
   }
-  std::shared_ptr<detail::Engine> start(detail::Config config = {.aclfile = "/users.acl"}) {
-    config.listen = false;
+  std::shared_ptr<detail::Engine> start(const detail::AccessSettings& settings = {
+                                            .aclfile = "/users.acl"}) {
+    detail::Config config{.listen = false};
+    config.edit<detail::AccessSettings>() = settings;
     return std::make_shared<detail::Engine>(detail::standard_registry(), std::move(config),
                                             detail::Services{.files = files_});
   }
-  std::string start_error(detail::Config config) {
+  std::string start_error(const detail::AccessSettings& settings) {
     try {
-      start(std::move(config));
+      start(settings);
     } catch (const std::exception& error) {
       return error.what();
     }
@@ -332,7 +334,7 @@ TEST_F(StoredUsersTest, ChangedUsersBecomeDirectivesForARewrite) {
     engine->features().get<detail::AccessControl>().update_config();
     config = engine->config();
   }
-  Peer(start(config)).check("ACL LIST", before.next());
+  Peer(start(config.get<detail::AccessSettings>())).check("ACL LIST", before.next());
 }
 
 TEST_F(StoredUsersTest, ABadUserStopsTheStartAndShowsNoPassword) {
