@@ -14,15 +14,7 @@ cmake_dependent_option(INLAY_LTO "Optimise across the library's files" ON
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
 include(cmake/precompiled_headers.cmake)
-
-inlay_precompile(inlay_headers)
-add_subdirectory(platform)
-add_subdirectory(protocol)
-add_subdirectory(storage)
-add_subdirectory(lua)
-add_subdirectory(client)
-add_subdirectory(server)
-
+include(cmake/components.cmake)
 include(cmake/library.cmake)
 add_subdirectory(bindings/c)
 

@@ -1,6 +1,6 @@
 # libinlay.a, made from the components, and the targets that go with it.
 
-get_property(components GLOBAL PROPERTY INLAY_COMPONENTS)
+set(components ${inlay_components})
 
 # Lua and the code that calls it become one object, in which Lua's symbols are local: a host may
 # then link any Lua of its own. With INLAY_LTO that object holds every component, optimised

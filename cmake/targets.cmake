@@ -26,24 +26,3 @@ function(inlay_optimise target)
   endif()
   set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
 endfunction()
-
-# Makes the object library inlay_<name> from the sources under the current folder. HEADERS names
-# the precompiled headers, if not the common ones.
-function(inlay_component name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" HEADERS "")
-  if(NOT arg_HEADERS)
-    set(arg_HEADERS inlay_headers)
-  endif()
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(inlay_${name} OBJECT ${sources})
-  inlay_configure(inlay_${name})
-  inlay_use_precompiled(inlay_${name} ${arg_HEADERS})
-  # One function of Asio's has C linkage, and so escapes the renamed namespace.
-  list(FILTER sources INCLUDE REGEX "/(net|remote)/[^/]*$")
-  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_DEFINITIONS
-    asio_detail_posix_thread_function=inlay_asio_thread_function)
-  target_link_libraries(inlay_${name} PRIVATE ${arg_UNPARSED_ARGUMENTS})
-  inlay_optimise(inlay_${name})
-  set_property(GLOBAL APPEND PROPERTY INLAY_COMPONENTS inlay_${name})
-endfunction()

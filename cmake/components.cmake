@@ -1,0 +1,36 @@
+# Each folder of the library's sources is an object library: server/core is inlay_server_core. A new
+# folder needs no entry here. scripts/check_layers.py says which may include which.
+
+inlay_precompile(inlay_headers)
+inlay_precompile(inlay_server_headers server/core/call.hpp)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  platform/*.cpp protocol/*.cpp storage/*.cpp lua/*.cpp client/*.cpp server/*.cpp)
+list(REMOVE_ITEM sources server/main.cpp)
+
+set(inlay_components)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  string(REPLACE / _ target inlay_${folder})
+  if(NOT TARGET ${target})
+    add_library(${target} OBJECT)
+    inlay_configure(${target})
+    inlay_optimise(${target})
+    if(folder MATCHES "^server/")
+      inlay_use_precompiled(${target} inlay_server_headers)
+    else()
+      inlay_use_precompiled(${target} inlay_headers)
+    endif()
+    list(APPEND inlay_components ${target})
+  endif()
+  target_sources(${target} PRIVATE ${source})
+endforeach()
+
+target_link_libraries(inlay_lua PRIVATE PkgConfig::INLAY_LUA)
+target_link_libraries(inlay_storage_rdb PRIVATE PkgConfig::INLAY_LZF)
+set_property(SOURCE server/core/version.cpp PROPERTY
+  COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
+# One function of Asio's has C linkage, and so escapes the renamed namespace.
+list(FILTER sources INCLUDE REGEX "(platform|net|remote)/")
+set_property(SOURCE ${sources} PROPERTY
+  COMPILE_DEFINITIONS asio_detail_posix_thread_function=inlay_asio_thread_function)

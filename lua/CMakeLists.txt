@@ -1,1 +1,0 @@
-inlay_component(lua PkgConfig::INLAY_LUA)

@@ -1,1 +1,0 @@
-inlay_component(storage PkgConfig::INLAY_LZF)
