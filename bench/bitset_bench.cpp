@@ -1,4 +1,4 @@
-#include "storage/types/bitset.hpp"
+#include "storage/types/string/bitset.hpp"
 
 #include <benchmark/benchmark.h>
 

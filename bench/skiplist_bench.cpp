@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "storage/keyspace/random.hpp"
-#include "storage/types/sorted_set.hpp"
+#include "storage/types/sorted_set/sorted_set.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -9,7 +9,7 @@
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/loader.hpp"
 #include "storage/rdb/snapshot.hpp"
-#include "storage/types/set.hpp"
+#include "storage/types/set/set.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -92,7 +92,7 @@ void snapshot_load_small_keys(benchmark::State& state) {
     state.PauseTiming();
     data.emplace();
     state.ResumeTiming();
-    load_snapshot(bytes_source(file), data->keyspace, {});
+    load_snapshot(bytes_source(file), {}, data->keyspace, {});
   }
 }
 

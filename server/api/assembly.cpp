@@ -32,13 +32,12 @@ void add_standard_parts(Registry& registry) {
   add_connection_commands(registry.commands);
   add_server_commands(registry.commands);
 
-  add_string_commands(registry.commands);
-  add_list_commands(registry.commands);
-  add_set_commands(registry.commands);
-  add_hash_commands(registry.commands);
-  add_sorted_set_commands(registry.commands);
-  add_geo_commands(registry.commands);
-  add_stream_commands(registry.commands);
+  registry.add_type(kStringType, add_string_commands);
+  registry.add_type(kListType, add_list_commands);
+  registry.add_type(kSetType, add_set_commands);
+  registry.add_type(kHashType, add_hash_commands);
+  registry.add_type(kSortedSetType, add_sorted_set_commands);
+  registry.add_type(kStreamType, add_stream_commands);
 
   // Each with the features that it needs. Hooks are called in this order, which is the order of
   // Redis's checks before a command.

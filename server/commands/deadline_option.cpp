@@ -21,7 +21,7 @@ std::optional<TimeForm> accept_time_form(ArgReader& options) {
 }
 
 UnixTime to_deadline(const Call& call, std::int64_t amount, TimeForm form) {
-  if ((form.unit == TimeUnit::seconds && __builtin_mul_overflow(amount, 1000, &amount)) ||
+  if (__builtin_mul_overflow(amount, form.unit_ms(), &amount) ||
       (!form.absolute && __builtin_add_overflow(amount, to_unix_ms(call.now()), &amount))) {
     fail_invalid_time(call);
   }

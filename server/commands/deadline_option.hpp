@@ -14,6 +14,8 @@ namespace inlay::detail {
 struct TimeForm {
   TimeUnit unit;
   bool absolute;
+
+  constexpr std::int64_t unit_ms() const { return unit == TimeUnit::seconds ? 1000 : 1; }
   bool operator==(const TimeForm&) const = default;
 };
 

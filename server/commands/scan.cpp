@@ -1,10 +1,7 @@
 #include "server/commands/scan.hpp"
 
-#include <algorithm>
-#include <charconv>
-
 #include "protocol/number.hpp"
-#include "server/core/arguments.hpp"
+#include "server/commands/collections.hpp"
 #include "server/core/glob.hpp"
 
 namespace inlay::detail {
@@ -14,19 +11,11 @@ bool ScanOptions::matches(std::string_view name) const {
 }
 
 std::uint64_t to_cursor(std::string_view arg) {
-  constexpr std::string_view kErrCursor = "ERR invalid cursor";
-  // Redis reads it as C does, with leading spaces and a sign.
-  if (parse_integer(arg).value_or(0) < 0) fail(kErrCursor);
-  arg.remove_prefix(std::min(arg.size(), arg.find_first_not_of(" \t\n\v\f\r")));
-  const bool negative = arg.starts_with('-');
-  if (negative || arg.starts_with('+')) arg.remove_prefix(1);
-  std::uint64_t cursor = 0;
-  const auto [end, error] = std::from_chars(arg.data(), arg.data() + arg.size(), cursor);
-  if (error != std::errc() || end != arg.data() + arg.size()) fail(kErrCursor);
-  return negative ? 0 - cursor : cursor;
+  if (const auto cursor = parse_lax_unsigned(arg)) return *cursor;
+  fail("ERR invalid cursor");
 }
 
-ScanOptions parse_scan_options(Args args, std::optional<ValueType> scanned) {
+ScanOptions parse_scan_options(Args args, Scanned scanned) {
   ScanOptions options;
   for (ArgReader reader(args); reader;) {
     if (reader.accept("COUNT", 1)) {
@@ -35,10 +24,10 @@ ScanOptions parse_scan_options(Args args, std::optional<ValueType> scanned) {
       options.count = static_cast<std::size_t>(count);
     } else if (reader.accept("MATCH", 1)) {
       options.pattern = reader.next();
-    } else if (!scanned && reader.accept("TYPE", 1)) {
+    } else if (scanned == Scanned::keys && reader.accept("TYPE", 1)) {
       options.type = reader.next();
     } else if (reader.accept("NOVALUES")) {
-      if (scanned != ValueType::hash) fail("ERR NOVALUES option can only be used in HSCAN");
+      if (scanned != Scanned::fields) fail("ERR NOVALUES option can only be used in HSCAN");
       options.no_values = true;
     } else {
       fail(kErrSyntax);

@@ -9,7 +9,6 @@
 
 #include "protocol/args.hpp"
 #include "protocol/reply_writer.hpp"
-#include "storage/keyspace/collection.hpp"
 
 namespace inlay::detail {
 
@@ -24,16 +23,21 @@ struct ScanOptions {
 
 std::uint64_t to_cursor(std::string_view arg);
 
-// `scanned` is the type of the key, or none for the keyspace.
-ScanOptions parse_scan_options(Args args, std::optional<ValueType> scanned);
+enum class Scanned : std::uint8_t { keys, members, fields };
+ScanOptions parse_scan_options(Args args, Scanned scanned);
 
-// Calls `step(cursor)`, which returns the next cursor, until `seen()` elements reach the count.
-template <class Step, class Seen>
-std::uint64_t scan_some(std::uint64_t cursor, const ScanOptions& options, Step&& step,
-                        Seen&& seen) {
+// Scans `source` until `visit` has seen as many elements as the options ask for. Returns the
+// cursor.
+template <class Source, class Visit>
+std::uint64_t scan_some(const Source& source, std::uint64_t cursor, const ScanOptions& options,
+                        Visit&& visit) {
+  std::size_t seen = 0;
   do {
-    cursor = step(cursor);
-  } while (cursor != 0 && seen() < options.count);
+    cursor = source.scan(cursor, [&](const auto& element) {
+      ++seen;
+      visit(element);
+    });
+  } while (cursor != 0 && seen < options.count);
   return cursor;
 }
 

@@ -24,26 +24,6 @@ enum class EvictionPolicy : std::uint8_t {
 
 enum class Verbosity : std::uint8_t { debug, verbose, notice, warning, nothing };
 
-// The letters of `notify-keyspace-events`, as bits.
-enum class EventClass : std::uint32_t {
-  keyspace = 1 << 0,       // K
-  keyevent = 1 << 1,       // E
-  generic = 1 << 2,        // g
-  string = 1 << 3,         // $
-  list = 1 << 4,           // l
-  set = 1 << 5,            // s
-  hash = 1 << 6,           // h
-  zset = 1 << 7,           // z
-  expired = 1 << 8,        // x
-  evicted = 1 << 9,        // e
-  stream = 1 << 10,        // t
-  key_miss = 1 << 11,      // m
-  module = 1 << 12,        // d
-  new_key = 1 << 13,       // n
-  overwritten = 1 << 14,   // o
-  type_changed = 1 << 15,  // c
-};
-
 struct EventMask {
   std::uint32_t bits = 0;
   constexpr bool has(EventClass kind) const {

@@ -29,7 +29,7 @@ enum class Attempt : std::uint8_t {
 // runs again; if it blocks again, it keeps its place and its deadline.
 struct WaitFor {
   Args keys;
-  ValueType type = ValueType::list;
+  const ValueType* type = nullptr;
   std::optional<Millis> timeout;
   // Run it again when a key goes or changes its type, too.
   bool wake_on_loss = false;
@@ -104,7 +104,7 @@ class Call {
     return entry != nullptr ? &entry->as<T>() : nullptr;
   }
   const Entry* read_string_entry(std::string_view key) const {
-    return read_typed(key, ValueType::string);
+    return read_typed(key, kStringType);
   }
   std::optional<std::string_view> read_string(std::string_view key) const {
     const Entry* entry = read_string_entry(key);
@@ -138,9 +138,9 @@ class Call {
   bool has_blocked() const { return blocked_; }
 
  private:
-  const Entry* read_typed(std::string_view key, ValueType type) const {
+  const Entry* read_typed(std::string_view key, const ValueType& type) const {
     const Entry* entry = read_any(key);
-    if (entry != nullptr && entry->type() != type) fail(kErrWrongType);
+    if (entry != nullptr && !entry->holds(type)) fail(kErrWrongType);
     return entry;
   }
 

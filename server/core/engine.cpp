@@ -48,6 +48,8 @@ void Feature::subscribe(Hook hook, bool wanted) noexcept {
   engine_.features().subscribers(hook).set(index_, wanted);
 }
 
+ValueTypes Engine::types() const { return registry_.types; }
+
 Engine::Engine(const Registry& registry, Config config, Services services)
     : registry_(registry),
       commands_(registry.commands),

@@ -121,6 +121,7 @@ class Engine {
 
   const CommandTable& commands() const { return commands_; }
   const Registry& registry() const { return registry_; }
+  ValueTypes types() const;
   FeatureList& features() { return features_; }
   Journals& journals() { return journals_; }
   Admission& admission() { return admission_; }

@@ -19,14 +19,14 @@ KeyWrite::KeyWrite(Engine& engine, DbIndex db, const Slot& slot)
 
 Heap& KeyWrite::heap() const { return engine_.heap(); }
 
-void KeyWrite::notify_overwrite(std::optional<ValueType> previous) {
-  if (!previous) return;
+void KeyWrite::notify_overwrite(const ValueType* previous) {
+  if (previous == nullptr) return;
   notify(EventClass::overwritten, "overwritten");
   if (previous != type()) notify(EventClass::type_changed, "type_changed");
 }
 
-void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
-  if (!previous) {
+void KeyWrite::installed(const ValueType* previous, bool overwrite) {
+  if (previous == nullptr) {
     created_ = true;
     engine_.key_usage().stamp_new(*slot_.entry);
   } else if (overwrite && !created_) {
@@ -35,33 +35,33 @@ void KeyWrite::installed(std::optional<ValueType> previous, bool overwrite) {
 }
 
 std::span<char> KeyWrite::edit_string(std::size_t size) {
-  expect(ValueType::string);
-  const auto previous = type();
+  expect(kStringType);
+  const ValueType* previous = type();
   const std::span<char> bytes = database_.edit_string(slot_, size);
   installed(previous, false);
   return bytes;
 }
 
 void KeyWrite::update_string(std::string_view text) {
-  const auto previous = type();
+  const ValueType* previous = type();
   database_.put(slot_, text, deadline());
   installed(previous, false);
 }
 
 void KeyWrite::set(std::string_view text, Deadline deadline) {
-  const auto previous = type();
+  const ValueType* previous = type();
   database_.put(slot_, text, deadline);
   installed(previous, true);
 }
 
 void KeyWrite::set(Owned<> collection, Deadline deadline) {
-  const auto previous = type();
+  const ValueType* previous = type();
   database_.put(slot_, std::move(collection), deadline);
   installed(previous, true);
 }
 
 std::span<char> KeyWrite::set_for_overwrite(std::size_t size) {
-  const auto previous = type();
+  const ValueType* previous = type();
   const std::span<char> bytes = database_.put_for_overwrite(slot_, size, std::nullopt);
   installed(previous, true);
   return bytes;
@@ -83,13 +83,13 @@ void KeyWrite::copy_from(const Entry& source) {
   } else {
     database_.put(slot_, source.collection().clone(), source.deadline());
   }
-  installed(std::nullopt, false);
+  installed(nullptr, false);
 }
 
 std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
   const std::size_t size = result->size();
   if (size > 0) {
-    const EventClass kind = event_class_of(result->type());
+    const EventClass kind = result->type().event_class;
     set(std::move(result));
     changed(kind, event);
   } else if (*this) {
@@ -128,12 +128,11 @@ void KeyWrite::wake_waiters() { engine_.keys().signal(db_, key(), KeyChange::hid
 
 void KeyWrite::finish() noexcept {
   if (!*this || entry().is_string()) return;
-  const ValueType kind = entry().type();
-  // A stream alone may be empty.
-  if ((created_ || kind != ValueType::stream) && entry().collection().size() == 0) {
+  const ValueType& kind = entry().type();
+  if ((created_ || !kind.may_be_empty) && entry().collection().size() == 0) {
     erase();
     if (!created_) notify(EventClass::generic, "del");
-  } else if (kind == ValueType::hash) {
+  } else if (!kind.expiry_command.empty()) {
     database_.refresh_timer(slot_);
   }
 }

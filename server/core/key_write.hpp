@@ -35,15 +35,14 @@ class KeyWrite {
   std::string_view key() const { return slot_.key; }
   // The key must exist. The next change may move it.
   const Entry& entry() const { return *slot_.entry; }
-  std::optional<ValueType> type() const {
-    return *this ? std::optional(entry().type()) : std::nullopt;
-  }
-  void expect(ValueType wanted) const {
-    if (*this && entry().type() != wanted) fail(kErrWrongType);
+  // Null if the key is missing.
+  const ValueType* type() const { return *this ? &entry().type() : nullptr; }
+  void expect(const ValueType& wanted) const {
+    if (*this && !entry().holds(wanted)) fail(kErrWrongType);
   }
 
   std::optional<std::string_view> string() const {
-    expect(ValueType::string);
+    expect(kStringType);
     return *this ? std::optional(entry().string()) : std::nullopt;
   }
   // The string, created or extended with zeros to at least `size` bytes, to change in place.
@@ -60,7 +59,7 @@ class KeyWrite {
   // new, and if there was one before, `notify_overwrite` follows the command's own events.
   void move_from(KeyWrite& source);
   void copy_from(const Entry& source);
-  void notify_overwrite(std::optional<ValueType> previous);
+  void notify_overwrite(const ValueType* previous);
 
   // The end of every ...STORE command: overwrites the key with `event`, or if the result is empty
   // erases it with `del`. Returns the result's size.
@@ -98,7 +97,7 @@ class KeyWrite {
   Heap& heap() const;
 
  private:
-  void installed(std::optional<ValueType> previous, bool overwrite);
+  void installed(const ValueType* previous, bool overwrite);
 
   [[gnu::noinline]] void finish() noexcept;
 
@@ -109,18 +108,6 @@ class KeyWrite {
   bool edited_ = false;   // A collection may have changed.
   bool created_ = false;  // The key is new, and `changed` has not said so yet.
 };
-
-constexpr EventClass event_class_of(ValueType type) {
-  switch (type) {
-    case ValueType::string: return EventClass::string;
-    case ValueType::list: return EventClass::list;
-    case ValueType::set: return EventClass::set;
-    case ValueType::zset: return EventClass::zset;
-    case ValueType::hash: return EventClass::hash;
-    case ValueType::stream: return EventClass::stream;
-  }
-  return EventClass::generic;
-}
 
 // A KeyWrite on a key that holds a T or is missing.
 template <class T>
@@ -145,7 +132,7 @@ class Write : public KeyWrite {
 
   using KeyWrite::changed;
   void changed(std::string_view event, std::size_t count = 1) {
-    changed(event_class_of(T::kType), event, count);
+    changed(T::kType.event_class, event, count);
   }
 };
 

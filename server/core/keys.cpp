@@ -60,14 +60,15 @@ std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t fi
 
   const std::string key(slot.key);
   Database& database = keyspace_[db];
-  Collection& hash = database.edit_collection(slot);
-  const std::vector<std::string> fields = hash.remove_expired(before, field_limit);
+  Collection& value = database.edit_collection(slot);
+  const ValueType& type = value.type();
+  const std::vector<std::string> fields = value.remove_expired(before, field_limit);
   engine_.stats().expired_fields += fields.size();
   for (const std::string& field : fields) {
-    engine_.journals().record(db, std::array<std::string_view, 3>{"HDEL", key, field});
+    engine_.journals().record(db, std::array<std::string_view, 3>{type.expiry_command, key, field});
   }
-  notify(db, EventClass::hash, "hexpired", key);
-  if (hash.size() == 0) {
+  notify(db, type.event_class, type.expiry_event, key);
+  if (value.size() == 0) {
     database.erase(slot);
     notify(db, EventClass::generic, "del", key);
   } else {

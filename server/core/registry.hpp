@@ -9,10 +9,13 @@
 
 namespace inlay::detail {
 
-// What a kind of server is made of: its commands, its directives, its features and its event loop.
+// What a kind of server is made of: its commands, directives, value types, features and event loop.
 // It is filled once and then constant, so any number of servers share it and a start builds no
 // table.
 struct Registry {
+  // Throws std::logic_error if the type could not be told from another, in memory or in a file.
+  void add_type(const ValueType& type, void (*add_commands)(CommandTable&));
+
   // `F` is constructed from the engine and from the features in `Needs`, which were added before.
   template <class F, class... Needs>
   void add_feature() {
@@ -26,6 +29,7 @@ struct Registry {
 
   CommandTable commands;
   DirectiveTable directives;
+  std::vector<const ValueType*> types;
   std::vector<void (*)(Engine&)> features;
   std::unique_ptr<EventLoop> (*make_event_loop)(Engine&) = nullptr;
 };

@@ -11,14 +11,9 @@
 #include <vector>
 
 #include "storage/keyspace/heap.hpp"
-#include "storage/keyspace/time.hpp"
+#include "storage/keyspace/value_type.hpp"
 
 namespace inlay::detail {
-
-enum class ValueType : std::uint8_t { string, list, set, zset, hash, stream };
-
-// As TYPE names it.
-std::string_view type_name(ValueType type);
 
 // The sizes up to which collections stay packed in one buffer: the `*-max-listpack-*` settings.
 struct PackLimits {
@@ -35,8 +30,6 @@ struct PackLimits {
   std::int64_t hll_sparse_bytes = 3000;
 };
 
-class Collection;
-
 struct DestroyCollection {
   void operator()(Collection* collection) const noexcept;
 };
@@ -44,9 +37,9 @@ struct DestroyCollection {
 template <class T = Collection>
 using Owned = std::unique_ptr<T, DestroyCollection>;
 
-// What the keyspace needs from every value that is not a string. A subclass is final, has a
-// `static constexpr ValueType kType` and a constructor from `Heap&`, and keeps all its memory on
-// that heap. An operation that throws std::bad_alloc leaves it valid. Used under the command lock.
+// What the keyspace needs from every value that is not a string. A type derives from CollectionOf,
+// has a constructor from `Heap&`, and keeps all its memory on that heap. An operation that throws
+// std::bad_alloc leaves it valid. Used under the command lock.
 class Collection {
  public:
   explicit Collection(Heap& heap) : heap_(&heap) {}
@@ -55,8 +48,12 @@ class Collection {
   virtual ~Collection() = default;
 
   Heap& heap() const { return *heap_; }
+  template <class T>
+  const T& as() const {
+    return static_cast<const T&>(*this);
+  }
 
-  virtual ValueType type() const = 0;
+  virtual const ValueType& type() const = 0;
   // Elements: items, members, fields or entries.
   virtual std::size_t size() const = 0;
   // As OBJECT ENCODING names the nearest of Redis's layouts.
@@ -86,15 +83,39 @@ class Collection {
   Heap* heap_;
 };
 
-template <class T>
-Owned<T> make_collection(Heap& heap) {
+// The base of the final class `T`, whose row is `Type`.
+template <class T, const ValueType& Type>
+class CollectionOf : public Collection {
+ public:
+  static constexpr const ValueType& kType = Type;
+
+  using Collection::Collection;
+  const ValueType& type() const final { return Type; }
+  std::size_t object_size() const noexcept final { return sizeof(T); }
+};
+
+inline void DestroyCollection::operator()(Collection* collection) const noexcept {
+  Heap& heap = collection->heap();
+  const std::size_t size = collection->object_size();
+  collection->~Collection();
+  heap.free(collection, size);
+}
+
+// Constructs a `T` from the heap that it lies on. `Owner` is the smart pointer that frees it.
+template <class T, class Owner>
+Owner make_on_heap(Heap& heap) {
   void* block = heap.allocate(sizeof(T));
   try {
-    return Owned<T>(new (block) T(heap));
+    return Owner(new (block) T(heap));
   } catch (...) {
     heap.free(block, sizeof(T));
     throw;
   }
+}
+
+template <class T>
+Owned<T> make_collection(Heap& heap) {
+  return make_on_heap<T, Owned<T>>(heap);
 }
 
 }  // namespace inlay::detail

@@ -8,6 +8,8 @@ namespace inlay::detail {
 namespace {
 
 constexpr UnixTime kNeverDue = UnixTime::max();
+constexpr std::array kSavedVersions = {RdbVersion::plain, RdbVersion::with_streams,
+                                       RdbVersion::with_field_deadlines, RdbVersion::newest_redis};
 
 Deadline earlier(Deadline a, Deadline b) { return a && b ? std::min(*a, *b) : a ? a : b; }
 
@@ -63,7 +65,7 @@ void Database::supersede(Slot& slot, Entry* entry, Deadline deadline, Deadline d
   Entry* old = std::exchange(slot.entry, entry);
   if (old != nullptr) save_before_removal(*old);
   retime(old, *entry, deadline, due);
-  count_feature(*entry);
+  count_version(*entry);
   if (old != nullptr) destroy(old);
 }
 
@@ -110,7 +112,7 @@ void Database::put_long_string(Slot& slot, std::size_t size, Deadline deadline) 
 
 void Database::link_long_string(Slot& slot, OwnedBlock text, Deadline deadline) {
   Entry* entry = link_blank(slot, sizeof(void*), deadline, deadline);
-  entry->point_to(text.release(), ValueType::string);
+  entry->point_to(text.release(), TypeCode::string);
   supersede(slot, entry, deadline, deadline);
 }
 
@@ -118,15 +120,15 @@ void Database::unshare_string(Entry& entry) {
   OwnedBlock copy = LongString::make(heap_, entry.string().size());
   std::ranges::copy(entry.string(), copy->data());
   keyspace_.discard(entry.take_long_string(heap_));
-  entry.point_to(copy.release(), ValueType::string);
+  entry.point_to(copy.release(), TypeCode::string);
 }
 
 void Database::put(Slot& slot, Owned<> collection, Deadline deadline) {
   const Deadline due = earlier(deadline, collection->next_deadline());
   Entry* entry = link_blank(slot, sizeof(void*), deadline, due);
   if (collection->next_deadline()) keyspace_.count_deadlines(collection->size());
-  const ValueType type = collection->type();
-  entry->point_to(collection.release(), type);
+  const TypeCode code = collection->type().code;
+  entry->point_to(collection.release(), code);
   supersede(slot, entry, deadline, due);
 }
 
@@ -149,7 +151,7 @@ std::span<char> Database::edit_string(Slot& slot, std::size_t size) {
 
   if (old != nullptr && old->indirect_) {
     if (old->has_shared_string()) unshare_string(*old);
-    old->point_to(LongString::extend(heap_, old->long_string(), size), ValueType::string);
+    old->point_to(LongString::extend(heap_, old->long_string(), size), TypeCode::string);
   } else if (old == nullptr || size > text.size()) {
     const Deadline deadline = old != nullptr ? old->deadline() : Deadline();
     const auto fill = [&](char* out) {
@@ -196,7 +198,7 @@ void Database::set_deadline(Slot& slot, Deadline deadline) {
   Entry& old = *slot.entry;
   save_before_change(old);
   const Deadline due = due_time(old, deadline);
-  count_feature(old);
+  count_version(old);
   if (old.has_timer() == due.has_value()) {
     if (old.deadline().has_value() != deadline.has_value()) timers_for(deadline).reserve_one();
     return retime(&old, old, deadline, due);
@@ -214,22 +216,26 @@ void Database::erase(Slot& slot) noexcept {
   destroy(entry);
 }
 
-void Database::count_feature(Entry& entry) noexcept {
+void Database::count_version(Entry& entry) noexcept {
   if (entry.is_string()) return;
-  uncount_feature(entry);
-  const EntryFlag feature = entry.type() == ValueType::stream    ? EntryFlag::stream
-                            : entry.collection().next_deadline() ? EntryFlag::element_deadlines
-                                                                 : EntryFlag::none;
-  entry.feature_ = static_cast<std::uint8_t>(feature);
-  if (feature != EntryFlag::none) ++feature_counts_[entry.feature_];
+  uncount_version(entry);
+  const RdbVersion version = entry.type().layout(entry.collection()).version;
+  entry.version_ = std::ranges::lower_bound(kSavedVersions, version) - kSavedVersions.begin();
+  if (entry.version_ != 0) ++version_counts_[entry.version_];
 }
 
-void Database::uncount_feature(const Entry& entry) noexcept {
-  if (entry.feature_ != 0) --feature_counts_[entry.feature_];
+void Database::uncount_version(const Entry& entry) noexcept {
+  if (entry.version_ != 0) --version_counts_[entry.version_];
+}
+
+RdbVersion Database::lowest_rdb_version() const {
+  std::size_t index = kSavedVersions.size() - 1;
+  while (index > 0 && version_counts_[index] == 0) --index;
+  return kSavedVersions[index];
 }
 
 void Database::destroy(Entry* entry) noexcept {
-  uncount_feature(*entry);
+  uncount_version(*entry);
   if (!entry->is_string()) {
     keyspace_.discard(entry->take_collection());
   } else if (entry->indirect_) {

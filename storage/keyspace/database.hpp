@@ -36,10 +36,8 @@ class Database {
   std::size_t size() const { return table_.size(); }
   // How many keys have a deadline of their own.
   std::size_t deadline_count() const { return timers_.size(); }
-  // Whether any key has this feature, which is not `none`.
-  bool has(EntryFlag feature) const {
-    return feature_counts_[static_cast<std::size_t>(feature)] > 0;
-  }
+  // The lowest that can hold all its values.
+  RdbVersion lowest_rdb_version() const;
   const HashTable<Entry>& table() const { return table_; }
   // The keys with a deadline of their own, and those in which only elements have one. A key of the
   // first kind is also due when one of its elements is.
@@ -93,8 +91,8 @@ class Database {
   [[gnu::noinline]] void put_long_string(Slot& slot, std::size_t size, Deadline deadline);
   void link_long_string(Slot& slot, OwnedBlock text, Deadline deadline);
   [[gnu::noinline]] void unshare_string(Entry& entry);
-  void count_feature(Entry& entry) noexcept;
-  void uncount_feature(const Entry& entry) noexcept;
+  void count_version(Entry& entry) noexcept;
+  void uncount_version(const Entry& entry) noexcept;
   void destroy(Entry* entry) noexcept;
 
   Keyspace& keyspace_;
@@ -102,7 +100,7 @@ class Database {
   HashTable<Entry> table_;
   ExpiryIndex timers_;
   ExpiryIndex element_timers_;
-  std::array<std::size_t, 3> feature_counts_{};
+  std::array<std::size_t, 4> version_counts_{};  // How many keys need each version above the first.
 };
 
 }  // namespace inlay::detail

@@ -22,7 +22,7 @@ Entry* Entry::make(Heap& heap, std::string_view key, std::size_t value_size, boo
 
 void Entry::adopt_value(Entry& other) {
   std::memcpy(value(), other.value(), value_size_);
-  type_ = other.type_;
+  code_ = other.code_;
   indirect_ = other.indirect_;
   edited_ = other.edited_;
   other.forget_value();

@@ -18,9 +18,6 @@ namespace inlay::detail {
 // Counts snapshots. While one runs, an entry with another epoch than the keyspace's is unsaved.
 enum class Epoch : std::uint8_t {};
 
-// What a value needs from a snapshot's format. A database counts its keys by this.
-enum class EntryFlag : std::uint8_t { none, stream, element_deadlines };
-
 // A key with its value and deadline, in one block:
 //
 //   header | size of a long key | key | short string, or pointer to the value | timer
@@ -39,8 +36,11 @@ class Entry {
     return {body() + sizeof(std::uint32_t), load<std::uint32_t>(body())};
   }
 
-  ValueType type() const { return static_cast<ValueType>(type_); }
-  bool is_string() const { return type() == ValueType::string; }
+  bool is_string() const { return code_ == TypeCode::string; }
+  const ValueType& type() const { return is_string() ? kStringType : collection().type(); }
+  bool holds(const ValueType& wanted) const {
+    return code_ == wanted.code && (wanted.code != TypeCode::other || &type() == &wanted);
+  }
 
   std::string_view string() const {
     if (!indirect_) return {value(), value_size_};
@@ -54,7 +54,7 @@ class Entry {
   const Collection& collection() const { return *load<Collection*>(value()); }
   template <class T>
   const T& as() const {
-    return static_cast<const T&>(collection());
+    return collection().as<T>();
   }
 
   bool has_timer() const { return has_timer_; }
@@ -98,13 +98,13 @@ class Entry {
   }
   std::size_t block_size() const { return block_size(key().size(), value_size_, has_timer_); }
 
-  void point_to(void* target, ValueType type) {
+  void point_to(void* target, TypeCode code) {
     store(value(), target);
-    type_ = static_cast<std::uint8_t>(type);
+    code_ = code;
     indirect_ = true;
   }
   void forget_value() {
-    type_ = static_cast<std::uint8_t>(ValueType::string);
+    code_ = TypeCode::string;
     indirect_ = false;
   }
   // Takes over the value of an entry with the same `value_size_`.
@@ -136,11 +136,11 @@ class Entry {
 
   std::uint8_t key_size_ = 0;
   std::uint8_t value_size_ = 0;
-  std::uint8_t type_ : 3 = 0;
+  TypeCode code_ : 3 = TypeCode::string;
   bool indirect_ : 1 = false;
   bool has_timer_ : 1 = false;
   bool edited_ : 1 = false;
-  std::uint8_t feature_ : 2 = 0;  // As last counted, even if the value has been taken since.
+  std::uint8_t version_ : 2 = 0;  // Its place in the Database's `version_counts_`, as last counted.
   Epoch epoch_{};
   std::uint32_t usage_ = 0;
 };

@@ -5,7 +5,6 @@
 #include "platform/stack.hpp"
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/format.hpp"
-#include "storage/rdb/writer.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -5,12 +5,12 @@
 #include <string>
 #include <string_view>
 
-#include "storage/rdb/chunk.hpp"
+#include "storage/rdb/writer.hpp"
 
 namespace inlay::detail {
 
 // Turns a snapshot's chunks, in their order, into the bytes of an RDB file: it compresses and
-// checksums. It needs no gate. One thread at a time may use it, however small its stack.
+// checksums. It needs no lock. One thread at a time may use it, however small its stack.
 // A result is valid until the next call, and while its chunk lives.
 class SnapshotEncoder {
  public:

@@ -8,21 +8,13 @@
 #include <cstring>
 #include <string_view>
 
+#include "storage/keyspace/value_type.hpp"
+
 namespace inlay::detail {
 
 inline constexpr std::string_view kRedisMagic = "REDIS";
 inline constexpr std::string_view kValkeyMagic = "VALKEY";
 inline constexpr std::size_t kRdbHeaderSize = 9;  // The magic, then the version in decimal.
-
-// A scoped enumeration takes any number, and compares.
-enum class RdbVersion : std::uint16_t {
-  first_with_checksum = 5,
-  plain = 10,
-  with_streams = 11,
-  with_field_deadlines = 12,
-  newest_redis = 14,
-  valkey_9 = 80,
-};
 
 constexpr bool is_readable(RdbVersion version) {
   return version <= RdbVersion::newest_redis || version == RdbVersion::valkey_9;
@@ -84,14 +76,13 @@ enum class RdbPrefix : std::uint8_t {
   compressed = 0xc3,
 };
 
-// The bits of an entry's flags in a stream's listpack.
-inline constexpr std::int64_t kStreamEntryDeleted = 1;
-inline constexpr std::int64_t kStreamEntrySharesFields = 2;
-
-// The number that ends such an entry: how many elements it has before that one.
-constexpr std::int64_t stream_entry_elements(std::int64_t pairs, bool shares_fields) {
-  return 3 + (shares_fields ? pairs : 1 + 2 * pairs);
-}
+// A module type's ID is nine of these letters, in six bits each, then ten bits of version.
+inline constexpr std::string_view kModuleLetters =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+inline constexpr std::size_t kModuleNameSize = 9;
+inline constexpr int kModuleVersionBits = 10;
+// The length that ends a module type's value.
+inline constexpr std::uint64_t kModuleValueEnd = 0;
 
 // In place of the checksum, when `rdbchecksum` is off.
 inline constexpr std::uint64_t kNoChecksum = 0;

@@ -7,8 +7,8 @@
 #include <charconv>
 
 #include "storage/keyspace/keyspace.hpp"
-#include "storage/rdb/collection_reader.hpp"
 #include "storage/rdb/reader.hpp"
+#include "storage/rdb/value_reader.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -90,10 +90,10 @@ RdbVersion read_header(RdbReader& in) {
 class Loader {
  public:
   // With no keyspace it only checks.
-  Loader(const ByteSource& source, Keyspace* keyspace, const LoadOptions& options)
+  Loader(const ByteSource& source, ValueTypes types, Keyspace* keyspace, const LoadOptions& options)
       : in_(source),
         version_(read_header(in_)),
-        collections_(in_, version_, options.limits),
+        values_(in_, version_, types, options.limits),
         keyspace_(keyspace),
         now_(options.drop_expired_at),
         inserts_(options.usage),
@@ -131,7 +131,7 @@ class Loader {
       case RdbTag::slot_sizes:
         for (int i = 0; i < 3; ++i) in_.length();
         return;
-      case RdbTag::module_state: collections_.refuse_module("the state");
+      case RdbTag::module_state: values_.refuse_module("the state");
       case RdbTag::function_prerelease: in_.unsupported("functions of a prerelease of Redis 7.0");
       case RdbTag::key_metadata:
         in_.unsupported(version_ == RdbVersion::valkey_9 ? "a cluster's unfinished slot import"
@@ -173,7 +173,7 @@ class Loader {
     if (layout == RdbTag::string) {
       string = in_.string();
     } else {
-      auto collection = collections_.read(layout, wanted ? &keyspace_->heap() : nullptr);
+      auto collection = values_.read(layout, wanted ? &keyspace_->heap() : nullptr);
       // An empty collection is no key. Redis and Valkey pass over it too.
       if (!collection) return;
       record.collection = std::move(*collection);
@@ -201,7 +201,7 @@ class Loader {
 
   RdbReader in_;
   RdbVersion version_;
-  CollectionReader collections_;
+  ValueReader values_;
   Keyspace* keyspace_;
   Database* database_ = nullptr;
   std::optional<UnixTime> now_;
@@ -226,13 +226,13 @@ bool starts_like_snapshot(std::string_view start) {
   return start.starts_with(kRedisMagic) || start.starts_with(kValkeyMagic);
 }
 
-LoadedSnapshot load_snapshot(const ByteSource& source, Keyspace& keyspace,
+LoadedSnapshot load_snapshot(const ByteSource& source, ValueTypes types, Keyspace& keyspace,
                              const LoadOptions& options) {
-  return Loader(source, &keyspace, options).load();
+  return Loader(source, types, &keyspace, options).load();
 }
 
-LoadedSnapshot verify_snapshot(const ByteSource& source) {
-  return Loader(source, nullptr, {}).load();
+LoadedSnapshot verify_snapshot(const ByteSource& source, ValueTypes types) {
+  return Loader(source, types, nullptr, {}).load();
 }
 
 }  // namespace inlay::detail

@@ -53,11 +53,11 @@ bool starts_like_snapshot(std::string_view start);
 
 // Adds the file's keys to the keyspace, under the command lock and with no snapshot running. Throws
 // RdbError or std::bad_alloc; the keyspace is then valid, and holds a part of the keys.
-LoadedSnapshot load_snapshot(const ByteSource& source, Keyspace& keyspace,
+LoadedSnapshot load_snapshot(const ByteSource& source, ValueTypes types, Keyspace& keyspace,
                              const LoadOptions& options);
 
 // Checks the structure of every value and the checksum, on any thread. It keeps no key or element,
 // and so does not look for duplicates. Throws RdbError.
-LoadedSnapshot verify_snapshot(const ByteSource& source);
+LoadedSnapshot verify_snapshot(const ByteSource& source, ValueTypes types);
 
 }  // namespace inlay::detail

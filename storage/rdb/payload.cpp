@@ -1,8 +1,8 @@
 #include "storage/rdb/payload.hpp"
 
-#include "storage/rdb/collection_reader.hpp"
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/encoder.hpp"
+#include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
 
 namespace inlay::detail {
@@ -38,17 +38,18 @@ std::string dump_value(const Entry& entry) {
   RdbWriter out;
   ValueWriter value(entry);
   Allowance unlimited;
-  out.tag(value.layout());
+  out.tag(value.layout().tag);
   value.write(out, unlimited);
-  return seal(out, version_for(value.layout()));
+  return seal(out, value.layout().version);
 }
 
-RestoredValue restore_value(PayloadBody body, Heap& heap, const PackLimits& limits) {
+RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
+                            const PackLimits& limits) {
   RdbReader in(body.bytes);
   RestoredValue value;
   if (const RdbTag layout = in.tag(); layout == RdbTag::string) {
     value = std::string(in.string());
-  } else if (auto collection = CollectionReader(in, body.version, limits).read(layout, &heap)) {
+  } else if (auto collection = ValueReader(in, body.version, types, limits).read(layout, &heap)) {
     value = std::move(*collection);
   } else {
     in.damaged("an empty collection");

@@ -27,7 +27,8 @@ std::optional<PayloadBody> open_payload(std::string_view payload);
 // These two are used under the command lock. The payload is not trusted; a bad one throws RdbError.
 using RestoredValue = std::variant<std::string, Owned<>>;
 std::string dump_value(const Entry& entry);
-RestoredValue restore_value(PayloadBody body, Heap& heap, const PackLimits& limits);
+RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
+                            const PackLimits& limits);
 
 std::string dump_functions(std::span<const std::string> sources);
 // The sources of the libraries. Throws RdbError.

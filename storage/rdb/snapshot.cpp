@@ -25,16 +25,15 @@ constexpr std::size_t kMostCopiedBytes = 64 * 1024;
 
 bool is_large(const Entry& entry) {
   if (entry.is_string()) return entry.string().size() > kMostCopiedBytes;
-  // A stream's size leaves out its pending entries.
-  return entry.type() == ValueType::stream || entry.collection().size() > kMostCopiedElements ||
+  // The size of a value that may be empty does not count all that it holds.
+  return entry.type().may_be_empty || entry.collection().size() > kMostCopiedElements ||
          entry.collection().memory_usage() > kMostCopiedBytes;
 }
 
 RdbVersion lowest_version(const Keyspace& keyspace) {
   RdbVersion version = RdbVersion::plain;
   keyspace.for_each([&](DbIndex, const Database& database) {
-    if (database.has(EntryFlag::stream)) version = std::max(version, RdbVersion::with_streams);
-    if (database.has(EntryFlag::element_deadlines)) version = RdbVersion::with_field_deadlines;
+    version = std::max(version, database.lowest_rdb_version());
   });
   return version;
 }
@@ -56,13 +55,13 @@ class Output {
   bool empty() const { return full_.empty() && writer_.size() == 0; }
   bool has_full_chunk() const { return !full_.empty(); }
 
-  void begin_record(Source& source, std::string_view key, Deadline deadline, RdbTag layout) {
+  void begin_record(Source& source, std::string_view key, Deadline deadline, RdbLayout layout) {
     if (selected_ != &source) select(source);
     if (deadline) {
       writer_.tag(RdbTag::deadline_ms);
       writer_.time(*deadline);
     }
-    writer_.tag(layout);
+    writer_.tag(layout.tag);
     writer_.string(key);
   }
 
@@ -178,7 +177,7 @@ class Snapshot::Walk final : public SnapshotHook {
 
   [[gnu::noinline]] void before_removal(const Database& database, Entry& entry) noexcept override {
     if (!is_large(entry)) return before_change(database, entry);
-    guarded([&] { inherit(*source_of_.at(&database), entry); });
+    guarded([&] { take_over(*source_of_.at(&database), entry); });
   }
 
  private:
@@ -249,7 +248,7 @@ class Snapshot::Walk final : public SnapshotHook {
       if (value.write(output_.writer(), allowance)) {
         mark_saved(source, *entry);
       } else {
-        open_ = OpenValue{.value = value, .source = &source, .entry = entry};
+        open_ = OpenValue{.value = std::move(value), .source = &source, .entry = entry};
       }
       if (open_ || allowance.is_spent(output_.writer())) {
         bucket_ = first_bucket;
@@ -278,7 +277,7 @@ class Snapshot::Walk final : public SnapshotHook {
     mark_saved(source, entry);
   }
 
-  void inherit(Source& source, Entry& entry) {
+  void take_over(Source& source, Entry& entry) {
     if (is_open(entry)) {
       open_->entry = nullptr;
       open_->kept = keep(entry);
@@ -295,7 +294,7 @@ class Snapshot::Walk final : public SnapshotHook {
   void start_removed_value() {
     RemovedValue& next = removed_values_.front();
     output_.begin_record(*next.source, next.key, next.deadline, next.value.layout());
-    open_ = OpenValue{.value = next.value, .kept = std::move(next.kept)};
+    open_ = OpenValue{.value = std::move(next.value), .kept = std::move(next.kept)};
     removed_values_.pop_front();
   }
 

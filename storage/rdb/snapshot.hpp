@@ -6,7 +6,6 @@
 #include <utility>
 #include <vector>
 
-#include "storage/rdb/chunk.hpp"
 #include "storage/rdb/encoder.hpp"
 
 namespace inlay::detail {

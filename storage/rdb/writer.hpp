@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/keyspace/time.hpp"
-#include "storage/rdb/chunk.hpp"
 #include "storage/rdb/format.hpp"
 
 namespace inlay::detail {
@@ -15,6 +15,21 @@ void append_rdb_length(std::string& out, std::uint64_t length);
 // The low `size` bytes of `value`.
 void append_little_endian(std::string& out, std::uint64_t value, std::size_t size);
 void append_big_endian(std::string& out, std::uint64_t value, std::size_t size);
+
+// A stretch of an RDB file with the costly work left undone. It points into nothing, so it may go
+// to any thread.
+struct SnapshotChunk {
+  // A string in `bytes` that may be worth compressing, and so has no length in front of it yet. One
+  // that is longer than `size` goes on in the texts that follow.
+  struct Text {
+    std::size_t offset;
+    std::size_t size;
+    std::size_t whole_size;
+  };
+
+  std::string bytes;
+  std::vector<Text> texts;
+};
 
 // Gathers the RDB format's primitives in a chunk. One thread at a time may use it.
 class RdbWriter {

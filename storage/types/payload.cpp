@@ -1,6 +1,7 @@
 #include "storage/types/payload.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace inlay::detail {
 

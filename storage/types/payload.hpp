@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <new>
 #include <string_view>
 #include <utility>
 
-#include "storage/keyspace/heap.hpp"
+#include "storage/keyspace/collection.hpp"
+#include "storage/types/varint.hpp"
 
 namespace inlay::detail {
 
@@ -73,34 +73,54 @@ class Payload {
   Header* header_ = nullptr;
 };
 
-// A packed string is its length, seven bits to a byte, and then its bytes.
-
-constexpr std::size_t packed_size(std::string_view text) {
-  std::size_t size = text.size() + 1;
-  for (std::size_t rest = text.size() >> 7; rest != 0; rest >>= 7) ++size;
-  return size;
-}
-
-// Returns the end of what it wrote.
-inline char* write_packed(char* out, std::string_view text) {
-  std::size_t rest = text.size();
-  for (; rest >= 0x80; rest >>= 7) *out++ = static_cast<char>(rest | 0x80);
-  *out++ = static_cast<char>(rest);
-  if (!text.empty()) std::memcpy(out, text.data(), text.size());
-  return out + text.size();
-}
-
-// The next record starts where the result ends.
-inline std::string_view read_packed(const char* in) {
-  std::size_t size = 0;
-  for (unsigned shift = 0;; shift += 7) {
-    const auto byte = static_cast<unsigned char>(*in++);
-    size |= std::size_t{byte & 0x7fU} << shift;
-    if (byte < 0x80) return {in, size};
+// What a set and a hash share: the elements are packed until `T` converts them, for good, to a
+// `Table`, which must `put` whatever `T::for_each` visits.
+template <class T, class Table, const ValueType& Type>
+class PackedOrTable : public CollectionOf<T, Type> {
+ public:
+  using CollectionOf<T, Type>::CollectionOf;
+  ~PackedOrTable() override {
+    if (payload_.is_table()) table().~Table();
+    payload_.release(this->heap());
   }
-}
 
-inline const char* end_of(std::string_view text) { return text.data() + text.size(); }
+  std::size_t size() const final { return payload_.is_table() ? table().size() : payload_.count(); }
+  std::size_t memory_usage() const final {
+    return sizeof(T) + payload_.memory_usage() + (payload_.is_table() ? table().memory_usage() : 0);
+  }
+  Owned<> clone() const final {
+    Owned<T> copy = make_collection<T>(this->heap());
+    payload_.is_table() ? copy_into_table(*copy)
+                        : copy->payload_.start_copy(this->heap(), payload_);
+    return copy;
+  }
+  bool free_incrementally(std::size_t elements) noexcept final {
+    return !payload_.is_table() || table().drain(elements);
+  }
+  void reseed() final {
+    if (payload_.is_table()) table().reseed();
+  }
+
+ protected:
+  using Layout = Payload::Layout;
+
+  Table& table() const { return payload_.table<Table>(); }
+  void convert_to_table() {
+    T large(this->heap());
+    copy_into_table(large);
+    payload_.swap(large.payload_);
+  }
+
+  Payload payload_;
+
+ private:
+  void copy_into_table(PackedOrTable& empty) const {
+    empty.payload_.template start_table<Table>(this->heap());
+    Table& target = empty.table();
+    target.reserve(size());
+    this->template as<T>().for_each([&](const auto& element) { target.put(element); });
+  }
+};
 
 // Names in one collection tend to share a prefix, so the last byte rejects most without a call.
 inline bool same_name(std::string_view a, std::string_view b) {

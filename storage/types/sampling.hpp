@@ -8,9 +8,11 @@
 
 #include "storage/keyspace/hash_table.hpp"
 #include "storage/keyspace/random.hpp"
-#include "storage/types/repeats.hpp"
 
 namespace inlay::detail {
+
+// Whether a random sample may hold an element twice. If not, it is no larger than its collection.
+enum class Repeats : bool { forbidden, allowed };
 
 // Decides, element by element in one pass, on `wanted` out of `size`; every subset is as likely.
 class Selection {

@@ -128,13 +128,13 @@ void run_rdb(std::string_view input) {
     data.load(file);
   } catch (const RdbError&) {
     try {
-      verify_snapshot(bytes_source(file));
+      verify_snapshot(bytes_source(file), kSampleTypes);
     } catch (const RdbError&) {
       // It checks less, so either answer is right.
     }
     return;
   }
-  verify_snapshot(bytes_source(file));
+  verify_snapshot(bytes_source(file), kSampleTypes);
   require_round_trip(data);
 }
 
@@ -177,7 +177,7 @@ void run_restore(std::string_view input) {
   SampleKeyspace data;
   try {
     std::visit([&](auto&& value) { data.put("key", std::forward<decltype(value)>(value)); },
-               restore_value(*body, data.heap, PackLimits()));
+               restore_value(*body, kSampleTypes, data.heap, PackLimits()));
   } catch (const RdbError&) {
     try {
       restore_functions(*body);

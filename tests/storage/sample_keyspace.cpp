@@ -5,16 +5,11 @@
 #include <vector>
 
 #include "protocol/number.hpp"
-#include "storage/types/hash.hpp"
-#include "storage/types/list.hpp"
-#include "storage/types/set.hpp"
-#include "storage/types/sorted_set.hpp"
-#include "storage/types/stream.hpp"
 
 namespace inlay::detail {
 namespace {
 
-using Words = std::vector<std::string>;
+using Texts = std::vector<std::string>;
 
 std::string at(Deadline time) { return time ? "@" + std::to_string(to_unix_ms(*time)) : ""; }
 std::string text(StreamId id) { return std::string(StreamIdText(id).view()); }
@@ -25,54 +20,49 @@ std::string element(std::size_t i) {
   return std::string(i % 3 == 1 ? 1 : 30, 'e') + std::to_string(i);
 }
 
-Words args_of(const Stream& stream) {
-  Words words;
+Texts texts_of(const Stream& stream) {
+  Texts texts;
   for (auto entry = stream.read(); entry.next();) {
-    words.push_back(text(entry.id()));
-    for (const std::string_view field : entry.fields()) words.emplace_back(field);
+    texts.push_back(text(entry.id()));
+    for (const std::string_view field : entry.fields()) texts.emplace_back(field);
   }
-  words.push_back("last=" + text(stream.last_id()) + " deleted=" + text(stream.max_deleted_id()) +
+  texts.push_back("last=" + text(stream.last_id()) + " deleted=" + text(stream.max_deleted_id()) +
                   " added=" + std::to_string(stream.entries_added()));
   for (const auto& [name, group] : stream.groups()) {
-    words.push_back("group=" + std::string(name) + " at=" + text(group.last_id) +
+    texts.push_back("group=" + std::string(name) + " at=" + text(group.last_id) +
                     " read=" + std::to_string(group.entries_read.value_or(-1)));
     for (const auto& [consumer_name, consumer] : group.consumers()) {
-      words.push_back(std::string(consumer_name) + at(consumer.seen_time) +
+      texts.push_back(std::string(consumer_name) + at(consumer.seen_time) +
                       at(consumer.active_time));
     }
     for (const auto& [id, delivery] : group.pending()) {
-      words.push_back(text(id) + ">" + std::string(delivery.consumer->name()) + at(delivery.time) +
+      texts.push_back(text(id) + ">" + std::string(delivery.consumer->name()) + at(delivery.time) +
                       "x" + std::to_string(delivery.count));
     }
   }
-  return words;
+  return texts;
 }
 
-Words args_of(const Collection& collection) {
-  Words words;
-  switch (collection.type()) {
-    case ValueType::stream: return args_of(static_cast<const Stream&>(collection));
-    case ValueType::list:
-      for (const auto item : static_cast<const List&>(collection)) words.emplace_back(item);
-      return words;
-    case ValueType::zset:
-      static_cast<const SortedSet&>(collection).for_each([&](const ScoredMember& scored) {
-        words.push_back(std::string(scored.member).append("=").append(NumberText(scored.score)));
-      });
-      return words;
-    case ValueType::set:
-      static_cast<const Set&>(collection).for_each([&](auto member) {
-        words.emplace_back(member);
-      });
-      break;
-    default:
-      static_cast<const Hash&>(collection).for_each([&](const HashField& field) {
-        words.push_back(std::string(field.name).append("=").append(field.value) +
-                        at(field.deadline));
-      });
+Texts texts_of(const Collection& collection) {
+  Texts texts;
+  const ValueType* type = &collection.type();
+  if (type == &kStreamType) return texts_of(collection.as<Stream>());
+  if (type == &kListType) return {collection.as<List>().begin(), collection.as<List>().end()};
+  if (type == &kSortedSetType) {
+    collection.as<SortedSet>().for_each([&](const ScoredMember& scored) {
+      texts.push_back(std::string(scored.member).append("=").append(NumberText(scored.score)));
+    });
+    return texts;
   }
-  std::ranges::sort(words);
-  return words;
+  if (type == &kSetType) {
+    collection.as<Set>().for_each([&](auto member) { texts.emplace_back(member); });
+  } else {
+    collection.as<Hash>().for_each([&](const HashField& field) {
+      texts.push_back(std::string(field.name).append("=").append(field.value) + at(field.deadline));
+    });
+  }
+  std::ranges::sort(texts);
+  return texts;
 }
 
 void fill(Stream& stream, std::size_t size) {
@@ -96,8 +86,8 @@ void fill(Stream& stream, std::size_t size) {
 }  // namespace
 
 std::string describe(const Collection& collection) {
-  std::string result(type_name(collection.type()));
-  for (const std::string& word : args_of(collection)) result.append(" ").append(word);
+  std::string result(collection.type().name);
+  for (const std::string& word : texts_of(collection)) result.append(" ").append(word);
   return result;
 }
 
@@ -116,35 +106,35 @@ void SampleKeyspace::erase(std::string_view key, unsigned index) {
   if (Slot slot = db(index).find(key); slot.entry != nullptr) db(index).erase(slot);
 }
 
-Owned<> SampleKeyspace::make(ValueType type, std::size_t size) {
+Owned<> SampleKeyspace::make(const ValueType& type, std::size_t size) {
   const PackLimits limits;
   const auto filled = [&](auto collection, auto add) -> Owned<> {
     for (std::size_t i = 0; i < size; ++i) add(*collection, element(i), i);
     return collection;
   };
-  switch (type) {
-    case ValueType::list:
-      return filled(make_collection<List>(heap), [&](List& list, const auto& item, std::size_t) {
-        list.push(ListEnd::back, item, limits);
-      });
-    case ValueType::set:
-      return filled(make_collection<Set>(heap),
-                    [&](Set& set, const auto& member, std::size_t) { set.insert(member, limits); });
-    case ValueType::zset:
-      return filled(make_collection<SortedSet>(heap),
-                    [&](SortedSet& zset, const auto& member, std::size_t i) {
-                      zset.put(member, static_cast<double>(i % 100) / 3 - 5, limits);
-                    });
-    case ValueType::hash:
-      return filled(make_collection<Hash>(heap), [&](Hash& hash, const auto& name, std::size_t i) {
-        hash.put({.name = name, .value = element(i + 1)}, limits);
-      });
-    default: {
-      auto stream = make_collection<Stream>(heap);
-      fill(*stream, size);
-      return stream;
-    }
+  if (&type == &kListType) {
+    return filled(make_collection<List>(heap), [&](List& list, const auto& item, std::size_t) {
+      list.push(ListEnd::back, item, limits);
+    });
   }
+  if (&type == &kSetType) {
+    return filled(make_collection<Set>(heap),
+                  [&](Set& set, const auto& member, std::size_t) { set.insert(member, limits); });
+  }
+  if (&type == &kSortedSetType) {
+    return filled(make_collection<SortedSet>(heap),
+                  [&](SortedSet& zset, const auto& member, std::size_t i) {
+                    zset.put(member, static_cast<double>(i % 100) / 3 - 5, limits);
+                  });
+  }
+  if (&type == &kHashType) {
+    return filled(make_collection<Hash>(heap), [&](Hash& hash, const auto& name, std::size_t i) {
+      hash.put({.name = name, .value = element(i + 1)}, limits);
+    });
+  }
+  auto stream = make_collection<Stream>(heap);
+  fill(*stream, size);
+  return stream;
 }
 
 Owned<> SampleKeyspace::make_expiring_hash(std::size_t size, UnixTime first_deadline) {
@@ -161,10 +151,8 @@ void SampleKeyspace::put_every_type(std::size_t size) {
   std::string bytes;
   for (std::size_t i = 0; i < size; ++i) bytes += element(i);
   put("string" + suffix, bytes, from_unix_ms(9000));
-  for (const ValueType type :
-       {ValueType::list, ValueType::set, ValueType::zset, ValueType::hash, ValueType::stream}) {
-    put(std::string(type_name(type)) + suffix, make(type, size));
-  }
+  for (const ValueType* type : kSampleTypes)
+    put(std::string(type->name) + suffix, make(*type, size));
   put("expiring" + suffix, make_expiring_hash(size, from_unix_ms(8000)), from_unix_ms(99000));
 }
 
@@ -189,7 +177,7 @@ std::string SampleKeyspace::save(const SnapshotExtras& extras, SnapshotEncoder::
 }
 
 LoadedSnapshot SampleKeyspace::load(std::string_view file, const LoadOptions& options) {
-  return load_snapshot(bytes_source(file), keyspace, options);
+  return load_snapshot(bytes_source(file), kSampleTypes, keyspace, options);
 }
 
 }  // namespace inlay::detail

@@ -10,8 +10,16 @@
 #include "storage/keyspace/keyspace.hpp"
 #include "storage/rdb/loader.hpp"
 #include "storage/rdb/snapshot.hpp"
+#include "storage/types/hash/hash.hpp"
+#include "storage/types/list/list.hpp"
+#include "storage/types/set/set.hpp"
+#include "storage/types/sorted_set/sorted_set.hpp"
+#include "storage/types/stream/stream.hpp"
 
 namespace inlay::detail {
+
+inline constexpr const ValueType* kSampleTypes[] = {&kListType, &kSetType, &kSortedSetType,
+                                                    &kHashType, &kStreamType};
 
 // All that a value holds, as text that does not depend on its layout in memory.
 std::string describe(const Collection& collection);
@@ -27,7 +35,7 @@ class SampleKeyspace {
   void put(std::string_view key, Owned<> value, Deadline deadline = {}, unsigned index = 0);
   void erase(std::string_view key, unsigned index = 0);
   // With `size` elements. A stream also gets gaps, groups, consumers and pending entries.
-  Owned<> make(ValueType type, std::size_t size);
+  Owned<> make(const ValueType& type, std::size_t size);
   Owned<> make_expiring_hash(std::size_t size, UnixTime first_deadline);
   // A key of each type, named after it and the size.
   void put_every_type(std::size_t size);

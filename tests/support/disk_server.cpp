@@ -38,7 +38,8 @@ std::string text_of(const Reply& reply) {
 
 DiskServer::DiskServer(Disk disk, std::string_view directives, Setup setup)
     : engine_(std::make_shared<Engine>(
-          detail::standard_registry(), config_of(directives, setup.persists_by_default),
+          setup.registry != nullptr ? *setup.registry : detail::standard_registry(),
+          config_of(directives, setup.persists_by_default),
           detail::Services{.log =
                                [this](detail::Verbosity, std::string_view line) {
                                  const std::lock_guard lock(log_mutex_);

@@ -17,7 +17,8 @@
 
 namespace inlay::detail {
 class Engine;
-}
+struct Registry;
+}  // namespace inlay::detail
 
 namespace inlay::test {
 
@@ -37,6 +38,7 @@ class DiskServer {
     std::function<void(const std::string&)> on_daily_backup{};
     // Off: there is no AOF and no `save` rule unless the directives ask for one.
     bool persists_by_default = false;
+    const detail::Registry* registry = nullptr;  // Or else the standard one.
   };
 
   // `directives` are lines of redis.conf. Throws if the server does not start.

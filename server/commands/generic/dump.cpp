@@ -70,7 +70,7 @@ RestoredValue parse_payload(const Call& call) {
   const std::optional<PayloadBody> body = open_payload(call.arg(3));
   if (!body) fail("ERR DUMP payload version or checksum are wrong");
   try {
-    return restore_value(*body, call.heap(), call.limits());
+    return restore_value(*body, call.engine().types(), call.heap(), call.limits());
   } catch (const RdbError& error) {
     // Redis would take such a payload, so its text is not bound to Redis's.
     if (error.kind() == RdbError::Kind::unsupported) {

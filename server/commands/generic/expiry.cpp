@@ -4,6 +4,7 @@
 #include <string>
 
 #include "protocol/up_to_nul.hpp"
+#include "server/commands/collections.hpp"
 #include "server/commands/deadline_option.hpp"
 #include "server/commands/generic/commands.hpp"
 
@@ -23,17 +24,9 @@ struct ExpireCondition {
 ExpireCondition parse_condition(Args args) {
   ExpireCondition condition;
   for (ArgReader options(args); options;) {
-    if (options.accept("NX")) {
-      condition.nx = true;
-    } else if (options.accept("XX")) {
-      condition.xx = true;
-    } else if (options.accept("GT")) {
-      condition.gt = true;
-    } else if (options.accept("LT")) {
-      condition.lt = true;
-    } else {
-      const std::string_view arg = options.next();
-      fail("ERR Unsupported option " + std::string(up_to_nul(arg)));
+    if (!accept_flag(options, "NX", condition.nx) && !accept_flag(options, "XX", condition.xx) &&
+        !accept_flag(options, "GT", condition.gt) && !accept_flag(options, "LT", condition.lt)) {
+      fail("ERR Unsupported option " + std::string(up_to_nul(options.next())));
     }
   }
   if (condition.nx && (condition.xx || condition.gt || condition.lt)) {

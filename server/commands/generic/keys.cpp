@@ -44,7 +44,7 @@ void count_existing(Call& call) {
 
 void type(Call& call) {
   const Entry* entry = call.inspect(call.key());
-  call.reply().status(entry != nullptr ? type_name(entry->type()) : "none");
+  call.reply().status(entry != nullptr ? entry->type().name : "none");
 }
 
 void keys(Call& call) {
@@ -61,21 +61,15 @@ void keys(Call& call) {
 
 void scan(Call& call) {
   const std::uint64_t start = to_cursor(call.arg(1));
-  const ScanOptions options = parse_scan_options(call.args_from(2), std::nullopt);
+  const ScanOptions options = parse_scan_options(call.args_from(2), Scanned::keys);
   std::vector<std::string> found;
-  std::size_t seen = 0;
-  const auto collect = [&](const Entry* entry) {
-    ++seen;
-    if (options.matches(entry->key())) found.emplace_back(entry->key());
-  };
-  const std::uint64_t next = scan_some(
-      start, options,
-      [&](std::uint64_t cursor) { return database_of(call).table().scan(cursor, collect); },
-      [&] { return seen; });
+  const std::uint64_t next =
+      scan_some(database_of(call).table(), start, options, [&](const Entry* entry) {
+        if (options.matches(entry->key())) found.emplace_back(entry->key());
+      });
   std::erase_if(found, [&](const std::string& key) {
     const Entry* entry = call.peek(key);
-    return entry == nullptr ||
-           (options.type && !is_keyword(*options.type, type_name(entry->type())));
+    return entry == nullptr || (options.type && !is_keyword(*options.type, entry->type().name));
   });
   begin_scan_reply(call.reply(), next, found.size());
   for (const std::string& key : found) call.reply().bulk(key);
@@ -100,7 +94,7 @@ bool rename_key(Call& call, bool replace) {
   if (call.arg(1) == call.arg(2)) return false;
   KeyWrite target = call.write_any(call.arg(2));
   if (target && !replace) return false;
-  const auto previous = target.type();
+  const ValueType* previous = target.type();
   target.move_from(source);
   source.changed(EventClass::generic, "rename_from", 0);
   target.changed(EventClass::generic, "rename_to");
@@ -145,7 +139,7 @@ void copy_key(Call& call) {
   if (source == nullptr) return call.reply().integer(0);
   KeyWrite target(call.engine(), db, call.arg(2));
   if (target && !replace) return call.reply().integer(0);
-  const auto previous = target.type();
+  const ValueType* previous = target.type();
   target.copy_from(*source);
   target.changed(EventClass::generic, "copy_to");
   target.notify_overwrite(previous);

@@ -12,10 +12,10 @@
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/session.hpp"
-#include "storage/types/hash.hpp"
-#include "storage/types/list.hpp"
-#include "storage/types/set.hpp"
-#include "storage/types/sorted_set.hpp"
+#include "storage/types/hash/hash.hpp"
+#include "storage/types/list/list.hpp"
+#include "storage/types/set/set.hpp"
+#include "storage/types/sorted_set/sorted_set.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -46,7 +46,7 @@ class Pattern {
     const Entry* entry = call.read_any(std::string(*prefix_).append(element).append(suffix_));
     if (entry == nullptr) return std::nullopt;
     if (!field_) return entry->is_string() ? Value(entry->string()) : std::nullopt;
-    if (entry->type() != ValueType::hash) return std::nullopt;
+    if (!entry->holds(kHashType)) return std::nullopt;
     const auto found = entry->as<Hash>().find(*field_);
     return found ? Value(found->value) : std::nullopt;
   }
@@ -121,7 +121,7 @@ Elements read_elements(const Entry& source, IndexRange range) {
   Elements elements;
   if (range.count == 0) return elements;
   elements.reserve(range.count);
-  if (source.type() == ValueType::list) {
+  if (source.holds(kListType)) {
     std::copy_n(source.as<List>().at(range.first), range.count, std::back_inserter(elements));
   } else {
     source.as<SortedSet>().for_each({range.first, range.first + range.count}, SortOrder::ascending,
@@ -204,9 +204,9 @@ void sort(Call& call) {
   std::deque<std::string> copies;
   Elements elements;
   if (const Entry* source = call.read_any(call.key())) {
-    if (source->type() == ValueType::set) {
+    if (source->holds(kSetType)) {
       elements = select_from_set(call, source->as<Set>(), options, copies);
-    } else if (source->type() == ValueType::list || source->type() == ValueType::zset) {
+    } else if (source->holds(kListType) || source->holds(kSortedSetType)) {
       elements = select_from_sequence(call, *source, options);
     } else {
       fail(kErrWrongType);

@@ -59,7 +59,7 @@ std::optional<Value> accept_one_of(ArgReader& reader,
 }
 
 constexpr std::pair<std::string_view, TimeForm> kTimeOptions[] = {
-    {"EX", kInSeconds}, {"PX", kInMilliseconds}, {"EXAT", kAtSecond}, {"PXAT", kAtMillisecond}};
+    {"EX", kEx}, {"PX", kPx}, {"EXAT", kExAt}, {"PXAT", kPxAt}};
 
 FieldAccess parse_field_access(const Call& call, std::string_view ttl_flag, bool sets) {
   using enum FieldAccess::Condition;

@@ -7,21 +7,10 @@
 #include <optional>
 #include <string_view>
 
+#include "server/commands/deadline_option.hpp"
 #include "server/core/call.hpp"
 
 namespace inlay::detail {
-
-// What a time argument counts in, and from when.
-struct TimeForm {
-  TimeUnit unit;
-  bool absolute;
-
-  constexpr std::int64_t unit_ms() const { return unit == TimeUnit::seconds ? 1000 : 1; }
-};
-constexpr TimeForm kInSeconds{TimeUnit::seconds, false};
-constexpr TimeForm kInMilliseconds{TimeUnit::milliseconds, false};
-constexpr TimeForm kAtSecond{TimeUnit::seconds, true};
-constexpr TimeForm kAtMillisecond{TimeUnit::milliseconds, true};
 
 // "key FIELDS numfields field [field ...]" and nothing more.
 Args parse_field_list(const Call& call);

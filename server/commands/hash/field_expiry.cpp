@@ -1,5 +1,3 @@
-#include "server/commands/hash/field_expiry.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <initializer_list>
@@ -7,10 +5,10 @@
 #include <unordered_set>
 #include <vector>
 
+#include "server/commands/hash/commands.hpp"
 #include "server/commands/hash/field_args.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/core/call.hpp"
-#include "storage/types/hash.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -30,8 +28,8 @@ std::optional<HashField> find_field(const Write<Hash>& hash, std::string_view na
 // its memory is taken before the first change, so that no change can go unlogged.
 class ChangedFields {
  public:
-  explicit ChangedFields(std::size_t most_words) {
-    args_.reserve(kHeadRoom + most_words);
+  explicit ChangedFields(std::size_t most_args) {
+    args_.reserve(kHeadRoom + most_args);
     args_.resize(kHeadRoom);
   }
 
@@ -273,32 +271,32 @@ constexpr std::string_view kFieldsSyntax = "key FIELDS numfields field [field ..
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "hexpire", .run = hexpire<kInSeconds>, .arity = -6, .flags = kWrite | kFast, .keys = kUpdatedKey,
+    {.name = "hexpire", .run = hexpire<kEx>, .arity = -6, .flags = kWrite | kFast, .keys = kUpdatedKey,
      .since = "7.4.0", .syntax = "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire after so many seconds."},
-    {.name = "hpexpire", .run = hexpire<kInMilliseconds>, .arity = -6, .flags = kWrite | kFast,
+    {.name = "hpexpire", .run = hexpire<kPx>, .arity = -6, .flags = kWrite | kFast,
      .keys = kUpdatedKey, .since = "7.4.0",
      .syntax = "key milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire after so many milliseconds."},
-    {.name = "hexpireat", .run = hexpire<kAtSecond>, .arity = -6, .flags = kWrite | kFast,
+    {.name = "hexpireat", .run = hexpire<kExAt>, .arity = -6, .flags = kWrite | kFast,
      .keys = kUpdatedKey, .since = "7.4.0",
      .syntax = "key unix-time-seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire at a Unix time in seconds."},
-    {.name = "hpexpireat", .run = hexpire<kAtMillisecond>, .arity = -6, .flags = kWrite | kFast,
+    {.name = "hpexpireat", .run = hexpire<kPxAt>, .arity = -6, .flags = kWrite | kFast,
      .keys = kUpdatedKey, .since = "7.4.0",
      .syntax = "key unix-time-milliseconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire at a Unix time in milliseconds."},
     {.name = "hpersist", .run = hpersist, .arity = -5, .flags = kWrite | kFast, .keys = kUpdatedKey,
      .since = "7.4.0", .syntax = kFieldsSyntax, .summary = "Takes away the deadlines of fields."},
-    {.name = "httl", .run = httl<kInSeconds>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+    {.name = "httl", .run = httl<kEx>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
      .tips = "nondeterministic_output", .since = "7.4.0", .syntax = kFieldsSyntax,
      .summary = "Tells how many seconds fields have left."},
-    {.name = "hpttl", .run = httl<kInMilliseconds>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+    {.name = "hpttl", .run = httl<kPx>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
      .tips = "nondeterministic_output", .since = "7.4.0", .syntax = kFieldsSyntax,
      .summary = "Tells how many milliseconds fields have left."},
-    {.name = "hexpiretime", .run = httl<kAtSecond>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+    {.name = "hexpiretime", .run = httl<kExAt>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
      .since = "7.4.0", .syntax = kFieldsSyntax, .summary = "Tells when fields expire, in Unix seconds."},
-    {.name = "hpexpiretime", .run = httl<kAtMillisecond>, .arity = -5, .flags = kReadOnly | kFast,
+    {.name = "hpexpiretime", .run = httl<kPxAt>, .arity = -5, .flags = kReadOnly | kFast,
      .keys = kReadKey, .since = "7.4.0", .syntax = kFieldsSyntax,
      .summary = "Tells when fields expire, in Unix milliseconds."},
     {.name = "hgetdel", .run = hgetdel, .arity = -5, .flags = kWrite | kFast,

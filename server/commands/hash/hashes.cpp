@@ -4,13 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "server/commands/collection_args.hpp"
+#include "server/commands/collections.hpp"
 #include "server/commands/hash/commands.hpp"
-#include "server/commands/hash/field_expiry.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
 #include "server/core/call.hpp"
-#include "storage/types/hash.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -44,16 +42,6 @@ void hsetnx(Call& call) {
   hash.ensure().put({call.arg(2), call.arg(3), std::nullopt}, call.limits());
   hash.changed("hset");
   call.reply().integer(1);
-}
-
-void hdel(Call& call) {
-  auto hash = call.write<Hash>(call.key());
-  if (!hash) return call.reply().integer(0);
-
-  std::size_t removed = 0;
-  for (const std::string_view name : call.args_from(2)) removed += hash->erase(name) ? 1 : 0;
-  if (removed > 0) hash.changed("hdel", removed);
-  call.reply().count(removed);
 }
 
 // The field that an increment starts from, and whose deadline it keeps.
@@ -109,11 +97,6 @@ void hstrlen(Call& call) { call.reply().count(read_value(call).value_or("").size
 
 void hmget(Call& call) { reply_values(call, call.read<Hash>(call.key()), call.args_from(2)); }
 
-void hlen(Call& call) {
-  const Hash* hash = call.read<Hash>(call.key());
-  call.reply().count(hash != nullptr ? hash->size() : 0);
-}
-
 template <std::string_view HashField::* Part>
 void list_parts(Call& call) {
   const Hash* hash = call.read<Hash>(call.key());
@@ -153,19 +136,14 @@ void hscan(Call& call) {
   const std::uint64_t start = to_cursor(call.arg(2));
   const Hash* hash = call.read<Hash>(call.key());
   if (hash == nullptr) return begin_scan_reply(call.reply(), 0, 0);
-  const ScanOptions options = parse_scan_options(call.args_from(3), ValueType::hash);
+  const ScanOptions options = parse_scan_options(call.args_from(3), Scanned::fields);
 
   std::vector<std::string_view> args;
-  std::size_t seen = 0;
-  const Hash::Visit collect = [&](const HashField& field) {
-    ++seen;
+  const std::uint64_t next = scan_some(*hash, start, options, [&](const HashField& field) {
     if (!options.matches(field.name)) return;
     args.push_back(field.name);
     if (!options.no_values) args.push_back(field.value);
-  };
-  const std::uint64_t next = scan_some(
-      start, options, [&](std::uint64_t cursor) { return hash->scan(cursor, collect); },
-      [&] { return seen; });
+  });
   begin_scan_reply(call.reply(), next, args.size());
   for (const std::string_view arg : args) call.reply().bulk(arg);
 }
@@ -184,7 +162,7 @@ constexpr Command kCommands[] = {
      .since = "2.0.0", .syntax = kPairsSyntax, .summary = "As HSET, but answers OK."},
     {.name = "hsetnx", .run = hsetnx, .arity = 4, .flags = kStores, .keys = {key_at(1, kRW | kInsert)},
      .since = "2.0.0", .syntax = "key field value", .summary = "Sets a field unless it exists."},
-    {.name = "hdel", .run = hdel, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
+    {.name = "hdel", .run = remove_elements<Hash>, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
      .since = "2.0.0", .syntax = "key field [field ...]",
      .summary = "Removes fields, and counts those that were there."},
     {.name = "hincrby", .run = hincrby, .arity = 4, .flags = kStores,
@@ -201,7 +179,7 @@ constexpr Command kCommands[] = {
      .since = "2.0.0", .syntax = "key field", .summary = "Tells whether a hash has a field."},
     {.name = "hstrlen", .run = hstrlen, .arity = 3, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "3.2.0", .syntax = "key field", .summary = "Counts the bytes of a field's value."},
-    {.name = "hlen", .run = hlen, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+    {.name = "hlen", .run = count_elements<Hash>, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "2.0.0", .syntax = "key", .summary = "Counts the fields of a hash.",
      .differs = "Never counts a field that has expired; Redis does until it has removed it."},
     {.name = "hkeys", .run = list_parts<&HashField::name>, .arity = 2, .flags = kReadOnly, .keys = kReadKey,

@@ -3,11 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "server/commands/collection_args.hpp"
+#include "server/commands/collections.hpp"
 #include "server/commands/list/commands.hpp"
-#include "server/commands/list/pops.hpp"
 #include "server/core/call.hpp"
-#include "storage/types/list.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -32,11 +30,6 @@ void push(Call& call) {
   }
   list.changed(Side == front ? "lpush" : "rpush", items.size() - old_size);
   call.reply().count(items.size());
-}
-
-void llen(Call& call) {
-  const List* list = call.read<List>(call.key());
-  call.reply().count(list != nullptr ? list->size() : 0);
 }
 
 std::optional<std::size_t> to_index(std::string_view arg, const List& list) {
@@ -125,10 +118,6 @@ struct Search {
 };
 
 Search parse_search(Args args) {
-  const auto to_limit = [](std::string_view arg, std::string_view error) {
-    const std::size_t limit = to_count(arg, error);
-    return limit == 0 ? SIZE_MAX : limit;
-  };
   Search search;
   for (ArgReader options(args); options;) {
     if (options.accept("RANK", 1)) {
@@ -199,7 +188,7 @@ constexpr Command kCommands[] = {
     {.name = "rpushx", .run = push<back, IfMissing::skip>, .arity = -3, .flags = kPushes,
      .keys = {key_at(1, kRW | kInsert)}, .since = "2.2.0", .syntax = kPushSyntax,
      .summary = "As RPUSH, but creates no list."},
-    {.name = "llen", .run = llen, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+    {.name = "llen", .run = count_elements<List>, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "1.0.0", .syntax = "key", .summary = "Counts the items of a list."},
     {.name = "lindex", .run = lindex, .arity = 3, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
      .since = "1.0.0", .syntax = "key index", .summary = "Reads the item at an index."},

@@ -1,13 +1,11 @@
-#include "server/commands/list/pops.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
 
-#include "server/commands/collection_args.hpp"
+#include "server/commands/collections.hpp"
+#include "server/commands/list/commands.hpp"
 #include "server/core/call.hpp"
-#include "storage/types/list.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -71,7 +69,7 @@ void blocking_pop(Call& call) {
     return call.log_as({pop_name(Side), key});
   }
   if (!call.can_block()) return call.reply().null_array();
-  call.block({.keys = keys, .type = ValueType::list, .timeout = timeout});
+  call.block({.keys = keys, .type = &kListType, .timeout = timeout});
 }
 
 // False, with no reply, if none of the keys exists.
@@ -100,7 +98,7 @@ void blmpop(Call& call) {
   const std::optional<Millis> timeout = timeout_at(call, 1);
   if (pop_from_first_list(call, request)) return;
   if (!call.can_block()) return call.reply().null_array();
-  call.block({.keys = request.keys, .type = ValueType::list, .timeout = timeout});
+  call.block({.keys = request.keys, .type = &kListType, .timeout = timeout});
 }
 
 struct Move {
@@ -145,7 +143,7 @@ void move_or_block(Call& call, Move move) {
     return call.log_as({"LMOVE", call.key(), call.arg(2), arg(move.from), arg(move.to)});
   }
   if (!call.can_block()) return call.reply().null();
-  call.block({.keys = call.args().subspan(1, 1), .type = ValueType::list, .timeout = timeout});
+  call.block({.keys = call.args().subspan(1, 1), .type = &kListType, .timeout = timeout});
 }
 
 void blmove(Call& call) { move_or_block(call, parse_move(call)); }

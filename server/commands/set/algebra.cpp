@@ -1,5 +1,3 @@
-#include "server/commands/set/algebra.hpp"
-
 #include <algorithm>
 #include <cstdint>
 #include <span>
@@ -7,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "server/commands/collection_args.hpp"
+#include "server/commands/collections.hpp"
+#include "server/commands/set/commands.hpp"
 #include "server/core/call.hpp"
-#include "storage/types/set.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -109,7 +107,7 @@ void sintercard(Call& call) {
   }
   const Args keys = args.take(key_count);
   std::size_t limit = SIZE_MAX;
-  while (args.accept("LIMIT", 1)) limit = to_cardinality_limit(args.next());
+  while (args.accept("LIMIT", 1)) limit = to_limit(args.next());
   if (args) fail(kErrSyntax);
   call.reply().count(visit_common(read_operands(call, keys), limit, [](std::string_view) {}));
 }

@@ -2,13 +2,11 @@
 #include <string>
 #include <vector>
 
-#include "server/commands/collection_args.hpp"
+#include "server/commands/collections.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
-#include "server/commands/set/algebra.hpp"
 #include "server/commands/set/commands.hpp"
 #include "server/core/call.hpp"
-#include "storage/types/set.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -22,16 +20,6 @@ void sadd(Call& call) {
         if (added > 0) set.changed("sadd", added);
       });
   call.reply().count(added);
-}
-
-void srem(Call& call) {
-  auto set = call.write<Set>(call.key());
-  if (!set) return call.reply().integer(0);
-
-  std::size_t removed = 0;
-  for (const std::string_view member : call.args_from(2)) removed += set->erase(member) ? 1 : 0;
-  if (removed > 0) set.changed("srem", removed);
-  call.reply().count(removed);
 }
 
 void smove(Call& call) {
@@ -50,11 +38,6 @@ void smove(Call& call) {
   if (source.view().size() == 0) source.remove();
   if (added) target.changed("sadd");
   call.reply().integer(1);
-}
-
-void scard(Call& call) {
-  const Set* set = call.read<Set>(call.key());
-  call.reply().count(set != nullptr ? set->size() : 0);
 }
 
 void reply_membership(Call& call, const Set* set, std::string_view member) {
@@ -134,17 +117,12 @@ void sscan(Call& call) {
   const std::uint64_t start = to_cursor(call.arg(2));
   const Set* set = call.read<Set>(call.key());
   if (set == nullptr) return begin_scan_reply(call.reply(), 0, 0);
-  const ScanOptions options = parse_scan_options(call.args_from(3), ValueType::set);
+  const ScanOptions options = parse_scan_options(call.args_from(3), Scanned::members);
 
   std::vector<std::string> members;
-  std::size_t seen = 0;
-  const Set::Visit collect = [&](std::string_view member) {
-    ++seen;
+  const std::uint64_t next = scan_some(*set, start, options, [&](std::string_view member) {
     if (options.matches(member)) members.emplace_back(member);
-  };
-  const std::uint64_t next = scan_some(
-      start, options, [&](std::uint64_t cursor) { return set->scan(cursor, collect); },
-      [&] { return seen; });
+  });
   begin_scan_reply(call.reply(), next, members.size());
   for (const std::string& member : members) call.reply().bulk(member);
 }
@@ -156,13 +134,13 @@ constexpr Command kCommands[] = {
     {.name = "sadd", .run = sadd, .arity = -3, .flags = kWrite | kDenyOom | kFast,
      .keys = {key_at(1, kRW | kInsert)}, .since = "1.0.0", .syntax = kMembersSyntax,
      .summary = "Adds members to a set, and counts those that were new."},
-    {.name = "srem", .run = srem, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
+    {.name = "srem", .run = remove_elements<Set>, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
      .since = "1.0.0", .syntax = kMembersSyntax,
      .summary = "Removes members from a set, and counts those that were there."},
     {.name = "smove", .run = smove, .arity = 4, .flags = kWrite | kFast,
      .keys = {key_at(1, kRW | kAccess | kDelete), key_at(2, kRW | kInsert)}, .since = "1.0.0",
      .syntax = "source destination member", .summary = "Takes a member out of one set and into another."},
-    {.name = "scard", .run = scard, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+    {.name = "scard", .run = count_elements<Set>, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "1.0.0", .syntax = "key", .summary = "Counts the members of a set."},
     {.name = "sismember", .run = sismember, .arity = 3, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "1.0.0", .syntax = "key member", .summary = "Tells whether a set holds a member."},

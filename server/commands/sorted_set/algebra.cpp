@@ -8,10 +8,10 @@
 #include <utility>
 #include <vector>
 
-#include "server/commands/collection_args.hpp"
-#include "server/commands/sorted_set/sorted_set_commands.hpp"
+#include "server/commands/collections.hpp"
+#include "server/commands/sorted_set/commands.hpp"
 #include "storage/keyspace/hash_table.hpp"
-#include "storage/types/set.hpp"
+#include "storage/types/set/set.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -27,9 +27,9 @@ class Operand {
  public:
   Operand(const Entry* entry, std::size_t position) : position_(position) {
     if (entry == nullptr) return;
-    if (entry->type() == ValueType::zset) {
+    if (entry->holds(kSortedSetType)) {
       zset_ = &entry->as<SortedSet>();
-    } else if (entry->type() == ValueType::set) {
+    } else if (entry->holds(kSetType)) {
       set_ = &entry->as<Set>();
     } else {
       fail(kErrWrongType);
@@ -116,7 +116,7 @@ Request read_request(Call& call, Operation operation, Output output) {
     } else if (output == Output::reply && args.accept("WITHSCORES")) {
       request.scores = Scores::standard;
     } else if (output == Output::count && args.accept("LIMIT")) {
-      request.limit = to_cardinality_limit(args.next());
+      request.limit = to_limit(args.next());
     } else {
       fail(kErrSyntax);
     }
@@ -230,24 +230,16 @@ Members compute(Heap& heap, Operation operation, const Request& request, MemberC
   return Union(heap, request.operands, request.aggregation, copies).members();
 }
 
-void combine(Call& call, Operation operation, Output output) {
-  const Request request = read_request(call, operation, output);
+template <Operation kOperation, Output kOutput>
+void combine(Call& call) {
+  const Request request = read_request(call, kOperation, kOutput);
   MemberCopies copies;
-  Members members = compute(call.heap(), operation, request, copies);
+  Members members = compute(call.heap(), kOperation, request, copies);
   std::sort(members.begin(), members.end());
   // The event has the command's name.
-  if (output == Output::store) return store_members(call, call.key(), members, call.command().name);
+  if (kOutput == Output::store)
+    return store_members(call, call.key(), members, call.command().name);
   std::ranges::for_each(members, MemberReply(call.reply(), members.size(), request.scores));
-}
-
-template <Operation kOperation>
-void replying(Call& call) {
-  combine(call, kOperation, Output::reply);
-}
-
-template <Operation kOperation>
-void storing(Call& call) {
-  combine(call, kOperation, Output::store);
 }
 
 void zintercard(Call& call) {
@@ -266,29 +258,29 @@ constexpr std::array<KeySpec, 3> kStoreKeys = {key_at(1, kOW | kUpdate),
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "zunion", .run = replying<Operation::unite>, .arity = -3, .flags = kReadOnly,
+    {.name = "zunion", .run = combine<Operation::unite, Output::reply>, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "6.2.0",
      .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX] [WITHSCORES]",
      .summary = "Returns the members that are in any of the sets."},
-    {.name = "zunionstore", .run = storing<Operation::unite>, .arity = -4, .flags = kWrite | kDenyOom,
+    {.name = "zunionstore", .run = combine<Operation::unite, Output::store>, .arity = -4, .flags = kWrite | kDenyOom,
      .keys = kStoreKeys, .since = "2.0.0",
      .syntax = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX]",
      .summary = "Stores the members that are in any of the sets."},
-    {.name = "zinter", .run = replying<Operation::intersect>, .arity = -3, .flags = kReadOnly,
+    {.name = "zinter", .run = combine<Operation::intersect, Output::reply>, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "6.2.0",
      .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX] [WITHSCORES]",
      .summary = "Returns the members that are in all of the sets."},
-    {.name = "zinterstore", .run = storing<Operation::intersect>, .arity = -4, .flags = kWrite | kDenyOom,
+    {.name = "zinterstore", .run = combine<Operation::intersect, Output::store>, .arity = -4, .flags = kWrite | kDenyOom,
      .keys = kStoreKeys, .since = "2.0.0",
      .syntax = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX]",
      .summary = "Stores the members that are in all of the sets."},
     {.name = "zintercard", .run = zintercard, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "7.0.0", .syntax = "numkeys key [key ...] [LIMIT limit]",
      .summary = "Counts the members that are in all of the sets."},
-    {.name = "zdiff", .run = replying<Operation::subtract>, .arity = -3, .flags = kReadOnly,
+    {.name = "zdiff", .run = combine<Operation::subtract, Output::reply>, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "6.2.0", .syntax = "numkeys key [key ...] [WITHSCORES]",
      .summary = "Returns the members of the first set that are in none of the others."},
-    {.name = "zdiffstore", .run = storing<Operation::subtract>, .arity = -4, .flags = kWrite | kDenyOom,
+    {.name = "zdiffstore", .run = combine<Operation::subtract, Output::store>, .arity = -4, .flags = kWrite | kDenyOom,
      .keys = kStoreKeys, .since = "6.2.0", .syntax = "destination numkeys key [key ...]",
      .summary = "Stores the members of the first set that are in none of the others."},
 };

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "server/commands/collections.hpp"
 #include "server/commands/sorted_set/commands.hpp"
-#include "server/commands/sorted_set/sorted_set_commands.hpp"
-#include "storage/types/geohash.hpp"
+#include "storage/types/sorted_set/geohash.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -51,16 +51,9 @@ void reply_distance(ReplyWriter& reply, double distance) {
 void geoadd(Call& call) {
   AddOptions options;
   ArgReader args(call.args_from(2));
-  while (true) {
-    if (args.accept("NX")) {
-      options.only_new = true;
-    } else if (args.accept("XX")) {
-      options.only_existing = true;
-    } else if (args.accept("CH")) {
-      options.count_changed = true;
-    } else {
-      break;
-    }
+  while (accept_flag(args, "NX", options.only_new) ||
+         accept_flag(args, "XX", options.only_existing) ||
+         accept_flag(args, "CH", options.count_changed)) {
   }
   if (!args || args.rest().size() % 3 != 0) fail(kErrSyntax);
   if (options.only_new && options.only_existing) fail(kErrSyntax);
@@ -188,15 +181,7 @@ class SearchParser {
   }
 
   bool accept_output_option() {
-    if (args_.accept("WITHDIST")) {
-      search_.with_distance = true;
-    } else if (args_.accept("WITHHASH")) {
-      search_.with_hash = true;
-    } else if (args_.accept("WITHCOORD")) {
-      search_.with_point = true;
-    } else if (args_.accept("ANY")) {
-      search_.any = true;
-    } else if (args_.accept("ASC")) {
+    if (args_.accept("ASC")) {
       search_.order = SortOrder::ascending;
     } else if (args_.accept("DESC")) {
       search_.order = SortOrder::descending;
@@ -205,7 +190,10 @@ class SearchParser {
       if (count <= 0) fail("ERR COUNT must be > 0");
       search_.count = static_cast<std::size_t>(count);
     } else {
-      return false;
+      return accept_flag(args_, "WITHDIST", search_.with_distance) ||
+             accept_flag(args_, "WITHHASH", search_.with_hash) ||
+             accept_flag(args_, "WITHCOORD", search_.with_point) ||
+             accept_flag(args_, "ANY", search_.any);
     }
     return true;
   }

@@ -7,11 +7,10 @@
 #include <optional>
 #include <vector>
 
-#include "server/commands/collection_args.hpp"
+#include "server/commands/collections.hpp"
 #include "server/commands/partial_change.hpp"
 #include "server/commands/scan.hpp"
 #include "server/commands/sorted_set/commands.hpp"
-#include "server/commands/sorted_set/sorted_set_commands.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -57,22 +56,11 @@ template <bool kIncrement>
 void zadd(Call& call) {
   AddOptions options{.increment = kIncrement};
   ArgReader args(call.args_from(2));
-  while (true) {
-    if (args.accept("NX")) {
-      options.only_new = true;
-    } else if (args.accept("XX")) {
-      options.only_existing = true;
-    } else if (args.accept("GT")) {
-      options.only_greater = true;
-    } else if (args.accept("LT")) {
-      options.only_less = true;
-    } else if (args.accept("CH")) {
-      options.count_changed = true;
-    } else if (args.accept("INCR")) {
-      options.increment = true;
-    } else {
-      break;
-    }
+  while (
+      accept_flag(args, "NX", options.only_new) || accept_flag(args, "XX", options.only_existing) ||
+      accept_flag(args, "GT", options.only_greater) || accept_flag(args, "LT", options.only_less) ||
+      accept_flag(args, "CH", options.count_changed) ||
+      accept_flag(args, "INCR", options.increment)) {
   }
 
   const Args pairs = args.rest();
@@ -95,21 +83,6 @@ void zadd(Call& call) {
     members.push_back({to_double(pairs[i]), pairs[i + 1]});
   }
   add_members(call, options, members);
-}
-
-void zrem(Call& call) {
-  auto zset = call.write<SortedSet>(call.key());
-  if (!zset) return call.reply().integer(0);
-
-  std::size_t removed = 0;
-  for (const std::string_view member : call.args_from(2)) removed += zset->erase(member);
-  if (removed > 0) zset.changed("zrem", removed);
-  call.reply().count(removed);
-}
-
-void zcard(Call& call) {
-  const auto* zset = call.read<SortedSet>(call.key());
-  call.reply().count(zset != nullptr ? zset->size() : 0);
 }
 
 std::optional<double> score_in(const SortedSet* zset, std::string_view member) {
@@ -163,12 +136,11 @@ void zscan(Call& call) {
   const auto* zset = call.read<SortedSet>(call.key());
   if (zset == nullptr) return begin_scan_reply(call.reply(), 0, 0);
 
-  const ScanOptions options = parse_scan_options(call.args_from(3), ValueType::zset);
+  const ScanOptions options = parse_scan_options(call.args_from(3), Scanned::members);
   std::vector<ScoredMember> found;
-  cursor = scan_some(
-      cursor, options, [&](std::uint64_t from) { return zset->scan(from, found); },
-      [&] { return found.size(); });
-  std::erase_if(found, [&](ScoredMember entry) { return !options.matches(entry.member); });
+  cursor = scan_some(*zset, cursor, options, [&](ScoredMember entry) {
+    if (options.matches(entry.member)) found.push_back(entry);
+  });
 
   begin_scan_reply(call.reply(), cursor, 2 * found.size());
   for (const auto& [score, member] : found) {
@@ -191,9 +163,9 @@ constexpr Command kCommands[] = {
      .keys = {key_at(1, kRW | kAccess | kUpdate)},
      .since = "1.2.0", .syntax = "key increment member",
      .summary = "Adds to a member's score, which starts at zero."},
-    {.name = "zrem", .run = zrem, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
+    {.name = "zrem", .run = remove_elements<SortedSet>, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
      .since = "1.2.0", .syntax = "key member [member ...]", .summary = "Removes members."},
-    {.name = "zcard", .run = zcard, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+    {.name = "zcard", .run = count_elements<SortedSet>, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "1.2.0", .syntax = "key", .summary = "Counts the members."},
     {.name = "zscore", .run = zscore, .arity = 3, .flags = kReadOnly | kFast,
      .keys = {key_at(1, kRO | kAccess)},
@@ -270,6 +242,7 @@ void add_sorted_set_commands(CommandTable& table) {
   add_sorted_set_range_commands(table);
   add_sorted_set_pop_commands(table);
   add_sorted_set_algebra_commands(table);
+  add_geo_commands(table);
 }
 
 }  // namespace inlay::detail

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "server/commands/collection_args.hpp"
-#include "server/commands/sorted_set/sorted_set_commands.hpp"
+#include "server/commands/collections.hpp"
+#include "server/commands/sorted_set/commands.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -40,7 +40,7 @@ void zpop(Call& call) {
 
 void wait_or_give_up(Call& call, Args keys, std::optional<Millis> timeout) {
   if (!call.can_block()) return call.reply().null_array();
-  call.block({.keys = keys, .type = ValueType::zset, .timeout = timeout});
+  call.block({.keys = keys, .type = &kSortedSetType, .timeout = timeout});
 }
 
 template <SortOrder kOrder>

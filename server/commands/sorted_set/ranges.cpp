@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "protocol/up_to_nul.hpp"
-#include "server/commands/sorted_set/sorted_set_commands.hpp"
+#include "server/commands/sorted_set/commands.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -3,6 +3,7 @@
 // The stream family's rows, a function for each file. `add_stream_commands` calls them all.
 
 #include "server/core/command_table.hpp"
+#include "storage/types/stream/stream.hpp"
 
 namespace inlay::detail {
 

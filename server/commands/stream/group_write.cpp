@@ -78,7 +78,7 @@ void GroupWrite::log_position() {
                 NumberText(std::max(group_.entries_read.value_or(kUnknown), kUnknown))});
 }
 
-// However many entries it takes, a turn is one change towards the `save` rules.
+// However many entries it takes, a GroupWrite is one change towards the `save` rules.
 void GroupWrite::count_change() {
   if (!std::exchange(counted_, true)) write_.changed_quietly();
 }

@@ -3,12 +3,12 @@
 #include <string_view>
 
 #include "server/core/call.hpp"
-#include "storage/types/stream.hpp"
+#include "storage/types/stream/stream.hpp"
 
 namespace inlay::detail {
 
-// A consumer's turn at its group, as it reads or claims. What it is handed depends on the time, so
-// each change is logged as it is made, in a command that replays to the same state on Redis too.
+// A consumer's change to its group, as it reads or claims. What it is handed depends on the time,
+// so each change is logged as it is made, in a command that replays to the same state on Redis too.
 // Used under the command lock.
 class GroupWrite {
  public:

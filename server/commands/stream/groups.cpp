@@ -41,8 +41,7 @@ void expect_key(const KeyWrite& key) {
   if (key) return;
   fail(
       "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to "
-      "use "
-      "the MKSTREAM option to create an empty stream automatically.");
+      "use the MKSTREAM option to create an empty stream automatically.");
 }
 
 StreamGroup& expect_group(const Call& call, Write<Stream>& stream) {

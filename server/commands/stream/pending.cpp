@@ -144,15 +144,15 @@ struct ClaimTerms {
 
 enum class Claim : std::uint8_t { taken, passed, gone };
 
-Claim claim(GroupWrite& turn, StreamId id, const ClaimTerms& terms, UnixTime now) {
-  if (!turn.stream().contains(id)) {
-    turn.drop(id);
+Claim claim(GroupWrite& access, StreamId id, const ClaimTerms& terms, UnixTime now) {
+  if (!access.stream().contains(id)) {
+    access.drop(id);
     return Claim::gone;
   }
-  const StreamDelivery* pending = turn.group().find_pending(id);
+  const StreamDelivery* pending = access.group().find_pending(id);
   if (pending ? idle_time(pending->time, now) < terms.min_idle : !terms.force) return Claim::passed;
   const std::uint64_t before = pending ? pending->count : 1;
-  turn.deliver(id, terms.time, terms.deliveries.value_or(terms.ids_only ? before : before + 1));
+  access.deliver(id, terms.time, terms.deliveries.value_or(terms.ids_only ? before : before + 1));
   return Claim::taken;
 }
 
@@ -214,15 +214,15 @@ void xclaim(Call& call) {
   const StreamId last_id =
       read_claim_options(ArgReader(call.args_from(5 + ids.size())), call.now(), terms);
 
-  GroupWrite turn(call, call.key(), call.arg(2), call.arg(3));
-  if (last_id > turn.group().last_id) turn.move_to(last_id);
+  GroupWrite access(call, call.key(), call.arg(2), call.arg(3));
+  if (last_id > access.group().last_id) access.move_to(last_id);
   std::vector<StreamId> taken;
   for (const StreamId id : ids) {
-    if (claim(turn, id, terms, call.now()) == Claim::taken) taken.push_back(id);
+    if (claim(access, id, terms, call.now()) == Claim::taken) taken.push_back(id);
   }
   // Readers that wait to claim may now have something to take sooner than they knew.
-  if (!taken.empty() && (terms.force || terms.time < call.now())) turn.wake_waiters();
-  reply_claimed(call.reply(), turn.stream(), taken, terms);
+  if (!taken.empty() && (terms.force || terms.time < call.now())) access.wake_waiters();
+  reply_claimed(call.reply(), access.stream(), taken, terms);
 }
 
 void xautoclaim(Call& call) {
@@ -244,21 +244,21 @@ void xautoclaim(Call& call) {
   }
   read_group(call, call.key(), call.arg(2));
 
-  GroupWrite turn(call, call.key(), call.arg(2), call.arg(3));
-  const StreamGroup::Pending& pending = turn.group().pending();
+  GroupWrite access(call, call.key(), call.arg(2), call.arg(3));
+  const StreamGroup::Pending& pending = access.group().pending();
   std::vector<StreamId> taken;
   std::vector<StreamId> gone;
   auto next = pending.lower_bound(start);
   for (std::size_t looks = count * kLooksPerEntry;
        looks > 0 && taken.size() + gone.size() < count && next != pending.end(); --looks) {
     const StreamId id = (next++)->first;
-    const Claim outcome = claim(turn, id, terms, call.now());
+    const Claim outcome = claim(access, id, terms, call.now());
     if (outcome != Claim::passed) (outcome == Claim::taken ? taken : gone).push_back(id);
   }
 
   call.reply().array(3);
   reply_id(call.reply(), next == pending.end() ? StreamId{} : next->first);
-  reply_claimed(call.reply(), turn.stream(), taken, terms);
+  reply_claimed(call.reply(), access.stream(), taken, terms);
   reply_ids(call.reply(), gone);
 }
 

@@ -4,17 +4,13 @@
 
 #include <algorithm>
 
+#include "server/commands/collections.hpp"
 #include "server/commands/stream/commands.hpp"
 #include "server/commands/stream/group_write.hpp"
 #include "server/commands/stream/syntax.hpp"
 
 namespace inlay::detail {
 namespace {
-
-void xlen(Call& call) {
-  const auto* stream = call.read<Stream>(call.key());
-  call.reply().count(stream ? stream->size() : 0);
-}
 
 void read_range(Call& call, StreamRange range, Stream::Order order) {
   std::size_t count = kEveryEntry;
@@ -118,7 +114,7 @@ void wait_for_entries(Call& call, const ReadOptions& read, const std::vector<Str
   for (std::size_t i = 0; i < ids.size(); ++i) {
     if (ids[i] == "$") ids[i] = texts[i];
   }
-  call.block({.keys = read.keys, .type = Stream::kType, .timeout = read.timeout, .retry_as = args});
+  call.block({.keys = read.keys, .type = &kStreamType, .timeout = read.timeout, .retry_as = args});
 }
 
 void xread(Call& call) {
@@ -167,40 +163,39 @@ std::optional<StreamId> to_group_position(std::string_view arg) {
   if (arg == "$" || arg == "+") {
     fail(fmt::format(
         "ERR The {0} ID is meaningless in the context of XREADGROUP: you want to read the history "
-        "of "
-        "this consumer by specifying a proper ID, or use the > ID to get new messages. The {0} ID "
-        "would just return an empty result set.",
+        "of this consumer by specifying a proper ID, or use the > ID to get new messages. The {0} "
+        "ID would just return an empty result set.",
         arg));
   }
   const StreamId id = arg == ">" ? StreamId::max() : to_stream_id(arg);
   return id == StreamId::max() ? std::nullopt : std::optional(id);
 }
 
-void reread(GroupWrite& turn, StreamId after, std::size_t count, Handout& handout) {
-  const auto& own = turn.consumer().pending();
+void reread(GroupWrite& access, StreamId after, std::size_t count, Handout& handout) {
+  const auto& own = access.consumer().pending();
   for (auto id = own.upper_bound(after); id != own.end() && handout.again.size() < count; ++id) {
     handout.again.push_back({*id});
-    if (turn.stream().contains(*id)) turn.repeat(*id);
+    if (access.stream().contains(*id)) access.repeat(*id);
   }
 }
 
 // Takes over the entries that have been idle longest. Returns how soon another can be, if known.
-std::optional<Millis> claim_idle(GroupWrite& turn, const ReadOptions& read, UnixTime now,
+std::optional<Millis> claim_idle(GroupWrite& access, const ReadOptions& read, UnixTime now,
                                  Handout& handout) {
   std::optional<Millis> next_in;
-  for (const auto& [time, id] : turn.group().pending_by_time()) {
+  for (const auto& [time, id] : access.group().pending_by_time()) {
     if (handout.again.size() == read.count) break;
     const Millis idle = idle_time(time, now);
     if (idle < *read.claim_after) {
       next_in = *read.claim_after - idle;
       break;
     }
-    if (turn.stream().contains(id)) {
-      handout.again.push_back({id, idle, turn.group().find_pending(id)->count});
+    if (access.stream().contains(id)) {
+      handout.again.push_back({id, idle, access.group().find_pending(id)->count});
     }
   }
   for (const Handout::Again& entry : handout.again)
-    turn.deliver(entry.id, now, entry.deliveries + 1);
+    access.deliver(entry.id, now, entry.deliveries + 1);
   return next_in;
 }
 
@@ -238,20 +233,20 @@ void xreadgroup(Call& call) {
   std::vector<Handout> handouts;
   std::optional<Millis> claimable_in;
   for (std::size_t i = 0; i < read.keys.size(); ++i) {
-    GroupWrite turn(call, read.keys[i], read.member[0], read.member[1]);
-    Handout handout{.key = read.keys[i], .stream = &turn.stream()};
+    GroupWrite access(call, read.keys[i], read.member[0], read.member[1]);
+    Handout handout{.key = read.keys[i], .stream = &access.stream()};
     if (positions[i]) {
-      reread(turn, *positions[i], read.count, handout);
+      reread(access, *positions[i], read.count, handout);
       // As in Redis, a reread turns CLAIM off for the streams after it too.
       read.claim_after.reset();
     } else {
       if (read.claim_after) {
         handout.with_history = true;
-        const auto next_in = claim_idle(turn, read, call.now(), handout);
+        const auto next_in = claim_idle(access, read, call.now(), handout);
         if (next_in && (!claimable_in || *next_in < *claimable_in)) claimable_in = next_in;
       }
-      handout.new_after = turn.group().last_id;
-      handout.new_count = turn.deliver_new(read.count - handout.again.size(), read.needs_ack);
+      handout.new_after = access.group().last_id;
+      handout.new_count = access.deliver_new(read.count - handout.again.size(), read.needs_ack);
       if (handout.again.empty() && handout.new_count == 0) continue;
     }
     handouts.push_back(std::move(handout));
@@ -260,7 +255,7 @@ void xreadgroup(Call& call) {
   if (handouts.empty()) {
     if (!read.blocks || !call.can_block()) return call.reply().null_array();
     return call.block({.keys = read.keys,
-                       .type = Stream::kType,
+                       .type = &kStreamType,
                        .timeout = read.timeout,
                        .wake_on_loss = true,
                        .retry_in = claimable_in});
@@ -292,7 +287,7 @@ std::vector<KeyUse> read_keys(Args args) {
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "xlen", .run = xlen, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
+    {.name = "xlen", .run = count_elements<Stream>, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "5.0.0", .syntax = "key", .summary = "Counts the entries in a stream."},
     {.name = "xrange", .run = xrange, .arity = -4, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
      .since = "5.0.0", .syntax = "key start end [COUNT count]",

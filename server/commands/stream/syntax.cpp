@@ -4,7 +4,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
+
+#include "server/commands/collections.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -18,18 +19,6 @@ std::string_view id_text(std::string_view arg) {
   return arg.size() > kMaxSize ? std::string_view() : up_to_nul(arg);
 }
 
-// As lax as strtoull, except that a plainly written negative number is refused.
-std::optional<std::uint64_t> parse_id_part(std::string_view text) {
-  if (text.starts_with('-') && parse_integer(text)) return std::nullopt;
-  text.remove_prefix(std::min(text.find_first_not_of(" \t\n\v\f\r"), text.size()));
-  const bool negated = text.starts_with('-');
-  if (negated || text.starts_with('+')) text.remove_prefix(1);
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return negated ? -value : value;
-}
-
 StreamId valid(std::optional<StreamId> id, std::string_view error = kErrInvalidId) {
   if (!id) fail(error);
   return *id;
@@ -40,9 +29,9 @@ StreamId valid(std::optional<StreamId> id, std::string_view error = kErrInvalidI
 std::optional<StreamId> parse_stream_id(std::string_view arg, std::uint64_t default_seq) {
   const std::string_view text = id_text(arg);
   const std::size_t dash = text.find('-');
-  const auto ms = parse_id_part(text.substr(0, dash));
+  const auto ms = parse_lax_unsigned(text.substr(0, dash));
   const auto seq =
-      dash == std::string_view::npos ? default_seq : parse_id_part(text.substr(dash + 1));
+      dash == std::string_view::npos ? default_seq : parse_lax_unsigned(text.substr(dash + 1));
   if (!ms || !seq) return std::nullopt;
   return StreamId{*ms, *seq};
 }

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "server/core/call.hpp"
-#include "storage/types/stream.hpp"
+#include "storage/types/stream/stream.hpp"
 
 namespace inlay::detail {
 

@@ -9,7 +9,7 @@
 #include "server/commands/string/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/session.hpp"
-#include "storage/types/bitset.hpp"
+#include "storage/types/string/bitset.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -17,9 +17,9 @@ namespace {
 constexpr std::string_view kErrBitOffset = "ERR bit offset is not an integer or out of range";
 
 // `unit` is how many bits each step of the number stands for.
-std::uint64_t to_bit_offset(const Call& call, std::string_view word, unsigned unit = 1) {
+std::uint64_t to_bit_offset(const Call& call, std::string_view arg, unsigned unit = 1) {
   std::int64_t offset = 0;
-  if (__builtin_mul_overflow(to_count(word, kErrBitOffset), unit, &offset)) fail(kErrBitOffset);
+  if (__builtin_mul_overflow(to_count(arg, kErrBitOffset), unit, &offset)) fail(kErrBitOffset);
   if (offset / 8 >= call.config().proto_max_bulk_len && call.origin() != Origin::replay) {
     fail(kErrBitOffset);
   }
@@ -59,18 +59,18 @@ struct Window {
   }
 };
 
-unsigned to_unit(std::string_view word) {
-  if (is_keyword(word, "BIT")) return 1;
-  if (!is_keyword(word, "BYTE")) fail(kErrSyntax);
+unsigned to_unit(std::string_view arg) {
+  if (is_keyword(arg, "BIT")) return 1;
+  if (!is_keyword(arg, "BYTE")) fail(kErrSyntax);
   return 8;
 }
 
 void bitcount(Call& call) {
-  const Args words = call.args_from(2);
-  if (words.size() == 1 || words.size() > 3) fail(kErrSyntax);
+  const Args args = call.args_from(2);
+  if (args.size() == 1 || args.size() > 3) fail(kErrSyntax);
   Window window;
-  if (!words.empty()) window = {to_integer(words[0]), to_integer(words[1])};
-  if (words.size() == 3) window.unit = to_unit(words[2]);
+  if (!args.empty()) window = {to_integer(args[0]), to_integer(args[1])};
+  if (args.size() == 3) window.unit = to_unit(args[2]);
 
   const BitView bits(call.read_string(call.key()).value_or(""));
   const bool backwards = window.end < window.start && window.start < 0;
@@ -80,13 +80,13 @@ void bitcount(Call& call) {
 void bitpos(Call& call) {
   const std::int64_t value = to_integer(call.arg(2));
   if (value != 0 && value != 1) fail("ERR The bit argument must be 1 or 0.");
-  const Args words = call.args_from(3);
-  if (words.size() > 3) fail(kErrSyntax);
-  const bool has_end = words.size() >= 2;
+  const Args args = call.args_from(3);
+  if (args.size() > 3) fail(kErrSyntax);
+  const bool has_end = args.size() >= 2;
   Window window;
-  if (!words.empty()) window.start = to_integer(words[0]);
-  if (words.size() == 3) window.unit = to_unit(words[2]);
-  if (has_end) window.end = to_integer(words[1]);
+  if (!args.empty()) window.start = to_integer(args[0]);
+  if (args.size() == 3) window.unit = to_unit(args[2]);
+  if (has_end) window.end = to_integer(args[1]);
 
   const auto bytes = call.read_string(call.key());
   if (!bytes) return call.reply().integer(value == 1 ? -1 : 0);
@@ -98,7 +98,7 @@ void bitpos(Call& call) {
   call.reply().integer(-1);
 }
 
-BitOperation to_operation(std::string_view word, std::size_t sources) {
+BitOperation to_operation(std::string_view arg, std::size_t sources) {
   struct Named {
     std::string_view name;
     BitOperation operation;
@@ -115,7 +115,7 @@ BitOperation to_operation(std::string_view word, std::size_t sources) {
       {"ANDOR", BitOperation::first_and_rest, 2},
   }};
   for (const auto& [name, operation, least_sources] : kOperations) {
-    if (!is_keyword(word, name)) continue;
+    if (!is_keyword(arg, name)) continue;
     if (operation == BitOperation::none && sources > 1) {
       fail("ERR BITOP NOT must be called with a single source key.");
     }
@@ -195,23 +195,23 @@ struct FieldStep {
   }
 };
 
-FieldStep::Overflow to_overflow(std::string_view word) {
-  if (is_keyword(word, "WRAP")) return FieldStep::Overflow::wrap;
-  if (is_keyword(word, "SAT")) return FieldStep::Overflow::saturate;
-  if (!is_keyword(word, "FAIL")) fail("ERR Invalid OVERFLOW type specified");
+FieldStep::Overflow to_overflow(std::string_view arg) {
+  if (is_keyword(arg, "WRAP")) return FieldStep::Overflow::wrap;
+  if (is_keyword(arg, "SAT")) return FieldStep::Overflow::saturate;
+  if (!is_keyword(arg, "FAIL")) fail("ERR Invalid OVERFLOW type specified");
   return FieldStep::Overflow::refuse;
 }
 
-void read_field_place(const Call& call, ArgReader& words, FieldStep& step) {
+void read_field_place(const Call& call, ArgReader& args, FieldStep& step) {
   constexpr std::string_view kErrType =
       "ERR Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but "
       "i64 is.";
-  const std::string_view type = words.next();
+  const std::string_view type = args.next();
   step.is_signed = type.starts_with('i');
   if (!step.is_signed && !type.starts_with('u')) fail(kErrType);
   step.width = to_integer_in(type.substr(1), 1, step.is_signed ? 64 : 63, kErrType);
 
-  const std::string_view offset = words.next();
+  const std::string_view offset = args.next();
   step.offset = offset.starts_with('#') ? to_bit_offset(call, offset.substr(1), step.width)
                                         : to_bit_offset(call, offset);
 }
@@ -219,22 +219,22 @@ void read_field_place(const Call& call, ArgReader& words, FieldStep& step) {
 std::vector<FieldStep> read_field_steps(const Call& call) {
   std::vector<FieldStep> steps;
   FieldStep step;
-  for (ArgReader words(call.args_from(2)); words;) {
-    if (words.accept("OVERFLOW", 1)) {
-      step.overflow = to_overflow(words.next());
+  for (ArgReader args(call.args_from(2)); args;) {
+    if (args.accept("OVERFLOW", 1)) {
+      step.overflow = to_overflow(args.next());
       continue;
     }
-    if (words.accept("GET", 2)) {
+    if (args.accept("GET", 2)) {
       step.action = FieldStep::Action::get;
-    } else if (words.accept("SET", 3)) {
+    } else if (args.accept("SET", 3)) {
       step.action = FieldStep::Action::set;
-    } else if (words.accept("INCRBY", 3)) {
+    } else if (args.accept("INCRBY", 3)) {
       step.action = FieldStep::Action::increment;
     } else {
       fail(kErrSyntax);
     }
-    read_field_place(call, words, step);
-    if (step.action != FieldStep::Action::get) step.operand = to_integer(words.next());
+    read_field_place(call, args, step);
+    if (step.action != FieldStep::Action::get) step.operand = to_integer(args.next());
     steps.push_back(step);
   }
   return steps;
@@ -285,12 +285,12 @@ void bitfield(Call& call) {
 
 // BITFIELD needs no right to write when it only reads.
 std::vector<KeyUse> bitfield_keys(Args args) {
-  ArgReader words(args.subspan(2));
-  while (words) {
-    if (words.accept("GET", 2)) {
-      words.take(2);
-    } else if (words.accept("OVERFLOW", 1)) {
-      words.next();
+  ArgReader reader(args.subspan(2));
+  while (reader) {
+    if (reader.accept("GET", 2)) {
+      reader.take(2);
+    } else if (reader.accept("OVERFLOW", 1)) {
+      reader.next();
     } else {
       return {{1, kRW | kAccess | kUpdate}};
     }

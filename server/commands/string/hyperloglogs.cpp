@@ -3,7 +3,7 @@
 #include "server/commands/string/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/keys.hpp"
-#include "storage/types/hyperloglog.hpp"
+#include "storage/types/string/hyperloglog.hpp"
 
 namespace inlay::detail {
 namespace {

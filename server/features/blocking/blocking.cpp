@@ -147,7 +147,7 @@ void Blocking::serve_key(const KeyName& name) {
     const Entry* entry = engine_.keys().find(name.first, name.second).entry;
     if (!session.waiting) return;
     if (wait_of(session).wake_on_loss ||
-        (entry != nullptr && entry->type() == wait_of(session).type)) {
+        (entry != nullptr && &entry->type() == wait_of(session).type)) {
       resume(session);
     }
   };

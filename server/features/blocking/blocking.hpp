@@ -29,7 +29,7 @@ struct Wait {
   OwnedArgs args;
   bool postponed = false;  // It has not run yet.
   bool blocked_again = false;
-  ValueType type = ValueType::list;
+  const ValueType* type = nullptr;
   bool wake_on_loss = false;
   void (*on_timeout)(Call&) = nullptr;
   std::vector<Place> places;

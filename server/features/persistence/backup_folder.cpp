@@ -44,11 +44,11 @@ std::string BackupFolder::path_for(Kind kind, Hour hour) const {
                               : fmt::format("daily-{}.rdb", day));
 }
 
-void BackupFolder::add(Kind kind, Hour hour, File& snapshot) {
+void BackupFolder::add(Kind kind, Hour hour, File& snapshot, ValueTypes types) {
   const std::string path = path_for(kind, hour);
   StagedFile copy(files_, path);
   copy_as_backup(snapshot, copy);
-  verify_snapshot(file_source(copy.file()));
+  verify_snapshot(file_source(copy.file()), types);
   try {
     copy.publish();
   } catch (const FileError&) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "storage/files/file_system.hpp"
+#include "storage/keyspace/value_type.hpp"
 
 namespace inlay::detail {
 
@@ -26,7 +27,7 @@ class BackupFolder {
   bool has(Kind kind, Hour hour) const { return files_.exists(path_for(kind, hour)); }
 
   // Copies a snapshot, reads the copy back (RdbError if it is damaged), and makes it durable.
-  void add(Kind kind, Hour hour, File& snapshot);
+  void add(Kind kind, Hour hour, File& snapshot, ValueTypes types);
   // Deletes the oldest of a kind until `keep` remain, but never the one that was just added.
   void prune(Kind kind, Hour added, std::size_t keep);
 

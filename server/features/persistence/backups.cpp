@@ -127,12 +127,12 @@ void Backups::start_copy(Hour hour, bool is_empty) {
   copy_ = std::make_unique<BackgroundTask>(
       [this, hour, snapshot, hourly, daily, daily_path] {
         if (hourly > 0) {
-          folder_->add(Kind::hourly, hour, *snapshot);
+          folder_->add(Kind::hourly, hour, *snapshot, engine_.types());
           folder_->prune(Kind::hourly, hour, hourly);
         }
         if (daily > 0) {
           if (offsite_.is_wanted()) folder_->mark_pending(daily_path);
-          folder_->add(Kind::daily, hour, *snapshot);
+          folder_->add(Kind::daily, hour, *snapshot, engine_.types());
           folder_->prune(Kind::daily, hour, daily);
         }
       },

@@ -64,7 +64,7 @@ LoadedSnapshot load_rdb(Engine& engine, Scripting& scripting, File& file, const 
                         std::optional<UnixTime> drop_expired_at) {
   LoadedSnapshot loaded;
   try {
-    loaded = load_snapshot(file_source(file), engine.keyspace(),
+    loaded = load_snapshot(file_source(file), engine.types(), engine.keyspace(),
                            {.drop_expired_at = drop_expired_at,
                             .limits = engine.config().pack,
                             .usage = engine.key_usage().usage_for_new()});

@@ -210,7 +210,7 @@ class Recovery {
     try {
       Candidate candidate{path};
       const auto file = files_.open(path, FileSystem::Mode::read);
-      for (const auto& [name, value] : verify_snapshot(file_source(*file)).aux) {
+      for (const auto& [name, value] : verify_snapshot(file_source(*file), engine_.types()).aux) {
         if (name == "ctime") candidate.made = parse_integer(value).value_or(0);
       }
       return candidate;

@@ -8,6 +8,7 @@
 #include "server/features/persistence/file_source.hpp"
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/reader.hpp"
+#include "storage/rdb/writer.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -51,7 +52,7 @@ void copy_as_backup(File& snapshot, StagedFile& copy) {
   const std::uint64_t stored = in.word();
   crc = stored == kNoChecksum ? kNoChecksum : crc ^ computed ^ stored;
   std::string trailer;
-  for (std::size_t i = 0; i < kChecksumSize; ++i) trailer += static_cast<char>(crc >> (8 * i));
+  append_little_endian(trailer, crc, kChecksumSize);
   copy.append(trailer);
 }
 

@@ -15,7 +15,7 @@ constexpr std::int64_t kWorkPerCommand = 64;
 constexpr std::size_t kBytesPerElement = 64;
 
 std::size_t elements_in(const Entry& entry) {
-  if (entry.type() == ValueType::string) return entry.string().size() / kBytesPerElement;
+  if (entry.is_string()) return entry.string().size() / kBytesPerElement;
   return entry.collection().size();
 }
 
@@ -52,8 +52,8 @@ bool StateSearch::matches(const Key& key) {
   const Entry* entry = keyspace_[key.db].find(key.name).entry;
   if (entry == nullptr) return key.digest == 0;
   // Fields that have expired count in a size, but not in a digest.
-  const bool size_tells = key.digest != 0 && (entry->type() == ValueType::string ||
-                                              !entry->collection().next_deadline());
+  const bool size_tells =
+      key.digest != 0 && (entry->is_string() || !entry->collection().next_deadline());
   if (size_tells && elements_in(*entry) != key.elements) return false;
   work_left_ -= static_cast<std::int64_t>(elements_in(*entry));
   return entry_digest(*entry, now_) == key.digest;

@@ -37,8 +37,8 @@ void Checkpoint::restore(Engine& engine, Scripting& scripting) const {
   for (const Key& key : keys_) {
     Database& database = engine.keyspace()[key.db];
     Slot slot = database.find(key.name);
-    RestoredValue value =
-        restore_value(*open_payload(key.payload), engine.heap(), engine.config().pack);
+    RestoredValue value = restore_value(*open_payload(key.payload), engine.types(), engine.heap(),
+                                        engine.config().pack);
     std::visit([&](auto& content) { database.put(slot, std::move(content), key.deadline); }, value);
     engine.key_usage().stamp_new(*slot.entry);
     engine.keys().signal(key.db, key.name, KeyChange::by_client);

@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "protocol/number.hpp"
+#include "server/api/assembly.hpp"
 #include "server/features/persistence/backup_folder.hpp"
 #include "storage/keyspace/random.hpp"
 #include "storage/rdb/loader.hpp"
@@ -207,7 +208,8 @@ class History {
     const Names backups = detail::BackupFolder(*crash.disk, "/backups").newest_first();
     EXPECT_GE(backups.size(), crash.had_backup ? 2U : 0U);
     for (const std::string& path : backups) {
-      detail::verify_snapshot(detail::bytes_source(crash.disk->get(path)));
+      detail::verify_snapshot(detail::bytes_source(crash.disk->get(path)),
+                              detail::standard_registry().types);
     }
 
     const std::string with_aof_off = DiskServer(crash.disk, "").contents();
