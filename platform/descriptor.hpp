@@ -1,7 +1,10 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace inlay::detail {
@@ -27,5 +30,19 @@ class Descriptor {
  private:
   int number_ = -1;
 };
+
+// A new file is for its owner alone. On failure there is no descriptor, and `errno` is set.
+inline Descriptor open_to_append(const std::string& path) {
+  return Descriptor(::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600));
+}
+
+// Gives up at the first failure: a reader that has gone is no reason to stop.
+inline void print(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = ::write(descriptor, text.data(), text.size());
+    if (written <= 0) return;
+    text.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
 
 }  // namespace inlay::detail

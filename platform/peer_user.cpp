@@ -5,21 +5,15 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
-#include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <sys/socket.h>
 
 #include <cerrno>
 #include <cstring>
 
+#include "platform/socket_address.hpp"
+
 namespace inlay::detail {
 namespace {
-
-union Address {
-  sockaddr_in6 v6{};
-  sockaddr_in v4;
-  sockaddr any;
-};
 
 struct Answer {
   nlmsghdr header;
@@ -29,8 +23,8 @@ struct Answer {
   };
 };
 
-void put(const Address& address, __be32 (&host)[4], __be16& port) {
-  if (address.any.sa_family == AF_INET6) {
+void put(const SocketAddress& address, __be32 (&host)[4], __be16& port) {
+  if (address.is_ipv6()) {
     std::memcpy(host, &address.v6.sin6_addr, sizeof address.v6.sin6_addr);
     port = address.v6.sin6_port;
   } else {
@@ -41,7 +35,7 @@ void put(const Address& address, __be32 (&host)[4], __be16& port) {
 
 // Finds the socket at `from` that is connected to `to`, or else the one that listens at `from`.
 // Returns an errno value, or zero.
-int look_up(int netlink, const Address& from, const Address& to, Answer& answer) {
+int look_up(int netlink, const SocketAddress& from, const SocketAddress& to, Answer& answer) {
   struct {
     nlmsghdr header;
     inet_diag_req_v2 query;
@@ -64,7 +58,7 @@ int look_up(int netlink, const Address& from, const Address& to, Answer& answer)
   return answer.header.nlmsg_type == SOCK_DIAG_BY_FAMILY ? 0 : EOPNOTSUPP;
 }
 
-// A stranger can bring a shortage about, so one must not pass for a system that cannot tell.
+// Another user can exhaust descriptors or memory, so those errors must not count as `unsupported`.
 PeerUser after_failure(int error) {
   const bool is_shortage =
       error == EMFILE || error == ENFILE || error == ENOMEM || error == ENOBUFS;
@@ -78,20 +72,15 @@ PeerUser PeerUserLookup::find(int socket) noexcept {
     netlink_ = Descriptor(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
     if (!netlink_) return after_failure(errno);
   }
-  Address local;
-  Address peer;
-  socklen_t local_size = sizeof local;
-  socklen_t peer_size = sizeof peer;
-  if (::getsockname(socket, &local.any, &local_size) != 0 ||
-      ::getpeername(socket, &peer.any, &peer_size) != 0) {
-    return PeerUser::untrusted;
-  }
+  const auto local = SocketAddress::local_end(socket);
+  const auto peer = SocketAddress::peer_end(socket);
+  if (local.empty() || peer.empty()) return PeerUser::untrusted;
 
   Answer answer{};
   int error = look_up(netlink_.get(), peer, local, answer);
   if (error == ENOENT) {
     // Either the peer has gone, or the kernel has no tcp_diag and cannot find our listener either.
-    error = look_up(netlink_.get(), local, Address(), answer);
+    error = look_up(netlink_.get(), local, SocketAddress(), answer);
     if (error == 0) return PeerUser::untrusted;
   }
   if (error != 0) return after_failure(error);

@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 #include <spawn.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,6 +18,8 @@
 #include <system_error>
 #include <vector>
 
+#include "platform/descriptor.hpp"
+#include "platform/process.hpp"
 #include "server/api/assembly.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
@@ -90,14 +90,6 @@ Services services_for(const Config& config) {
   return services;
 }
 
-// The usual soft limit of 1024 is far below `maxclients`.
-void raise_descriptor_limit() {
-  rlimit limit{};
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
-}
-
 // False if the data could not be saved. A busy script is left to `Engine::close`, which ends it.
 bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
   const CommandScope scope(engine);
@@ -127,8 +119,8 @@ void serve(Config config, const std::optional<std::string>& notice) {
   std::signal(SIGCHLD, SIG_DFL);
   const pid_t parent = getppid();
   const bool follows_parent = config.exit_with_parent;
-  if (follows_parent) prctl(PR_SET_PDEATHSIG, kParentSignal);
-  raise_descriptor_limit();
+  if (follows_parent) signal_when_parent_exits(kParentSignal);
+  raise_descriptor_limit();  // The usual soft limit of 1024 is far below `maxclients`.
 
   Services services = services_for(config);
   // Unlike an embedded server, the binary always loads the files in its working folder.
@@ -137,9 +129,9 @@ void serve(Config config, const std::optional<std::string>& notice) {
   if (notice) engine.log(Verbosity::notice, *notice);
   announce(engine);
 
-  // The parent's signal also comes when only the thread that started this process has ended.
   while (!follows_parent || getppid() == parent) {
-    const int number = sigwaitinfo(&awaited, nullptr);
+    int number = 0;
+    sigwait(&awaited, &number);
     if (number == SIGTERM || number == SIGINT) {
       const bool is_term = number == SIGTERM;
       engine.log(Verbosity::notice, is_term ? "Received SIGTERM" : "Received SIGINT");

@@ -1,18 +1,17 @@
 #include "client/recipes/random_ids.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
-#include <cerrno>
 #include <system_error>
 
 #include "inlay/error.hpp"
+#include "platform/process.hpp"
 
 namespace inlay::detail {
 namespace {
 
 struct ThreadIdentity {
-  pid_t process = 0;
+  int process = 0;
   std::uint64_t id = 0;
   std::uint64_t tag = 0;
 };
@@ -22,7 +21,7 @@ struct ThreadIdentity {
 constinit thread_local ThreadIdentity identity;
 
 const ThreadIdentity& this_thread() {
-  if (const pid_t process = ::getpid(); identity.process != process) {
+  if (const int process = process_id(); identity.process != process) {
     const std::uint64_t id = random_bits();
     identity = {.process = process, .id = id, .tag = id};
   }
@@ -33,12 +32,10 @@ std::string tag() { return fmt::format("{:016x}", this_thread().tag); }
 
 }  // namespace
 
-std::uint64_t random_bits() {
-  std::uint64_t bits = 0;
-  if (::getentropy(&bits, sizeof bits) != 0) {
-    throw Error("getentropy: " + std::generic_category().message(errno));
-  }
-  return bits;
+std::uint64_t random_bits() try {
+  return system_entropy();
+} catch (const std::system_error& error) {
+  throw Error(error.what());
 }
 
 ThreadId this_thread_id() { return ThreadId{this_thread().id}; }

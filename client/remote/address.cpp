@@ -1,12 +1,11 @@
 #include "client/remote/address.hpp"
 
-#include <sys/un.h>
-
 #include <algorithm>
 #include <charconv>
 #include <limits>
 
 #include "inlay/error.hpp"
+#include "platform/socket_address.hpp"
 #include "protocol/args.hpp"
 #include "protocol/number.hpp"
 
@@ -90,7 +89,7 @@ void read_host_and_port(std::string_view text, Address& address) {
 
 void read_socket_path(std::string_view text, Address& address) {
   address.path = '/' + decoded(text);
-  if (address.path.size() >= sizeof(sockaddr_un::sun_path)) reject("the socket's path is too long");
+  if (address.path.size() > SocketAddress::kLongestPath) reject("the socket's path is too long");
   if (address.path.find('\0') != kNowhere) reject("the socket's path has a NUL");
 }
 

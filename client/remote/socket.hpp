@@ -1,33 +1,28 @@
 #pragma once
 
 #include <memory>
-#include <stdexcept>
 
 #include "client/remote/address.hpp"
 #include "client/transport.hpp"
+#include "platform/home_process.hpp"
+#include "platform/socket.hpp"
 #include "protocol/byte_buffer.hpp"
 
 namespace inlay::detail {
-
-// A connection cannot be made or has ended. The text is the bare cause.
-class SocketError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
 
 // A client's socket, which waits on its caller's thread. It is closed on exec and raises no
 // SIGPIPE. Failures throw SocketError. Used by one thread at a time, but for `interrupt`.
 class Socket {
  public:
   Socket();
-  ~Socket();
+  ~Socket() { close(); }
 
   // Tries each of the host's addresses.
   void connect(const Address& address, RealDeadline deadline);
-  bool is_open() const;
+  bool is_open() const { return stream_ != nullptr; }
   void close() noexcept;
   // True in a forked child, which may only destroy it.
-  bool is_inherited() const;
+  bool is_inherited() const { return home_.is_forked(); }
 
   // Appends what has arrived to `input`, without waiting. False if nothing has.
   bool read(ByteBuffer& input);
@@ -36,12 +31,18 @@ class Socket {
   bool transfer(ByteBuffer& output, ByteBuffer& input, RealDeadline deadline);
 
   // From any thread: makes the present wait, and every later one, throw.
-  void interrupt() noexcept;
+  void interrupt() noexcept {
+    if (!is_inherited()) waiter_.interrupt();
+  }
 
  private:
-  struct State;
+  void connect_to(const SocketAddress& address, RealDeadline deadline);
+  // False if the deadline came first.
+  bool wait(int socket, bool or_writable, RealDeadline deadline) const;
 
-  std::unique_ptr<State> state_;
+  HomeProcess home_;
+  SocketWaiter waiter_;
+  std::unique_ptr<ByteStream> stream_;
 };
 
 }  // namespace inlay::detail

@@ -31,23 +31,27 @@ struct Identity {
   std::string name;
 };
 
-class LocalTransport final : public Transport, private Connection {
+// A base class, so that the engine outlives the Connection.
+struct EngineOwner {
+  std::shared_ptr<Engine> shared_engine;
+};
+
+class LocalTransport final : public Transport, private EngineOwner, private Connection {
  public:
-  explicit LocalTransport(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {
-    const CommandScope scope(*engine_);
-    engine_->attach(session_, *this);
+  explicit LocalTransport(std::shared_ptr<Engine> engine)
+      : EngineOwner{std::move(engine)}, Connection(*shared_engine) {
+    const CommandScope scope(engine_);
+    attach();
     if (session_.closing) throw_closed();
   }
   LocalTransport(std::shared_ptr<Engine> engine, const Session& model)
-      : engine_(std::move(engine)) {
-    const CommandScope scope(*engine_);
-    attach_as(Identity(*engine_, model));
+      : EngineOwner{std::move(engine)}, Connection(*shared_engine) {
+    const CommandScope scope(engine_);
+    attach_as(Identity(engine_, model));
   }
-  LocalTransport(const LocalTransport&) = delete;
-  LocalTransport& operator=(const LocalTransport&) = delete;
   ~LocalTransport() override {
-    const CommandScope scope(*engine_);
-    engine_->detach(session_);
+    const CommandScope scope(engine_);
+    detach();
   }
 
   bool must_be_leaked() const noexcept override { return home_.is_forked(); }
@@ -55,7 +59,7 @@ class LocalTransport final : public Transport, private Connection {
   [[gnu::flatten]] Reply call(Args args) override {
     refuse_if_forked();
     Reply reply;
-    if (!call_at_once(args, reply)) once_answered([&] { commit_reply(reply); });
+    if (!call_at_once(args, reply)) once_answered([&] { commit_reply(); });
     return reply;
   }
 
@@ -63,28 +67,23 @@ class LocalTransport final : public Transport, private Connection {
   std::vector<Reply> pipeline(std::span<const Args> commands) override {
     refuse_if_forked();
     std::vector<Reply> replies;
-    std::vector<std::size_t> writes;
     replies.reserve(commands.size());
-    const auto collect = [&] {
-      end_reply();
-      if (has_written()) writes.push_back(replies.size() - 1);
-    };
+    acknowledgements_.clear();
     for (const Args args : commands) {
       {
-        const CommandScope scope(*engine_);
+        const CommandScope scope(engine_);
         if (session_.closing && !replies.empty()) throw_closed<OutcomeUnknown>();
-        execute(args, replies.emplace_back());
+        run(args, replies.emplace_back());
         if (!session_.waiting) {
-          collect();
+          end_reply();
           continue;
         }
       }
-      once_answered(collect);
+      once_answered([&] { end_reply(); });
     }
-    const CommandScope scope(*engine_);
-    if (!engine_->journals().commit()) {
-      for (const std::size_t index : writes) refuse(replies[index]);
-    }
+    const CommandScope scope(engine_);
+    if (!confirm_replies(engine_.journals().commit())) throw_closed<OutcomeUnknown>();
+    acknowledgements_ = std::vector<Reply*>();
     return replies;
   }
 
@@ -101,10 +100,10 @@ class LocalTransport final : public Transport, private Connection {
 
   bool reopen() override {
     refuse_if_forked();
-    const CommandScope scope(*engine_);
-    if (session_.lost_state || engine_->is_stopped()) return false;
-    Identity identity(*engine_, session_);
-    engine_->detach(session_);
+    const CommandScope scope(engine_);
+    if (session_.lost_state || engine_.is_stopped()) return false;
+    Identity identity(engine_, session_);
+    detach();
     std::destroy_at(&session_);
     std::construct_at(&session_);
     replies_.clear();
@@ -115,14 +114,14 @@ class LocalTransport final : public Transport, private Connection {
 
   std::unique_ptr<Transport> duplicate() override {
     refuse_if_forked();
-    return std::make_unique<LocalTransport>(engine_, session_);
+    return std::make_unique<LocalTransport>(shared_engine, session_);
   }
 
   void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
 
   void interrupt() noexcept override {
     interrupted_ = true;
-    signal_wake();
+    notify();
   }
 
  private:
@@ -133,47 +132,37 @@ class LocalTransport final : public Transport, private Connection {
   }
 
   void attach_as(Identity identity) {
-    engine_->attach(session_, *this);
+    attach();
     session_.db = identity.db;
     session_.protocol = identity.protocol;
     session_.name = std::move(identity.name);
-    if (engine_->features().get<AccessControl>().become(session_, identity.user)) return;
+    if (engine_.features().get<AccessControl>().become(session_, identity.user)) return;
     // The user is gone, and the default one must not stand in for it, now or at a later attempt.
     session_.closing = session_.lost_state = true;
   }
 
-  ReplyWriter& replies() override { return replies_; }
+  ReplyWriter& begin_reply() override { return replies_; }
   ReplyWriter& pushes() override { return pushes_; }
   bool is_in_process() const override { return true; }
+  UnreadOutput unread_output() noexcept override { return {pushes_.bytes(), pushes_.bytes()}; }
 
-  void wake() noexcept override {
-    const OutputLimit& limit = engine_->config().pubsub_output_limit;
-    if (limit.hard_bytes != 0 && std::cmp_greater(pushes_.bytes(), limit.hard_bytes) &&
-        !session_.closing) {
-      session_.closing = session_.drop_output = true;
-      ++engine_->stats().output_limit_disconnections;
+  [[gnu::noinline]] void mark_acknowledgement() override { acknowledgements_.push_back(reply_); }
+
+  [[gnu::noinline]] void retract_acknowledgements(std::string_view error) override {
+    for (Reply* reply : acknowledgements_) {
+      ReplyBuilder refusal;
+      refusal.build_in(*reply = Reply());
+      refusal.error(error);
     }
-    if (session_.drop_output) close_soon();
-    signal_wake();
   }
 
-  // The program may never call this client again, so the server must not wait for that to let go
-  // of its subscriptions and its unread messages.
-  void close_soon() noexcept try {
-    engine_->defer([engine = engine_.get(), id = session_.id] {
-      const CommandScope scope(*engine);
-      const auto found = engine->sessions().find(id);
-      if (found == engine->sessions().end()) return;
-      auto& transport = static_cast<LocalTransport&>(*found->second->connection);
-      transport.close();
-      transport.pushes_.clear();
-      transport.pushes_.replies().shrink_to_fit();
-    });
-  } catch (const std::bad_alloc&) {
-    // Its next call closes it.
+  void discard_output() noexcept override {
+    replies_.clear();
+    pushes_.clear();
+    pushes_.replies().shrink_to_fit();
   }
 
-  void signal_wake() noexcept {
+  void notify() noexcept override {
     const std::lock_guard lock(wake_mutex_);
     woken_ = true;
     wake_signal_.notify_one();
@@ -201,9 +190,9 @@ class LocalTransport final : public Transport, private Connection {
 
   bool collect_pushes() {
     if (!received_.empty()) return true;
-    const CommandScope scope(*engine_);
+    const CommandScope scope(engine_);
     // A message may tell of a write. If the disk refuses that, its writer is the one to be told.
-    static_cast<void>(engine_->journals().commit());
+    static_cast<void>(engine_.journals().commit());
     if (!session_.drop_output) {
       std::move(pushes_.replies().begin(), pushes_.replies().end(), std::back_inserter(received_));
     }
@@ -214,30 +203,31 @@ class LocalTransport final : public Transport, private Connection {
 
   // False if the reply is yet to come.
   bool call_at_once(Args args, Reply& reply) {
-    const CommandScope scope(*engine_);
-    execute(args, reply);
+    const CommandScope scope(engine_);
+    acknowledgements_.clear();
+    run(args, reply);
     // Ahead of a sync the command lock is passed on once, so that other threads' writes share it.
-    if (session_.waiting || engine_->journals().commit_will_sync()) return false;
-    commit_reply(reply);
+    if (session_.waiting || engine_.journals().commit_will_sync()) return false;
+    commit_reply();
     return true;
   }
 
   // `reply` is written to until `end_reply` or `close`, by other threads too if the command waits.
-  void execute(Args args, Reply& reply) {
+  void run(Args args, Reply& reply) {
     if (session_.closing) [[unlikely]] {
       throw_closed();
     }
-    dirty_before_ = engine_->dirty();
-    replies_.set_reply_limit(static_cast<std::size_t>(engine_->config().max_reply_size));
+    reply_ = &reply;
+    replies_.set_reply_limit(static_cast<std::size_t>(engine_.config().max_reply_size));
     replies_.build_in(reply);
-    engine_->execute(session_, args);
+    execute(args);
   }
 
   // Runs `then` under the command lock, once the command is no longer waiting.
   template <class Then>
   [[gnu::noinline]] void once_answered(Then then) {
     for (bool in_time = true;; in_time = await_wake(deadline_)) {
-      const CommandScope scope(*engine_);
+      const CommandScope scope(engine_);
       if (!session_.waiting) return then();
       if (!in_time || interrupted_) {
         close();
@@ -246,15 +236,9 @@ class LocalTransport final : public Transport, private Connection {
     }
   }
 
-  // For a command that has waited, the changes of others count too.
-  bool has_written() const { return engine_->dirty() != dirty_before_; }
-
-  void commit_reply(Reply& reply) {
-    const bool is_lost = !engine_->journals().commit() && has_written();
+  void commit_reply() {
+    confirm_replies(engine_.journals().commit());
     end_reply();
-    if (is_lost) [[unlikely]] {
-      refuse(reply);
-    }
   }
 
   void end_reply() {
@@ -264,32 +248,26 @@ class LocalTransport final : public Transport, private Connection {
     replies_.clear();
   }
 
-  [[gnu::noinline]] void refuse(Reply& reply) {
-    ReplyBuilder refusal;
-    refusal.build_in(reply = Reply());
-    refusal.error(engine_->journals().write_refusal());
-  }
-
   // A closed client holds nothing on the server, though the program may keep the object.
   void close() noexcept {
-    engine_->detach(session_);
+    detach();
     replies_.clear();
   }
 
   template <class Failure = ConnectionError>
   [[noreturn, gnu::noinline]] void throw_closed() {
     close();
-    throw Failure(engine_->is_stopped() ? "the server has stopped"
-                                        : "the server closed the connection");
+    throw Failure(engine_.is_stopped() ? "the server has stopped"
+                                       : "the server closed the connection");
   }
 
-  std::shared_ptr<Engine> engine_;
   HomeProcess home_;
   // Under the command lock.
-  Session session_;
   ReplyBuilder replies_;
   ReplyBuilder pushes_;
-  std::uint64_t dirty_before_ = 0;
+  // These point into the present call or pipeline.
+  Reply* reply_ = nullptr;
+  std::vector<Reply*> acknowledgements_;
 
   RealDeadline deadline_;
   std::atomic<bool> interrupted_ = false;

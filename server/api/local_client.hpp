@@ -8,9 +8,8 @@ namespace inlay::detail {
 
 class Engine;
 
-// A client whose commands run on the calling thread, through the command lock. It keeps the
-// engine's shell alive, so it fails cleanly once the server is gone. Call it without the command
-// lock.
+// A client whose commands run on the calling thread, under the command lock. It keeps the Engine
+// object alive, so it fails cleanly once the server has stopped. Call it without the command lock.
 Client connect_locally(std::shared_ptr<Engine> engine);
 
 // For a call on a server that a forked child has inherited.

@@ -9,11 +9,7 @@ PreciseTime to_precise(const timespec& time) {
   return PreciseTime(Micros(time.tv_sec * 1'000'000 + time.tv_nsec / 1000));
 }
 
-PreciseTime system_time() {
-  timespec time{};
-  clock_gettime(CLOCK_REALTIME, &time);
-  return to_precise(time);
-}
+PreciseTime system_time() { return std::chrono::floor<Micros>(std::chrono::system_clock::now()); }
 
 }  // namespace
 

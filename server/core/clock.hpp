@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <ctime>
 #include <optional>
 
+#include "platform/time.hpp"
 #include "storage/keyspace/time.hpp"
 
 namespace inlay::detail {
@@ -39,8 +39,7 @@ class Clock {
   // Lets time move on only if the system's tick has passed, as between the commands of a batch.
   // Returns the real time since the last tick that it saw.
   [[gnu::always_inline]] Micros catch_up() {
-    timespec tick;
-    clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+    const timespec tick = coarse_system_time();
     const bool is_same = tick.tv_nsec == raw_tick_.tv_nsec && tick.tv_sec == raw_tick_.tv_sec;
     return is_same ? Micros(0) : follow_tick(tick);
   }

@@ -1,12 +1,11 @@
 #include "server/core/engine.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
+
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 #include <utility>
 
+#include "platform/process.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/core/keys.hpp"
@@ -34,14 +33,6 @@ std::string escape_controls(std::string_view text) {
 
 }  // namespace
 
-std::uint64_t fresh_seed() {
-  std::uint64_t seed = 0;
-  if (::getentropy(&seed, sizeof(seed)) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot get a random seed");
-  }
-  return seed;
-}
-
 Feature::Feature(Engine& engine) : engine_(engine), index_(engine.features().size()) {}
 
 void Feature::subscribe(Hook hook, bool wanted) noexcept {
@@ -56,8 +47,8 @@ Engine::Engine(const Registry& registry, Config config, Services services)
       config_(std::move(config)),
       services_(with_defaults(std::move(services))),
       log_level_(config_.loglevel),
-      random_(fresh_seed()),
-      heap_(fresh_seed()),
+      random_(system_entropy()),
+      heap_(system_entropy()),
       keyspace_(heap_, static_cast<std::size_t>(config_.databases)),
       run_id_(fmt::format("{:016x}{:016x}{:08x}", random_.next(), random_.next(),
                           random_.next() >> 32)),

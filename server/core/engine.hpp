@@ -16,6 +16,7 @@
 #include "server/core/callbacks.hpp"
 #include "server/core/clock.hpp"
 #include "server/core/command_lock.hpp"
+#include "server/core/connection.hpp"
 #include "server/core/feature_list.hpp"
 #include "server/core/journal.hpp"
 #include "server/core/key_usage.hpp"
@@ -201,9 +202,6 @@ class CommandScope {
  private:
   Engine& engine_;
 };
-
-// From the system's entropy.
-std::uint64_t fresh_seed();
 
 // The project's own version.
 std::string_view inlay_version();

@@ -11,10 +11,8 @@ namespace inlay::detail {
 // `what()` names the address and the cause.
 class ListenError : public std::runtime_error {
  public:
-  ListenError(std::string_view place, std::string_view cause, bool taken = false)
-      : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)), is_taken(taken) {}
-
-  bool is_taken;
+  ListenError(std::string_view place, std::string_view cause)
+      : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)) {}
 };
 
 // The event loop, as the engine sees it. Its thread starts with the first thing that needs it.

@@ -19,6 +19,7 @@ class Engine;
 class InfoReport;
 struct ClientInfo;
 struct DirectiveTable;
+struct ConnectionInfo;
 struct WaitFor;
 enum class InfoSection : std::uint8_t;
 

@@ -12,9 +12,6 @@ namespace inlay::detail {
 // With the process, the local time, the level's mark and a line end.
 std::string log_line(Verbosity level, std::string_view text);
 
-// Gives up at the first failure: a reader that has gone is no reason to stop.
-void print(int descriptor, std::string_view text);
-
 // The `logfile`. It is opened for each line, so that it can be rotated.
 class LogFile {
  public:

@@ -22,8 +22,4 @@ struct MemoryReport {
   std::size_t clients = 0;  // Not a part of `used`.
 };
 
-// Of the whole process, or zero where the system does not tell.
-std::size_t resident_memory();
-std::size_t system_memory();
-
 }  // namespace inlay::detail

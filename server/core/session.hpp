@@ -8,11 +8,11 @@
 #include <vector>
 
 #include "protocol/resp_writer.hpp"
-#include "server/core/connection.hpp"
 #include "storage/keyspace/keyspace.hpp"
 
 namespace inlay::detail {
 
+class Connection;
 struct RegisteredCommand;
 
 enum class SessionId : std::int64_t {};

@@ -1,13 +1,12 @@
 #include "server/net/connections.hpp"
 
 #include <fmt/format.h>
-#include <sys/socket.h>
 
 #include <algorithm>
 #include <utility>
 
+#include "platform/socket.hpp"
 #include "server/net/socket_connection.hpp"
-#include "server/net/sockets.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -25,6 +24,17 @@ std::size_t memory_limit(const Config& config) {
   return static_cast<std::size_t>(is_percent ? config.maxmemory / 100 * amount : amount);
 }
 
+ConnectionInfo describe_socket(int socket) {
+  const auto local = SocketAddress::local_end(socket);
+  const auto peer = local.is_unix() ? local : SocketAddress::peer_end(socket);
+  const char* const missing_port = local.is_unix() ? ":0" : "";
+  return {.address = peer.name() + missing_port,
+          .local_address = local.name() + missing_port,
+          .descriptor = socket,
+          .unix_socket = local.is_unix(),
+          .loopback = peer.is_loopback()};
+}
+
 }  // namespace
 
 Connections::Connections(Engine& engine, Reactor& reactor)
@@ -37,19 +47,21 @@ Connections::~Connections() {
 void Connections::admit(Descriptor socket) noexcept {
   std::shared_ptr<SocketConnection> connection;
   try {
-    Endpoints endpoints = endpoints_of(socket.get());
+    ConnectionInfo info = describe_socket(socket.get());
+    std::unique_ptr<ByteStream> stream = make_socket_stream(std::move(socket));
     const CommandScope scope(engine_);
     if (engine_.is_stopped()) return;
-    if (const auto error = refusal(socket.get(), endpoints)) {
+    if (const auto error = refusal(info)) {
       const std::string reply = fmt::format("-{}\r\n", *error);
       ++engine_.stats().connections_rejected;
-      ::send(socket.get(), reply.data(), reply.size(), MSG_NOSIGNAL);
+      stream->send(std::array{std::string_view(reply)});
       return;
     }
-    if (!endpoints.is_unix) tune_tcp(socket.get(), engine_.config().tcp_keepalive);
-    connection = std::make_shared<SocketConnection>(*this, std::move(socket), std::move(endpoints));
+    const std::chrono::seconds keepalive = engine_.config().tcp_keepalive;
+    if (!info.unix_socket) tune_tcp(info.descriptor, keepalive, keepalive / kKeepAliveProbes);
+    connection = std::make_shared<SocketConnection>(*this, std::move(stream), std::move(info));
     all_.insert(connection);
-    connection->attach();
+    connection->start();
   } catch (const std::exception&) {
     all_.erase(connection);
     return;
@@ -57,12 +69,10 @@ void Connections::admit(Descriptor socket) noexcept {
   connection->proceed();
 }
 
-std::optional<std::string_view> Connections::refusal(int socket, const Endpoints& endpoints) {
+std::optional<std::string_view> Connections::refusal(const ConnectionInfo& peer) {
   if (std::cmp_greater_equal(engine_.sessions().size(), engine_.config().maxclients)) {
     return kTooManyClients;
   }
-  const ConnectionInfo peer{
-      .descriptor = socket, .unix_socket = endpoints.is_unix, .loopback = endpoints.is_loopback};
   for (const auto& feature : engine_.features()) {
     if (const auto error = feature->connection_refusal(peer)) return error;
   }
@@ -157,7 +167,7 @@ void Connections::count_memory(std::size_t before, std::size_t now) noexcept {
   if (now > before && limit > 0 && memory_ > limit) evict_down_to(limit);
 }
 
-// `memory_` still counts output that has been sent since, so the truth is added up first.
+// `memory_` still counts output that has been sent since, so the present sizes are added up first.
 void Connections::evict_down_to(std::size_t limit) noexcept {
   for (;;) {
     std::size_t total = 0;

@@ -7,15 +7,15 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "platform/descriptor.hpp"
+#include "platform/reactor.hpp"
 #include "protocol/byte_buffer.hpp"
 #include "protocol/request_parser.hpp"
 #include "server/core/engine.hpp"
-#include "server/net/reactor.hpp"
 
 namespace inlay::detail {
 
 class SocketConnection;
-struct Endpoints;
 
 // What a connection needs only while it is being served. All share one, so that an idle connection
 // holds no buffer and the busy ones use memory that is in the cache.
@@ -25,7 +25,7 @@ struct Workspace {
   ByteBuffer spare_output;
 };
 
-// A server's socket connections, and the rules that take in all of them: who is let in, who has
+// A server's socket connections, and the rules that concern all of them: who is let in, who has
 // been idle too long, and how much memory they may hold together. Used on the reactor's thread and
 // without the command lock, except where stated.
 class Connections {
@@ -35,7 +35,7 @@ class Connections {
 
   // Serves a new socket, or tells it why not and closes it.
   void admit(Descriptor socket) noexcept;
-  // Gives those that were woken their turn, with one commit for all.
+  // Sends the output of those that were woken, with one commit for all.
   void serve_woken() noexcept;
   // From within a command that has given up the command lock: serves the other connections.
   void serve_others() noexcept;
@@ -59,7 +59,7 @@ class Connections {
   void review_at(RealTime when) noexcept;
 
  private:
-  std::optional<std::string_view> refusal(int socket, const Endpoints& endpoints);
+  std::optional<std::string_view> refusal(const ConnectionInfo& peer);
   void review() noexcept;
   void evict_down_to(std::size_t limit) noexcept;
 

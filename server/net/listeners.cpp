@@ -1,17 +1,15 @@
 #include "server/net/listeners.hpp"
 
-#include <sys/socket.h>
-#include <unistd.h>
-
 #include <atomic>
-#include <cerrno>
+#include <cstdio>
 #include <filesystem>
 #include <system_error>
 #include <utility>
 
+#include "platform/socket.hpp"
 #include "server/core/engine.hpp"
+#include "server/core/event_loop.hpp"
 #include "server/net/connections.hpp"
-#include "server/net/sockets.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -22,29 +20,75 @@ constexpr int kAcceptsAtOnce = 64;
 constexpr auto kPause = 50ms;
 constexpr auto kReportInterval = 1min;
 
+struct TcpListeners {
+  std::vector<Descriptor> sockets;
+  std::uint16_t port = 0;
+};
+
+// As in Redis, a name with a colon is IPv6 and any other is IPv4.
+SocketAddress resolve_bind_address(std::string host, std::uint16_t port) {
+  using enum SocketAddress::Family;
+  if (host == "*") host = "0.0.0.0";
+  if (host == "::*") host = "::";
+  try {
+    return SocketAddress::resolve(host, port, host.find(':') == std::string::npos ? ipv4 : ipv6)[0];
+  } catch (const SocketError& error) {
+    throw ListenError(host, error.what());
+  }
+}
+
+// A port that the system picked at the first address may be taken at the second, hence `retries`.
+TcpListeners listen_on_each_address(const Config& config, int retries = 8) {
+  TcpListeners listeners{.port = static_cast<std::uint16_t>(config.port)};
+  for (const std::string& entry : config.bind) {
+    const bool is_optional = entry.starts_with('-');
+    const auto address = resolve_bind_address(entry.substr(is_optional ? 1 : 0), listeners.port);
+    try {
+      listeners.sockets.push_back(listen_on_tcp(address, static_cast<int>(config.tcp_backlog)));
+      listeners.port = SocketAddress::local_end(listeners.sockets.back().get()).port();
+    } catch (const SocketError& error) {
+      if (error.code == std::errc::address_in_use && config.port == 0 && retries > 0) {
+        listeners = {};
+        return listen_on_each_address(config, retries - 1);
+      }
+      const bool is_missing = error.code == std::errc::address_not_available ||
+                              error.code == std::errc::address_family_not_supported;
+      if (!is_optional || !is_missing) throw ListenError(address.name(), error.what());
+    }
+  }
+  return listeners;
+}
+
+Descriptor listen_on_unix_socket(const std::string& path, const Config& config) try {
+  const auto mode =
+      static_cast<unsigned>(config.unixsocketperm != 0 ? config.unixsocketperm : 0600);
+  return listen_on_path(path, static_cast<int>(config.tcp_backlog), mode);
+} catch (const SocketError& error) {
+  throw ListenError(path, error.what());
+}
+
 }  // namespace
 
 class Listeners::Listener final : public Watcher, public std::enable_shared_from_this<Listener> {
  public:
   Listener(Listeners& owner, Descriptor socket)
-      : owner_(owner), watch_(owner.reactor_, std::move(socket)) {}
+      : owner_(owner), socket_(std::move(socket)), watch_(owner.reactor_, socket_.get()) {}
 
   void await() { watch_.await(Readiness::readable, shared_from_this()); }
 
-  // Shutting the socket down frees its port at once and ends the wait, whichever thread does it.
-  // The descriptor closes with the last reference.
+  // From any thread. The descriptor closes with the last reference.
   void retire() noexcept {
     retired_ = true;
-    ::shutdown(watch_.descriptor(), SHUT_RDWR);
+    shut_down_socket(socket_.get());
   }
 
   void on_ready(Readiness) noexcept override {
-    const int error = accept_some();
+    const std::error_code error = accept_some();
     if (retired_) return;
     try {
-      error == 0 ? await() : owner_.pause(*this, error);
+      error ? owner_.pause(*this, error) : await();
     } catch (const std::bad_alloc&) {
-      owner_.pause(*this, ENOMEM);
+      owner_.pause(*this, std::make_error_code(std::errc::not_enough_memory));
     }
   }
 
@@ -52,20 +96,18 @@ class Listeners::Listener final : public Watcher, public std::enable_shared_from
 
  private:
   // Returns the error, if trying again at once would only meet it again.
-  int accept_some() noexcept {
+  std::error_code accept_some() noexcept {
+    std::error_code error;
     for (int count = 0; count < kAcceptsAtOnce && !retired_; ++count) {
-      Descriptor socket(
-          ::accept4(watch_.descriptor(), nullptr, nullptr, SOCK_CLOEXEC | SOCK_NONBLOCK));
-      if (socket) {
-        owner_.connections_.admit(std::move(socket));
-      } else if (errno != ECONNABORTED && errno != EINTR) {
-        return errno == EAGAIN ? 0 : errno;
-      }
+      Descriptor socket = accept_socket(socket_.get(), error);
+      if (!socket) break;
+      owner_.connections_.admit(std::move(socket));
     }
-    return 0;
+    return error;
   }
 
   Listeners& owner_;
+  Descriptor socket_;
   Reactor::Watch watch_;
   std::atomic<bool> retired_ = false;
 };
@@ -83,7 +125,7 @@ void Listeners::open() {
   // The old port is kept until the new one is open. New addresses on the same port may overlap it.
   if (!config.listen || (config.port == tcp_port_ && config.bind != tcp_addresses_)) close_tcp();
   if (config.listen && (tcp_.empty() || config.port != tcp_port_)) {
-    TcpListeners opened = listen_on_tcp(config);
+    TcpListeners opened = listen_on_each_address(config);
     close_tcp();
     tcp_.reserve(opened.sockets.size());
     for (Descriptor& socket : opened.sockets) tcp_.push_back(watch(std::move(socket)));
@@ -94,14 +136,14 @@ void Listeners::open() {
     const auto path = std::filesystem::path(config.dir) / config.unixsocket;
     // The host may change its working folder before the file is removed.
     unix_path_ = std::filesystem::absolute(path);
-    unix_ = watch(listen_on_path(path, config));
+    unix_ = watch(listen_on_unix_socket(path, config));
   }
 }
 
 void Listeners::close() noexcept {
   close_tcp();
   if (!unix_) return;
-  ::unlink(unix_path_.c_str());
+  std::remove(unix_path_.c_str());
   std::exchange(unix_, nullptr)->retire();
 }
 
@@ -116,15 +158,14 @@ void Listeners::close_tcp() noexcept {
   tcp_.clear();
 }
 
-void Listeners::pause(Listener& listener, int error) noexcept {
+void Listeners::pause(Listener& listener, std::error_code error) noexcept {
   listener.next_paused = std::exchange(paused_, listener.shared_from_this());
   const auto now = std::chrono::steady_clock::now();
   try {
     retry_.set(now + kPause);
     if (now < next_report_) return;
     next_report_ = now + kReportInterval;
-    engine_.log(Verbosity::warning,
-                "Cannot accept connections for now: " + std::generic_category().message(error));
+    engine_.log(Verbosity::warning, "Cannot accept connections for now: " + error.message());
   } catch (const std::bad_alloc&) {
     reactor_.signal();
   }

@@ -3,9 +3,11 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <system_error>
 #include <vector>
 
-#include "server/net/reactor.hpp"
+#include "platform/descriptor.hpp"
+#include "platform/reactor.hpp"
 
 namespace inlay::detail {
 
@@ -13,8 +15,8 @@ class Connections;
 class Engine;
 
 // A server's listening sockets, which pass what they accept to its Connections. When descriptors
-// run out they pause, and the newcomers wait in the backlog. `open` and `close` are called from any
-// thread, one at a time.
+// run out they pause, and new connections wait in the backlog. `open` and `close` are called from
+// any thread, one at a time.
 class Listeners {
  public:
   Listeners(Engine& engine, Reactor& reactor, Connections& connections);
@@ -33,7 +35,7 @@ class Listeners {
 
   std::shared_ptr<Listener> watch(Descriptor socket);
   void close_tcp() noexcept;
-  void pause(Listener& listener, int error) noexcept;
+  void pause(Listener& listener, std::error_code error) noexcept;
 
   Engine& engine_;
   Reactor& reactor_;

@@ -4,10 +4,10 @@
 #include <mutex>
 #include <utility>
 
+#include "platform/reactor.hpp"
 #include "server/core/engine.hpp"
 #include "server/net/connections.hpp"
 #include "server/net/listeners.hpp"
-#include "server/net/reactor.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -8,8 +8,8 @@ namespace inlay::detail {
 
 class Engine;
 
-// The host that serves sockets and keeps the engine's alarm. It takes no thread and no descriptor
-// until it is asked to listen or to wake.
+// The event loop that serves sockets and runs the engine's timers. It takes no thread and no
+// descriptor until it is asked to listen or to wake.
 std::unique_ptr<EventLoop> make_event_loop(Engine& engine);
 
 }  // namespace inlay::detail

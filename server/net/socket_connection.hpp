@@ -6,19 +6,19 @@
 #include <optional>
 #include <string_view>
 
+#include "platform/byte_stream.hpp"
+#include "platform/reactor.hpp"
 #include "protocol/request_parser.hpp"
 #include "server/core/engine.hpp"
-#include "server/net/reactor.hpp"
 #include "server/net/socket_output.hpp"
-#include "server/net/sockets.hpp"
 
 namespace inlay::detail {
 
 class Connections;
 
-// One client's socket. A round is one read, a bounded batch of commands under the command lock, and
-// one write. A client that does not read its replies has its further commands held back, but is
-// still read from, since many send a whole pipeline before they read anything.
+// A client on a ByteStream. A round is one read, a bounded batch of commands under the command
+// lock, and one write. A client that does not read its replies has its further commands held back,
+// but is still read from, since many send a whole pipeline before they read anything.
 //
 // Connection's methods are called under the command lock by any thread; the rest is for the loop's
 // thread.
@@ -26,18 +26,16 @@ class SocketConnection final : public Connection,
                                public Watcher,
                                public std::enable_shared_from_this<SocketConnection> {
  public:
-  SocketConnection(Connections& owner, Descriptor socket, Endpoints endpoints);
+  SocketConnection(Connections& owner, std::unique_ptr<ByteStream> stream, ConnectionInfo info);
 
-  ReplyWriter& replies() override;
-  ReplyWriter& pushes() override;
-  void wake() noexcept override;
+  ReplyWriter& pushes() override { return output_.begin_push(); }
   ConnectionInfo describe() const override;
 
   void on_ready(Readiness readiness) noexcept override;
 
   // Under the command lock.
 
-  void attach();
+  void start();
   // After a commit: releases the output and decides what `proceed` does. False if there is no
   // need to call that.
   bool take_output(bool committed) noexcept;
@@ -45,8 +43,9 @@ class SocketConnection final : public Connection,
   // ask again.
   RealTime enforce_deadlines(RealTime now) noexcept;
   bool is_evictable() const { return !session_.no_evict && !session_.drop_output; }
-  std::size_t memory() const;
-  void drop(std::string_view reason) noexcept;
+  std::size_t memory() const {
+    return info_.input_capacity + output_.size() + session_.queued_bytes;
+  }
 
   // Without the command lock.
 
@@ -68,27 +67,36 @@ class SocketConnection final : public Connection,
     close,
   };
 
+  ReplyWriter& begin_reply() override { return output_.begin_reply(); }
+  void mark_acknowledgement() override { output_.mark_acknowledgement(); }
+  void retract_acknowledgements(std::string_view error) override {
+    output_.retract_acknowledgements(error);
+  }
+  UnreadOutput unread_output() noexcept override {
+    return {output_.size(), output_.unread_pushes()};
+  }
+  void discard_output() noexcept override { output_.discard(); }
+  void notify() noexcept override;
+
   bool serve(Readiness readiness);
   std::string_view receive();
-  void run_requests(std::string_view fresh);
-  std::size_t run_batches(std::string_view input);
-  void run_request(Args args);
-  void end_command() noexcept;
-  bool is_in_busy_script() const;
-  void refuse_input(const ProtocolError& error);
-  bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
-  bool is_congested() const;
   Next decide() const;
   void await(Readiness readiness);
   void close() noexcept;
 
-  const OutputLimit& output_limit() const;
+  // In socket_requests.cpp.
+  void run_requests(std::string_view fresh);
+  std::size_t run_batches(std::string_view input);
+  void run_request(Args args);
+  void refuse_input(const ProtocolError& error);
+  bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
+  bool is_congested() const;
   void enforce_input_limit(std::size_t input) noexcept;
-  void enforce_output_limit() noexcept;
 
   Connections& owner_;
-  Engine& engine_;
-  Reactor::Watch watch_;
+  // Both are empty once it has closed.
+  std::unique_ptr<ByteStream> stream_;
+  std::optional<Reactor::Watch> watch_;
 
   // For the loop's thread.
   ByteBuffer input_;  // What has arrived and not been run.
@@ -104,20 +112,8 @@ class SocketConnection final : public Connection,
   // Under the command lock.
   SocketOutput output_;
   RealTime last_active_;
-  std::optional<RealTime> over_soft_limit_since_;
-  std::size_t pushed_from_ = SIZE_MAX;  // Where the push that is being written starts.
-  std::size_t unread_pushes_ = 0;
-  // Where the latest reply starts, and the engine's count of changes at that moment.
-  std::size_t reply_from_ = 0;
-  std::uint64_t changes_before_reply_ = 0;
-  bool reply_is_due_ = false;  // Its last command was left waiting, and has not ended.
   std::size_t counted_memory_ = 0;
-  std::size_t input_size_ = 0;
-  std::size_t input_capacity_ = 0;
-  std::uint64_t bytes_received_ = 0;
-  std::uint64_t bytes_sent_ = 0;
-  Session session_;
-  Endpoints endpoints_;
+  ConnectionInfo info_;  // Without the sizes of the output.
 };
 
 }  // namespace inlay::detail

@@ -1,11 +1,7 @@
 #include "server/net/socket_output.hpp"
 
-#include <sys/socket.h>
-#include <sys/uio.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 
 namespace inlay::detail {
 namespace {
@@ -14,23 +10,19 @@ namespace {
 constexpr std::size_t kMostAtOnce = std::size_t{1} << 20;
 constexpr std::size_t kLargestSpare = std::size_t{256} << 10;
 constexpr std::size_t kRangesWorthKeeping = 64;
-constexpr std::size_t kRunsAtOnce = 64;
 
-ssize_t send_front(int socket, const OutputQueue& queue) {
+Transfer send_front(ByteStream& stream, const OutputQueue& queue) {
   if (const std::string_view bytes = queue.copied().view(); bytes.size() == queue.size()) {
-    return ::send(socket, bytes.data(), std::min(bytes.size(), kMostAtOnce), MSG_NOSIGNAL);
+    return stream.send(std::array{bytes.substr(0, kMostAtOnce)});
   }
-  std::array<std::string_view, kRunsAtOnce> runs;
-  std::array<iovec, kRunsAtOnce> vectors{};
-  const std::size_t count = queue.front(runs);
-  msghdr message{};
-  message.msg_iov = vectors.data();
-  for (std::size_t i = 0, room = kMostAtOnce; i < count && room > 0; ++i) {
-    vectors[i] = {const_cast<char*>(runs[i].data()), std::min(runs[i].size(), room)};
-    room -= vectors[i].iov_len;
-    ++message.msg_iovlen;
+  std::array<std::string_view, ByteStream::kMostRuns> runs;
+  const std::size_t available = queue.front(runs);
+  std::size_t count = 0;
+  for (std::size_t room = kMostAtOnce; count < available && room > 0; ++count) {
+    runs[count] = runs[count].substr(0, room);
+    room -= runs[count].size();
   }
-  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+  return stream.send(std::span(runs).first(count));
 }
 
 }  // namespace
@@ -39,8 +31,13 @@ void SocketOutput::borrow(ByteBuffer& spare) {
   if (writer_.buffer().capacity() == 0) writer_.buffer().swap(spare);
 }
 
-void SocketOutput::mark_acknowledgement(std::size_t start) {
-  if (unreleased() > start) acknowledgements_.push_back({start, unreleased()});
+void SocketOutput::mark_acknowledgement() {
+  if (unreleased() > reply_start_) acknowledgements_.push_back({reply_start_, unreleased()});
+}
+
+void SocketOutput::discard() noexcept {
+  writer_.output() = {};
+  acknowledgements_.clear();
 }
 
 void SocketOutput::retract_acknowledgements(std::string_view error) {
@@ -58,6 +55,7 @@ void SocketOutput::retract_acknowledgements(std::string_view error) {
 }
 
 std::size_t SocketOutput::release() noexcept {
+  unread_pushes_ = std::min(unread_pushes(), size());
   acknowledgements_.clear();
   if (acknowledgements_.capacity() > kRangesWorthKeeping) acknowledgements_.shrink_to_fit();
   if (is_sending()) return 0;
@@ -66,13 +64,12 @@ std::size_t SocketOutput::release() noexcept {
   return sending_.size();
 }
 
-bool SocketOutput::send(int socket) noexcept {
+bool SocketOutput::send(ByteStream& stream) noexcept {
   if (!is_sending()) return true;
-  const ssize_t sent = send_front(socket, sending_);
-  if (sent < 0) return errno == EAGAIN || errno == EINTR;
-  sending_.consume(static_cast<std::size_t>(sent));
+  const Transfer sent = send_front(stream, sending_);
+  sending_.consume(sent.size);
   publish_sizes();
-  return true;
+  return !sent.has_ended;
 }
 
 void SocketOutput::give_back(ByteBuffer& spare) noexcept {

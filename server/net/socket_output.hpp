@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 #include <vector>
 
+#include "platform/byte_stream.hpp"
 #include "protocol/resp_writer.hpp"
 
 namespace inlay::detail {
@@ -17,9 +19,29 @@ class SocketOutput {
   // Under the command lock.
 
   RespWriter& writer() { return writer_; }
+  RespWriter& begin_reply() {
+    end_push();
+    reply_start_ = unreleased();
+    return writer_;
+  }
+  RespWriter& begin_push() {
+    end_push();
+    push_start_ = unreleased();
+    return writer_;
+  }
+  // Notes that the latest reply acknowledges a write.
+  void mark_acknowledgement();
+  // Frees what has not been released.
+  void discard() noexcept;
+
   std::size_t unreleased() const { return writer_.output().size(); }
   // All that the peer has yet to be sent.
   std::size_t size() const { return unreleased() + unsent_.load(std::memory_order_relaxed); }
+  // How much of that is pushes, at most.
+  std::size_t unread_pushes() {
+    end_push();
+    return unread_pushes_;
+  }
   // Its own memory, without the values that it shares.
   std::size_t capacity() const {
     return writer_.output().capacity() + sending_capacity_.load(std::memory_order_relaxed);
@@ -29,10 +51,7 @@ class SocketOutput {
 
   // Writes into `spare` if it has no buffer of its own.
   void borrow(ByteBuffer& spare);
-  // Notes that the reply which started when `unreleased` was `start` acknowledges a change.
-  void mark_acknowledgement(std::size_t start);
-  bool has_acknowledgements() const { return !acknowledgements_.empty(); }
-  // Puts `error` in place of each of those replies.
+  // Puts `error` in place of each reply that was marked since the last `release`.
   void retract_acknowledgements(std::string_view error);
   // Passes what was written to `send`, unless that is still busy, and returns how many bytes.
   std::size_t release() noexcept;
@@ -40,8 +59,8 @@ class SocketOutput {
   // On the loop's thread.
 
   bool is_sending() const { return !sending_.empty(); }
-  // One system call at most. False if the connection is broken.
-  bool send(int socket) noexcept;
+  // One attempt. False if the connection is broken.
+  bool send(ByteStream& stream) noexcept;
   // Once all is sent: leaves the buffer in `spare` if it is worth keeping, or frees it.
   void give_back(ByteBuffer& spare) noexcept;
 
@@ -51,9 +70,18 @@ class SocketOutput {
     std::size_t end;
   };
 
+  static constexpr std::size_t kNoPush = SIZE_MAX;
+
+  void end_push() {
+    if (push_start_ < unreleased()) unread_pushes_ += unreleased() - push_start_;
+    push_start_ = kNoPush;
+  }
   void publish_sizes() noexcept;
 
   RespWriter writer_{RespWriter::Sharing::refer};
+  std::size_t reply_start_ = 0;
+  std::size_t push_start_ = kNoPush;
+  std::size_t unread_pushes_ = 0;
   std::vector<Range> acknowledgements_;
   OutputQueue sending_;
   std::atomic<std::size_t> unsent_ = 0;

@@ -2,10 +2,6 @@
 
 namespace inlay::detail {
 
-FileError::FileError(std::errc cause, std::string_view action, std::string_view path)
-    : std::system_error(std::make_error_code(cause),
-                        std::string("cannot ").append(action).append(" ").append(path)) {}
-
 std::string join_path(std::string_view folder, std::string_view name) {
   if (name.starts_with('/') || folder.empty()) return std::string(name);
   return std::string(folder).append(folder.ends_with('/') ? "" : "/").append(name);

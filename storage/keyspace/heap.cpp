@@ -1,7 +1,5 @@
 #include "storage/keyspace/heap.hpp"
 
-#include <sys/mman.h>
-
 #include <algorithm>
 #include <bit>
 #include <cstdlib>
@@ -9,6 +7,7 @@
 #include <new>
 #include <utility>
 
+#include "platform/pages.hpp"
 #include "storage/keyspace/packed_word.hpp"
 
 namespace inlay::detail {
@@ -61,8 +60,8 @@ constexpr std::size_t round_up(std::size_t size, std::size_t step) {
 bool is_small(std::size_t size) { return kPooled && size <= Heap::kMaxSmall; }
 bool is_mapped(std::size_t size) { return kPooled && size > kMinMapped; }
 
-void* advise(void* block, std::size_t size, int advice) {
-  if (size >= kMinHugeMapping) madvise(block, size, advice);
+void* advise(void* block, std::size_t size, bool wants_huge_pages) {
+  if (size >= kMinHugeMapping) allow_huge_pages(block, size, wants_huge_pages);
   return block;
 }
 
@@ -103,7 +102,7 @@ struct Heap::FreedMapping {
 
 Heap::~Heap() {
   while (freed_mappings_ != nullptr) give_back(freed_mappings_->size);
-  for (void* segment : segments_) munmap(segment, kSegmentSize);
+  for (void* segment : segments_) unmap_pages(segment, kSegmentSize);
 }
 
 std::size_t Heap::good_size(std::size_t size) {
@@ -131,7 +130,7 @@ void* Heap::allocate(std::size_t size) {
     return allocate_small(class_of(size));
   }
   size = good_size(size);
-  void* block = is_mapped(size) ? advise(map(size), size, MADV_HUGEPAGE) : std::malloc(size);
+  void* block = is_mapped(size) ? advise(map(size), size, true) : std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   if (reinterpret_cast<std::uintptr_t>(block) > PackedWord::kMax) [[unlikely]] {
     // Only from a malloc that tags its pointers.
@@ -149,11 +148,10 @@ void* Heap::reallocate(void* block, std::size_t old_size, std::size_t new_size) 
   if (is_mapped(old_size) && is_mapped(new_size)) {
     count_allocation();
     if (new_size > old_size) give_back(new_size - old_size);
-    void* moved = mremap(block, old_size, new_size, MREMAP_MAYMOVE);
-    if (moved == MAP_FAILED) throw std::bad_alloc();
+    void* moved = resize_pages(block, old_size, new_size);
     used_ -= old_size;
     add_used(new_size);
-    return advise(moved, new_size, new_size / 2 >= old_size ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+    return advise(moved, new_size, new_size / 2 >= old_size);
   }
   void* moved = allocate(new_size);
   std::memcpy(moved, block, std::min(old_size, new_size));
@@ -177,7 +175,7 @@ void Heap::free(void* block, std::size_t size) noexcept {
 void Heap::free_disowned(void* block, std::size_t size) noexcept {
   size = good_size(size);
   if (is_mapped(size)) {
-    munmap(block, size);
+    unmap_pages(block, size);
   } else {
     std::free(block);
   }
@@ -239,13 +237,13 @@ void Heap::give_back(std::size_t bytes) noexcept {
         (mapping->size - std::min(mapping->size, bytes - done)) / kHugePage * kHugePage;
     const std::size_t part = std::exchange(mapping->size, rest) - rest;
     if (rest == 0) freed_mappings_ = mapping->next;
-    munmap(reinterpret_cast<char*>(mapping) + rest, part);
+    unmap_pages(reinterpret_cast<char*>(mapping) + rest, part);
     done += part;
   }
   for (; done < bytes && warm_slabs_.size() > slabs_kept_; done += kSlabSize) {
     // Or the kernel would fill the gap again, to make a huge page.
-    madvise(start_of(warm_slabs_.back(), kSegmentSize), kSegmentSize, MADV_NOHUGEPAGE);
-    madvise(warm_slabs_.back(), kSlabSize, MADV_DONTNEED);
+    allow_huge_pages(start_of(warm_slabs_.back(), kSegmentSize), kSegmentSize, false);
+    discard_pages(warm_slabs_.back(), kSlabSize);
     cold_slabs_.push_back(warm_slabs_.back());
     warm_slabs_.pop_back();
   }
@@ -266,9 +264,7 @@ void Heap::trim() noexcept {
 // Surplus goes first, so that it cannot pile up while a script keeps the owner from giving it back.
 void* Heap::map(std::size_t size) {
   give_back(size);
-  void* block = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (block == MAP_FAILED) throw std::bad_alloc();
-  return block;
+  return map_pages(size);
 }
 
 // Every slab of the segment is in use, or no new one would be needed.
@@ -277,7 +273,7 @@ void Heap::offer_if_full(char* segment) noexcept {
   for (char* slab = segment; slab < segment + kSegmentSize; slab += kSlabSize) {
     touched += static_cast<std::size_t>(reinterpret_cast<Slab*>(slab)->untouched - slab);
   }
-  if (touched >= kSegmentSize - kSlabSize) madvise(segment, kSegmentSize, MADV_HUGEPAGE);
+  if (touched >= kSegmentSize - kSlabSize) allow_huge_pages(segment, kSegmentSize, true);
 }
 
 void Heap::map_segment() {
@@ -290,9 +286,9 @@ void Heap::map_segment() {
   char* area = static_cast<char*>(map(2 * kSegmentSize));
   const std::size_t lead = kSegmentSize - reinterpret_cast<std::uintptr_t>(area) % kSegmentSize;
   char* segment = area + lead;
-  munmap(area, lead);
-  if (lead < kSegmentSize) munmap(segment + kSegmentSize, kSegmentSize - lead);
-  madvise(segment, kSegmentSize, MADV_NOHUGEPAGE);
+  unmap_pages(area, lead);
+  if (lead < kSegmentSize) unmap_pages(segment + kSegmentSize, kSegmentSize - lead);
+  allow_huge_pages(segment, kSegmentSize, false);
   if (!segments_.empty()) offer_if_full(static_cast<char*>(segments_.back()));
 
   segments_.push_back(segment);

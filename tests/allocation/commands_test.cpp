@@ -21,6 +21,7 @@
 #include "tests/allocation/shortage.hpp"
 #include "tests/support/command_families.hpp"
 #include "tests/support/command_sampler.hpp"
+#include "tests/support/test_connection.hpp"
 
 namespace inlay::test {
 namespace {
@@ -29,46 +30,33 @@ using detail::Engine;
 using Length = Shortage::Length;
 
 // A connection that never waits, and whose output is bytes, as a socket's is.
-class Wire final : private detail::Connection {
+class Wire final : private TestConnection<detail::RespWriter> {
  public:
-  explicit Wire(Engine& engine) : engine_(engine) {
-    output_.set_reply_limit(64 << 10);
+  explicit Wire(Engine& engine) : TestConnection(engine, 64 << 10) {
     const detail::CommandScope scope(engine_);
-    engine_.attach(session_, *this);
+    attach();
   }
-  Wire(const Wire&) = delete;
-  Wire& operator=(const Wire&) = delete;
   ~Wire() override {
     const detail::CommandScope scope(engine_);
-    engine_.detach(session_);
+    detach();
   }
 
   void send(detail::Args args) {
     const detail::CommandScope scope(engine_);
-    engine_.execute(session_, args);
+    execute(args);
     static_cast<void>(engine_.journals().commit());
   }
 
   bool got_only_whole_replies() {
     const detail::CommandScope scope(engine_);
     detail::NullWriter unread;
-    for (std::string_view rest = output_.bytes(); !rest.empty() && !session_.drop_output;) {
+    for (std::string_view rest = output.bytes(); !rest.empty() && !session_.drop_output;) {
       const auto size = detail::ReplyReader().read(rest, unread);
       if (!size) return false;
       rest.remove_prefix(*size);
     }
     return true;
   }
-
- private:
-  detail::ReplyWriter& replies() override { return output_; }
-  detail::ReplyWriter& pushes() override { return output_; }
-  void wake() noexcept override {}
-  detail::ConnectionInfo describe() const override { return {.address = "wire:1"}; }
-
-  Engine& engine_;
-  detail::Session session_;
-  detail::RespWriter output_;
 };
 
 std::vector<std::string_view> views_of(const Names& args) { return {args.begin(), args.end()}; }

@@ -23,6 +23,7 @@
 #include "tests/fuzz/target.hpp"
 #include "tests/support/command_sampler.hpp"
 #include "tests/support/memory_file_system.hpp"
+#include "tests/support/test_connection.hpp"
 
 namespace inlay::fuzz {
 namespace {
@@ -68,43 +69,30 @@ bool is_allowed(const Texts& args) {
   return true;
 }
 
-class Peer final : private Connection {
+class Peer final : private test::TestConnection<RespWriter> {
  public:
-  explicit Peer(Engine& engine) : engine_(engine) {
-    output_.set_reply_limit(kReplyLimit);
+  explicit Peer(Engine& engine) : TestConnection(engine, kReplyLimit) {
     const CommandScope scope(engine_);
-    engine_.attach(session_, *this);
+    attach();
   }
-  Peer(const Peer&) = delete;
-  Peer& operator=(const Peer&) = delete;
   ~Peer() override {
     const CommandScope scope(engine_);
-    engine_.detach(session_);
+    detach();
   }
 
   // False if this client can send nothing now.
   bool send(const Texts& args) {
     const CommandScope scope(engine_);
     if (session_.waiting || session_.closing) return false;
-    engine_.execute(session_, std::vector<std::string_view>(args.begin(), args.end()));
+    execute(std::vector<std::string_view>(args.begin(), args.end()));
     require(engine_.journals().commit(), "the log takes every write");
-    for (NullWriter unread; !output_.bytes().empty() && !session_.closing;) {
-      const auto size = ReplyReader().read(output_.bytes(), unread);
+    for (NullWriter unread; !output.bytes().empty() && !session_.closing;) {
+      const auto size = ReplyReader().read(output.bytes(), unread);
       require(size.has_value(), "every reply is whole");
-      output_.buffer().consume(size.value_or(0));
+      output.buffer().consume(size.value_or(0));
     }
     return true;
   }
-
- private:
-  ReplyWriter& replies() override { return output_; }
-  ReplyWriter& pushes() override { return output_; }
-  void wake() noexcept override {}
-  ConnectionInfo describe() const override { return {.address = "fuzz:1"}; }
-
-  Engine& engine_;
-  Session session_;
-  RespWriter output_;
 };
 
 class Trial {

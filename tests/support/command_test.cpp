@@ -8,6 +8,7 @@
 #include "server/api/assembly.hpp"
 #include "server/api/local_client.hpp"
 #include "server/core/engine.hpp"
+#include "tests/support/test_connection.hpp"
 
 namespace inlay::test {
 namespace {
@@ -36,25 +37,16 @@ std::shared_ptr<Engine> frozen_engine(std::int64_t unix_ms) {
 
 }  // namespace
 
-struct Peer::State final : detail::Connection {
-  detail::ReplyWriter& replies() override { return output; }
-  detail::ReplyWriter& pushes() override { return output; }
-  void wake() noexcept override {}
-  detail::ConnectionInfo describe() const override {
-    return {.address = "peer:" + std::to_string(static_cast<std::int64_t>(session.id)),
-            .local_address = "peer:0"};
-  }
+struct Peer::State {
+  explicit State(std::shared_ptr<Engine> shared) : engine(std::move(shared)) {}
 
   std::shared_ptr<Engine> engine;
-  detail::Session session;
-  detail::ReplyBuilder output;
+  TestConnection<detail::ReplyBuilder> connection{*engine, 64 << 20};
 };
 
-Peer::Peer(std::shared_ptr<Engine> engine) : state_(std::make_unique<State>()) {
-  state_->engine = std::move(engine);
-  state_->output.set_reply_limit(64 << 20);
+Peer::Peer(std::shared_ptr<Engine> engine) : state_(std::make_unique<State>(std::move(engine))) {
   const detail::CommandScope scope(*state_->engine);
-  state_->engine->attach(state_->session, *state_);
+  state_->connection.attach();
 }
 
 Peer::Peer(Peer&&) noexcept = default;
@@ -62,21 +54,21 @@ Peer::Peer(Peer&&) noexcept = default;
 Peer::~Peer() {
   if (!state_) return;
   const detail::CommandScope scope(*state_->engine);
-  state_->engine->detach(state_->session);
+  state_->connection.detach();
 }
 
 void Peer::send(std::string_view command) {
   const std::vector<std::string> args = args_of(command);
   const std::vector<std::string_view> views(args.begin(), args.end());
   const detail::CommandScope scope(*state_->engine);
-  ASSERT_FALSE(state_->session.waiting) << "still blocked at: " << command;
-  state_->engine->execute(state_->session, views);
+  ASSERT_FALSE(state_->connection.session().waiting) << "still blocked at: " << command;
+  state_->connection.execute(views);
   EXPECT_TRUE(state_->engine->journals().commit());
 }
 
 std::string Peer::next() {
   const detail::CommandScope scope(*state_->engine);
-  std::vector<Reply>& replies = state_->output.replies();
+  std::vector<Reply>& replies = state_->connection.output.replies();
   if (replies.empty()) return "none";
   std::string text = replies.front().to_string();
   replies.erase(replies.begin());
@@ -90,7 +82,7 @@ void Peer::check(std::string_view command, std::string_view expected, const char
 
 bool Peer::is_closed() const {
   const detail::CommandScope scope(*state_->engine);
-  return state_->session.closing;
+  return state_->connection.session().closing;
 }
 
 CommandTest::CommandTest() : engine_(frozen_engine(kStart)), client_(connect()) {}

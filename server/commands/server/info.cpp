@@ -1,15 +1,13 @@
 // INFO. A field that would mean nothing here is left out rather than made up.
 
 #include <fmt/format.h>
-#include <sys/resource.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <iterator>
 #include <string>
 
+#include "platform/process.hpp"
 #include "server/commands/server/commands.hpp"
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
@@ -21,15 +19,13 @@ namespace inlay::detail {
 namespace {
 
 void server(Engine& engine, InfoReport& report) {
-  utsname system{};
-  uname(&system);
   const Millis uptime = std::max(engine.clock().now() - engine.started(), Millis(0));
   report.add("redis_version", kRedisVersion);
   report.add("inlay_version", inlay_version());
   report.add("redis_mode", "standalone");
-  report.add("os", fmt::format("{} {} {}", system.sysname, system.release, system.machine));
+  report.add("os", system_name());
   report.add("arch_bits", 8 * sizeof(void*));
-  report.add("process_id", getpid());
+  report.add("process_id", process_id());
   report.add("process_supervised", "no");
   report.add("run_id", engine.run_id());
   report.add("tcp_port", engine.config().listen ? engine.config().port : 0);
@@ -122,17 +118,15 @@ void replication(Engine& engine, InfoReport& report) {
 }
 
 void cpu(Engine& /*engine*/, InfoReport& report) {
-  const auto seconds = [](timeval time) {
-    return fmt::format("{}.{:06}", time.tv_sec, time.tv_usec);
+  const auto seconds = [](Micros time) {
+    return fmt::format("{}.{:06}", time.count() / 1'000'000, time.count() % 1'000'000);
   };
-  rusage own{};
-  rusage children{};
-  getrusage(RUSAGE_SELF, &own);
-  getrusage(RUSAGE_CHILDREN, &children);
-  report.add("used_cpu_sys", seconds(own.ru_stime));
-  report.add("used_cpu_user", seconds(own.ru_utime));
-  report.add("used_cpu_sys_children", seconds(children.ru_stime));
-  report.add("used_cpu_user_children", seconds(children.ru_utime));
+  const CpuTime own = own_cpu_time();
+  const CpuTime children = children_cpu_time();
+  report.add("used_cpu_sys", seconds(own.system));
+  report.add("used_cpu_user", seconds(own.user));
+  report.add("used_cpu_sys_children", seconds(children.system));
+  report.add("used_cpu_user_children", seconds(children.user));
 }
 
 void commandstats(Engine& engine, InfoReport& report) {

@@ -1,15 +1,13 @@
 // ACL: the users and their permissions. The rules themselves are in server/access.
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cstdint>
 #include <string>
-#include <system_error>
 #include <vector>
 
+#include "platform/process.hpp"
 #include "server/core/admin_commands.hpp"
 #include "server/core/categories.hpp"
 #include "server/core/command_table.hpp"
@@ -116,13 +114,7 @@ void genpass(Call& call) {
   }
   const auto digits = static_cast<std::size_t>(bits + 3) / 4;
   std::string password;
-  while (password.size() < digits) {
-    std::uint64_t entropy = 0;
-    if (getentropy(&entropy, sizeof entropy) != 0) {
-      throw std::system_error(errno, std::generic_category(), "getentropy");
-    }
-    password += fmt::format("{:016x}", entropy);
-  }
+  while (password.size() < digits) password += fmt::format("{:016x}", system_entropy());
   call.reply().bulk(password.substr(0, digits));
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "platform/process.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/features/test_controls/checkpoint.hpp"
@@ -274,7 +275,7 @@ void TestController::reset_server() {
   erase_all_data(engine_, scripting_);
   const PreciseTime before = engine_.clock().precise();
   engine_.clock().reset();
-  seed(fresh_seed());
+  seed(system_entropy());
   engine_.reset_stats();
   faults().clear();
   log().clear();

@@ -12,6 +12,7 @@
 #include "server/core/engine.hpp"
 #include "server/features/tracking/tracking.hpp"
 #include "tests/support/command_test.hpp"
+#include "tests/support/test_connection.hpp"
 
 namespace inlay::test {
 namespace {
@@ -19,36 +20,25 @@ namespace {
 using detail::Engine;
 
 // A client that holds the command lock for as long as it exists, so that the loop cannot tick.
-class ClientWithoutTicks final : private detail::Connection {
+class ClientWithoutTicks final : private TestConnection<detail::ReplyBuilder> {
  public:
-  explicit ClientWithoutTicks(Engine& engine) : engine_(engine), scope_(engine) {
-    output_.set_reply_limit(64 << 20);
-    engine_.attach(session_, *this);
+  explicit ClientWithoutTicks(Engine& engine) : TestConnection(engine, 64 << 20), scope_(engine) {
+    attach();
   }
-  ClientWithoutTicks(const ClientWithoutTicks&) = delete;
-  ClientWithoutTicks& operator=(const ClientWithoutTicks&) = delete;
-  ~ClientWithoutTicks() override { engine_.detach(session_); }
+  ~ClientWithoutTicks() override { detach(); }
 
   void given(const std::string& command) {
     const std::vector<std::string> args = detail::split_args(command).value();
-    engine_.execute(session_, std::vector<std::string_view>(args.begin(), args.end()));
-    ASSERT_FALSE(output_.replies().at(0).is_error()) << command << ": " << output_.replies()[0];
-    output_.clear();
+    execute(std::vector<std::string_view>(args.begin(), args.end()));
+    ASSERT_FALSE(output.replies().at(0).is_error()) << command << ": " << output.replies()[0];
+    output.clear();
   }
   void pass(std::chrono::milliseconds time) {
     engine_.clock().set(engine_.clock().precise() + time);
   }
 
  private:
-  detail::ReplyWriter& replies() override { return output_; }
-  detail::ReplyWriter& pushes() override { return output_; }
-  void wake() noexcept override {}
-  detail::ConnectionInfo describe() const override { return {}; }
-
-  Engine& engine_;
   detail::CommandScope scope_;
-  detail::Session session_;
-  detail::ReplyBuilder output_;
 };
 
 // A script that runs `body` for each `i` up to `count`.

@@ -80,9 +80,8 @@ TEST(SocketOutputTest, RetractingAcknowledgementsKeepsTheSharedRepliesAroundThem
   const auto text = std::make_shared<const std::string>("value");
   detail::SocketOutput output;
   output.writer().shared_bulk({*text, text});
-  const std::size_t start = output.unreleased();
-  output.writer().shared_bulk({*text, text});
-  output.mark_acknowledgement(start);
+  output.begin_reply().shared_bulk({*text, text});
+  output.mark_acknowledgement();
   output.writer().shared_bulk({*text, text});
   output.retract_acknowledgements("ERR no");
 

@@ -1,4 +1,4 @@
-#include "server/net/reactor.hpp"
+#include "platform/reactor.hpp"
 
 #include <array>
 #include <asio/basic_waitable_timer.hpp>
@@ -97,47 +97,42 @@ void Reactor::poll() noexcept {
   for (int count = 0; count < kMostCallbacks && state_->context.poll_one() > 0;) ++count;
 }
 
-struct Reactor::Watch::Stream : asio::posix::basic_stream_descriptor<Executor> {
+struct Reactor::Watch::Registration : asio::posix::basic_stream_descriptor<Executor> {
   using basic_stream_descriptor::basic_stream_descriptor;
 };
 
-Reactor::Watch::Watch(Reactor& reactor, Descriptor descriptor)
-    : descriptor_(descriptor.get()),
-      stream_(std::make_unique<Stream>(reactor.state_->context.get_executor(), descriptor_)) {
-  descriptor.release();
-}
+Reactor::Watch::Watch(Reactor& reactor, int descriptor)
+    : registration_(
+          std::make_unique<Registration>(reactor.state_->context.get_executor(), descriptor)) {}
 
-Reactor::Watch::~Watch() = default;
+// Asio would close the descriptor.
+Reactor::Watch::~Watch() { registration_->release(); }
 
 void Reactor::Watch::await(Readiness readiness, std::shared_ptr<Watcher> watcher) {
-  stream_->async_wait(readiness == Readiness::readable ? Stream::wait_read : Stream::wait_write,
-                      [readiness, self = std::move(watcher)](const std::error_code& error) {
-                        if (error != asio::error::operation_aborted) self->on_ready(readiness);
-                      });
+  registration_->async_wait(
+      readiness == Readiness::readable ? Registration::wait_read : Registration::wait_write,
+      [readiness, self = std::move(watcher)](const std::error_code& error) {
+        if (error != asio::error::operation_aborted) self->on_ready(readiness);
+      });
 }
 
-void Reactor::Watch::close() noexcept {
-  stream_.reset();
-  descriptor_ = -1;
-}
-
-struct Reactor::Timer::Clock : SteadyTimer {
+struct Reactor::Timer::AsioTimer : SteadyTimer {
   using SteadyTimer::SteadyTimer;
 };
 
 Reactor::Timer::Timer(Reactor& reactor, std::function<void()> on_due)
     : on_due_(std::move(on_due)),
-      clock_(std::make_unique<Clock>(reactor.state_->context.get_executor())) {}
+      timer_(std::make_unique<AsioTimer>(reactor.state_->context.get_executor())) {}
 
 Reactor::Timer::~Timer() = default;
 
 void Reactor::Timer::set(Time when) {
   if (when == when_) return;
   when_ = Time::max();
-  clock_->expires_at(when);
+  timer_->expires_at(when);
   if (when == Time::max()) return;
   // A wait that was already over when it was replaced completes without an error.
-  clock_->async_wait([this, when](const std::error_code& error) {
+  timer_->async_wait([this, when](const std::error_code& error) {
     if (error || when != when_) return;
     when_ = Time::max();
     on_due_();

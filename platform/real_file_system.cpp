@@ -9,7 +9,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "storage/files/file_system.hpp"
+#include "platform/descriptor.hpp"
+#include "platform/file_system.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -36,23 +37,14 @@ struct stat status_of(const std::string& path) {
   return status;
 }
 
-class Descriptor {
- public:
-  Descriptor(const std::string& path, int flags)
-      : fd_(checked("open", path, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0600); })) {}
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-  ~Descriptor() { ::close(fd_); }
-
-  int get() const { return fd_; }
-
- private:
-  int fd_;
-};
+Descriptor open_path(const std::string& path, int flags) {
+  return Descriptor(
+      checked("open", path, [&] { return ::open(path.c_str(), flags | O_CLOEXEC, 0600); }));
+}
 
 class RealFile final : public File {
  public:
-  RealFile(std::string path, int flags) : path_(std::move(path)), fd_(path_, flags) {}
+  RealFile(std::string path, int flags) : path_(std::move(path)), fd_(open_path(path_, flags)) {}
 
   std::uint64_t size() override {
     struct stat status{};
@@ -101,7 +93,7 @@ class RealFile final : public File {
 class RealFolderLock final : public FolderLock {
  public:
   explicit RealFolderLock(std::string path)
-      : path_(std::move(path)), fd_(path_, O_RDONLY | O_DIRECTORY) {}
+      : path_(std::move(path)), fd_(open_path(path_, O_RDONLY | O_DIRECTORY)) {}
   // Closing alone would leave the lock with a child that the host has forked.
   ~RealFolderLock() override { ::flock(fd_.get(), LOCK_UN); }
 
@@ -177,7 +169,7 @@ class RealFileSystem final : public FileSystem {
   }
 
   void sync_folder(const std::string& folder) override {
-    const Descriptor fd(folder, O_RDONLY | O_DIRECTORY);
+    const Descriptor fd = open_path(folder, O_RDONLY | O_DIRECTORY);
     // EINVAL is how a file system says that it cannot sync a folder at all.
     checked("sync", folder, [&] { return ::fsync(fd.get()) < 0 && errno != EINVAL ? -1 : 0; });
   }
@@ -190,6 +182,10 @@ class RealFileSystem final : public FileSystem {
 };
 
 }  // namespace
+
+FileError::FileError(std::errc cause, std::string_view action, std::string_view path)
+    : std::system_error(std::make_error_code(cause),
+                        std::string("cannot ").append(action).append(" ").append(path)) {}
 
 std::shared_ptr<FileSystem> real_file_system() { return std::make_shared<RealFileSystem>(); }
 

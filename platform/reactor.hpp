@@ -1,13 +1,11 @@
 #pragma once
 
-// The loop's thread and what it waits on. All use of Asio is behind this header.
+// An event loop's thread and what it waits on. All use of Asio is behind this header.
 
 #include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
-
-#include "platform/descriptor.hpp"
 
 namespace inlay::detail {
 
@@ -48,23 +46,19 @@ class Reactor {
   // From within a callback: runs a bounded number of others that are ready.
   void poll() noexcept;
 
-  // A descriptor that can be waited on. Used by one thread at a time.
+  // The waits on one descriptor, which must outlive it. Its end cancels them. Used by one thread
+  // at a time.
   class Watch {
    public:
-    Watch(Reactor& reactor, Descriptor descriptor);
+    Watch(Reactor& reactor, int descriptor);
     ~Watch();
 
-    // Negative once closed.
-    int descriptor() const { return descriptor_; }
     // Calls the watcher once, when the descriptor is ready, which it may be already.
     void await(Readiness readiness, std::shared_ptr<Watcher> watcher);
-    // Drops the waits.
-    void close() noexcept;
 
    private:
-    struct Stream;
-    int descriptor_;
-    std::unique_ptr<Stream> stream_;
+    struct Registration;
+    std::unique_ptr<Registration> registration_;
   };
 
   // Used on the reactor's thread, and destroyed only after `stop`.
@@ -78,10 +72,10 @@ class Reactor {
     Time when() const { return when_; }
 
    private:
-    struct Clock;
+    struct AsioTimer;
     Time when_ = Time::max();
     std::function<void()> on_due_;
-    std::unique_ptr<Clock> clock_;
+    std::unique_ptr<AsioTimer> timer_;
   };
 
  private:

@@ -1,0 +1,36 @@
+#pragma once
+
+// Memory straight from the system, in whole pages. Any thread may use these.
+
+#include <sys/mman.h>
+
+#include <cstddef>
+#include <new>
+
+namespace inlay::detail {
+
+inline void* checked_mapping(void* pages) {
+  if (pages == MAP_FAILED) throw std::bad_alloc();
+  return pages;
+}
+
+inline void* map_pages(std::size_t size) {
+  return checked_mapping(
+      ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+// The pages may move, but are not copied.
+inline void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size) {
+  return checked_mapping(::mremap(pages, old_size, new_size, MREMAP_MAYMOVE));
+}
+
+inline void unmap_pages(void* pages, std::size_t size) { ::munmap(pages, size); }
+
+// Frees the memory and keeps the addresses.
+inline void discard_pages(void* pages, std::size_t size) { ::madvise(pages, size, MADV_DONTNEED); }
+
+inline void allow_huge_pages(void* pages, std::size_t size, bool allowed) {
+  ::madvise(pages, size, allowed ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
+}  // namespace inlay::detail
