@@ -15,10 +15,10 @@ struct Global {
 constexpr Global kKeys{Slot::keys, Slot::keys_table};
 constexpr Global kArgv{Slot::argv, Slot::argv_table};
 
-void fill(lua_State* state, Args words) {
+void fill(lua_State* state, Args args) {
   int index = 0;
-  for (const std::string_view word : words) {
-    push(state, word);
+  for (const std::string_view arg : args) {
+    push(state, arg);
     lua_rawseti(state, -2, ++index);
   }
 }
@@ -33,31 +33,31 @@ void assign(lua_State* state, Global global) {
   store(state, global.table);
 }
 
-// Making and collecting two tables is much of the cost of a short script. So the last run's table
-// is filled again, and serves if it then holds nothing else. May leave values on the stack.
-bool refill(lua_State* state, Global global, Args words) {
-  if (words.size() > kMostReused) return false;
+// Making and collecting two tables is much of the cost of a short script. So the previous run's
+// table is refilled, and is reused if it then holds nothing else. May leave values on the stack.
+bool refill(lua_State* state, Global global, Args args) {
+  if (args.size() > kMostReused) return false;
   push(state, global.table);
   if (!lua_istable(state, -1) || lua_getmetatable(state, -1) != 0) return false;
-  fill(state, words);
+  fill(state, args);
   std::size_t count = 0;
   for (lua_pushnil(state); lua_next(state, -2) != 0; lua_pop(state, 1)) {
-    if (++count > words.size()) return false;
+    if (++count > args.size()) return false;
   }
   return true;
 }
 
-void set(lua_State* state, Global global, Args words) {
-  if (refill(state, global, words)) return;
-  push_array(state, words);
+void set(lua_State* state, Global global, Args args) {
+  if (refill(state, global, args)) return;
+  push_array(state, args);
   assign(state, global);
 }
 
 }  // namespace
 
-void push_array(lua_State* state, Args words) {
-  lua_createtable(state, static_cast<int>(words.size()), 0);
-  fill(state, words);
+void push_array(lua_State* state, Args args) {
+  lua_createtable(state, static_cast<int>(args.size()), 0);
+  fill(state, args);
 }
 
 void set_argument_globals(lua_State* state, Args keys, Args arguments) {

@@ -10,7 +10,7 @@ namespace {
 int next(lua_State* state) {
   luaL_checktype(state, 1, LUA_TTABLE);
   lua_settop(state, 2);
-  see_through(state, 1);
+  unwrap_proxy(state, 1);
   if (lua_next(state, 1) != 0) return 2;
   lua_pushnil(state);
   return 1;
@@ -28,7 +28,7 @@ int raw_get(lua_State* state) {
   luaL_checktype(state, 1, LUA_TTABLE);
   luaL_checkany(state, 2);
   lua_settop(state, 2);
-  see_through(state, 1);
+  unwrap_proxy(state, 1);
   lua_rawget(state, 1);
   return 1;
 }
@@ -120,8 +120,8 @@ int pcall(lua_State* state) {
   return lua_gettop(state);
 }
 
-// A stop or a full stack is raised from the hook, where further hooks are off: a script's handler
-// could run there for ever.
+// A kill or a stack overflow is raised inside the hook, where hooks are disabled. The script's
+// error handler is skipped then, because nothing could stop it.
 int call_handler_if_safe(lua_State* state) {
   if (const Vm& vm = Vm::of(state); vm.stopped() || vm.c_stack_is_full()) return 1;
   lua_pushvalue(state, lua_upvalueindex(1));

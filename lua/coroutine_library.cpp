@@ -7,8 +7,8 @@ namespace {
 // Each coroutine counts its own instructions, so many short ones might never reach a hook.
 constexpr std::size_t kStepsPerResume = 64;
 
-// Null if it can be resumed.
-const char* obstacle(lua_State* state, lua_State* coroutine) {
+// The status that prevents a resume, or null if the coroutine can be resumed.
+const char* unresumable_status(lua_State* state, lua_State* coroutine) {
   if (coroutine == state) return "running";
   if (lua_status(coroutine) == LUA_YIELD) return nullptr;
   if (lua_status(coroutine) != 0) return "dead";
@@ -21,7 +21,7 @@ const char* obstacle(lua_State* state, lua_State* coroutine) {
 std::optional<int> transfer(lua_State* state, lua_State* coroutine, int count) {
   Vm& vm = Vm::of(state);
   vm.charge(state, kStepsPerResume);
-  if (const char* status = obstacle(state, coroutine)) {
+  if (const char* status = unresumable_status(state, coroutine)) {
     lua_pushfstring(state, "cannot resume %s coroutine", status);
     return std::nullopt;
   }

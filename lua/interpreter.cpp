@@ -60,20 +60,20 @@ void push_error_text(lua_State* state) {
   lua_remove(state, -2);
 }
 
-// Runs where the error was raised, which is the only time that its place can be known.
+// Runs where the error was raised, which is the only time that its location can be known.
 int describe_error(lua_State* state) {
   lua_createtable(state, kFromCommand, 0);
   push_error_text(state);
   lua_rawseti(state, 2, kMessage);
 
-  lua_Debug place;
-  const auto find_place = [&](int level) {
-    return lua_getstack(state, level, &place) != 0 && lua_getinfo(state, "Sl", &place) != 0;
+  lua_Debug location;
+  const auto find_location = [&](int level) {
+    return lua_getstack(state, level, &location) != 0 && lua_getinfo(state, "Sl", &location) != 0;
   };
-  if (find_place(1) && (*place.what != 'C' || find_place(2))) {
-    lua_pushstring(state, place.source);
+  if (find_location(1) && (*location.what != 'C' || find_location(2))) {
+    lua_pushstring(state, location.source);
     lua_rawseti(state, 2, kSource);
-    lua_pushinteger(state, place.currentline);
+    lua_pushinteger(state, location.currentline);
     lua_rawseti(state, 2, kLine);
   }
   if (lua_istable(state, 1)) {
@@ -101,20 +101,20 @@ struct Failure {
     for (int field = kMessage; field <= kFromCommand; ++field) lua_rawgeti(state, kError, field);
     message = detail::up_to_nul(to_view(state, kError + kMessage));
     if (!lua_isnil(state, kError + kSource)) {
-      place = fmt::format("{}:{}", to_view(state, kError + kSource),
-                          lua_tointeger(state, kError + kLine));
+      location = fmt::format("{}:{}", to_view(state, kError + kSource),
+                             lua_tointeger(state, kError + kLine));
     }
     from_command = lua_toboolean(state, kError + kFromCommand) != 0;
   }
 
   std::string reply(std::string_view name) const {
     if (!described) return fmt::format("ERR Error running script {}, {}", name, message);
-    if (place.empty()) return message;
-    return fmt::format("{} script: {}, on {}.", message, name, place);
+    if (location.empty()) return message;
+    return fmt::format("{} script: {}, on {}.", message, name, location);
   }
 
   std::string message;
-  std::string place;
+  std::string location;
   bool described = false;
   bool from_command = false;
 };
@@ -157,7 +157,7 @@ int compile_job(lua_State* state) {
 }
 
 // The runner. Its second argument is the job's function.
-int perform(lua_State* state) {
+int call_job(lua_State* state) {
   return (*static_cast<const lua_CFunction*>(lua_touserdata(state, 2)))(state);
 }
 
@@ -173,7 +173,7 @@ int set_up(lua_State* state) {
   if (Vm::of(state).dialect() == Dialect::scripts) clear_argument_globals(state);
   lua_pushcfunction(state, describe_error);
   store(state, Slot::error_handler);
-  lua_pushcfunction(state, guarded<perform>);
+  lua_pushcfunction(state, guarded<call_job>);
   store(state, Slot::runner);
   lua_gc(state, LUA_GCCOLLECT, 0);
   return 0;
@@ -230,7 +230,8 @@ void Interpreter::run(const Function& function, const Invocation& invocation, Re
   lua_State* state = vm_->main_thread();
   Run run{function, invocation, reply};
   const bool succeeded = try_job(state, run_job, &run);
-  // The arguments, and whatever the script hung on them, must not count against the next one.
+  // The arguments, and whatever the script stored in their tables, must not count against the next
+  // one.
   if (vm_->dialect() == Dialect::scripts && vm_->needs_cleanup()) clear_argument_globals(state);
   if (succeeded) return;
 

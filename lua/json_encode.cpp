@@ -93,7 +93,7 @@ class Encoder {
     if (open_.size() >= most || lua_checkstack(state_, LUA_MINSTACK) == 0) {
       fail(state_, "Cannot serialise, excessive nesting (%d)", static_cast<int>(open_.size() + 1));
     }
-    see_through(state_, -1);
+    unwrap_proxy(state_, -1);
     if (const std::optional<std::size_t> length = array_length()) {
       out_.add('[');
       open_.push_back({Kind::array, 0, *length});
@@ -106,7 +106,7 @@ class Encoder {
 
   bool is_marked_as_array() {
     if (lua_getmetatable(state_, -1) == 0) return false;
-    see_through(state_, -1);
+    unwrap_proxy(state_, -1);
     push_field(state_, Slot::json_array_mark);
     const bool marked = lua_toboolean(state_, -1) != 0;
     lua_pop(state_, 2);

@@ -32,7 +32,7 @@ int decode(lua_State* state) {
   return 1;
 }
 
-// A setting's function changes what it is given a value for, and returns the values in force.
+// A setting's function updates the values that it is passed, and returns the current values.
 JsonSettings& begin_setting(lua_State* state, int count) {
   luaL_argcheck(state, lua_gettop(state) <= count, count + 1, "found too many arguments");
   lua_settop(state, count);

@@ -94,7 +94,7 @@ class Packer {
   // A table is an array if its keys are exactly 1 to n.
   void pack_table(int depth) {
     luaL_checkstack(state_, LUA_MINSTACK, "in function mp_encode_lua_table");
-    see_through(state_, -1);
+    unwrap_proxy(state_, -1);
     std::size_t size = 0;
     std::int64_t highest = 0;
     for (lua_pushnil(state_); lua_next(state_, -2) != 0; lua_pop(state_, 1), ++size) {

@@ -53,7 +53,7 @@ void refuse_missing_fields(lua_State* state) {
   lua_setmetatable(state, -2);
 }
 
-void disguise_metatable(lua_State* state) {
+void mask_metatable(lua_State* state) {
   lua_getmetatable(state, -2);
   lua_createtable(state, 0, 1);
   lua_pushvalue(state, -3);
@@ -63,7 +63,7 @@ void disguise_metatable(lua_State* state) {
   lua_pop(state, 2);
 }
 
-void see_through(lua_State* state, int index) {
+void unwrap_proxy(lua_State* state, int index) {
   if (!push_proxy_metatable(state, index)) return;
   lua_getfield(state, -1, "__index");
   lua_replace(state, index < 0 ? index - 2 : index);

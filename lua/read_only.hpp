@@ -15,10 +15,10 @@ void refuse_missing_fields(lua_State* state);
 
 // Makes `getmetatable` answer a read-only `{__index = ...}` for the value below the top of the
 // stack, in place of its real metatable. Pops that `__index`.
-void disguise_metatable(lua_State* state);
+void mask_metatable(lua_State* state);
 
 // If the value at `index` is a proxy, replaces it by the real table.
-void see_through(lua_State* state, int index);
+void unwrap_proxy(lua_State* state, int index);
 
 // Raises if the value at `index` is a proxy.
 void check_writable(lua_State* state, int index);

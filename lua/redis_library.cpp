@@ -11,32 +11,32 @@ namespace inlay::lua {
 namespace {
 
 constexpr std::size_t kStepsPerCommand = 256;
-// A host may hold the lines until the script has ended.
+// The backend may buffer the lines until the script ends, so their number is limited.
 constexpr std::size_t kMostLogLines = 10'000;
 constexpr std::size_t kLongestMessage = 1024;
 constexpr int kToAof = 1;
 constexpr int kToReplicas = 2;
 
 // Unlike `tostring`, this keeps every digit.
-std::string_view number_word(double value, std::vector<detail::NumberText>& texts) {
+std::string_view number_arg(double value, std::vector<detail::NumberText>& texts) {
   if (value == 0) return "0";
   if (std::isnan(value)) return std::signbit(value) ? "-nan" : "nan";
   return texts.emplace_back(value);
 }
 
-// Gathers the arguments as a command's words. Returns an error text if they are not.
-const char* gather_words(lua_State* state, Scratch& scratch) {
+// Collects a command's arguments from the stack. Returns an error text if they are invalid.
+const char* gather_args(lua_State* state, Scratch& scratch) {
   const int count = lua_gettop(state);
   if (count == 0) return "ERR Please specify at least one argument for this redis lib call";
-  scratch.words.clear();
+  scratch.args.clear();
   scratch.numbers.clear();
-  // The words point into `numbers`, so it must not move.
+  // The args point into `numbers`, so it must not move.
   scratch.numbers.reserve(static_cast<std::size_t>(count));
   for (int i = 1; i <= count; ++i) {
     switch (lua_type(state, i)) {
-      case LUA_TSTRING: scratch.words.push_back(to_view(state, i)); break;
+      case LUA_TSTRING: scratch.args.push_back(to_view(state, i)); break;
       case LUA_TNUMBER:
-        scratch.words.push_back(number_word(lua_tonumber(state, i), scratch.numbers));
+        scratch.args.push_back(number_arg(lua_tonumber(state, i), scratch.numbers));
         break;
       default: return "ERR Lua redis lib command arguments must be strings or integers";
     }
@@ -55,12 +55,12 @@ int call(lua_State* state) {
   Vm& vm = Vm::of(state);
   vm.charge(state, kStepsPerCommand);
   Scratch& scratch = vm.scratch();
-  if (const char* error = gather_words(state, scratch)) {
+  if (const char* error = gather_args(state, scratch)) {
     if (kRaises) fail_with_reply(state, error);
     return push_error_reply(state, error);
   }
   scratch.reply.reset(vm.run().protocol, vm.limits().memory);
-  vm.backend().call(scratch.words, scratch.reply);
+  vm.backend().call(scratch.args, scratch.reply);
   lua_settop(state, 0);
   scratch.reply.push_value(state);
   if (kRaises && scratch.reply.is_error()) raise(state);
@@ -69,8 +69,8 @@ int call(lua_State* state) {
 
 int acl_check_cmd(lua_State* state) {
   Vm& vm = Vm::of(state);
-  if (const char* error = gather_words(state, vm.scratch())) fail_with_reply(state, error);
-  const Permission permission = vm.backend().check_permission(vm.scratch().words);
+  if (const char* error = gather_args(state, vm.scratch())) fail_with_reply(state, error);
+  const Permission permission = vm.backend().check_permission(vm.scratch().args);
   if (permission == Permission::unknown_command) {
     fail_with_reply(state, "ERR Invalid command passed to redis.acl_check_cmd()");
   }

@@ -101,7 +101,7 @@ Request read_request(lua_State* state) {
   return {.name = name, .callback = 2};
 }
 
-// Uses no Lua, so it may own things.
+// Calls nothing that can raise a Lua error, so it may hold objects with destructors.
 void add(std::vector<Registration>& registrations, const Request& request, Vm& vm, int reference) {
   Function function(vm, reference);
   registrations.push_back({std::string(*request.name),

@@ -102,14 +102,14 @@ void open_sandbox(lua_State* state, std::string_view redis_version) {
 
   push(state, "");
   lua_getfield(state, globals, "string");
-  disguise_metatable(state);
+  mask_metatable(state);
   lua_pop(state, 1);
 
   refuse_missing_fields(state);
   lua_pushvalue(state, globals);
   make_read_only(state);
   lua_pushvalue(state, -1);
-  disguise_metatable(state);
+  mask_metatable(state);
   lua_pushvalue(state, -1);
   lua_setfield(state, globals, "_G");
   lua_replace(state, LUA_GLOBALSINDEX);

@@ -40,7 +40,7 @@ class ScriptBackend {
   // Told of each error in a script's reply, and whether it only passes on that of a command.
   virtual void count_error(std::string_view text, bool from_command) = 0;
 
-  // Asked often while a script works, whatever it is doing. False ends the script for good.
+  // Asked often while a script works, whatever it is doing. False kills the script.
   virtual bool keep_running() = 0;
 
   virtual Limits limits() const = 0;

@@ -62,7 +62,7 @@ bool visit(lua_State* state) {
 int for_each(lua_State* state) {
   luaL_checktype(state, 1, LUA_TTABLE);
   luaL_checktype(state, 2, LUA_TFUNCTION);
-  see_through(state, 1);
+  unwrap_proxy(state, 1);
   for (lua_pushnil(state); lua_next(state, 1) != 0;) {
     lua_pushvalue(state, -2);
     lua_insert(state, -2);
@@ -82,8 +82,8 @@ int for_each_index(lua_State* state) {
   return 0;
 }
 
-// The upvalue is the script's order, or nil for `<`.
-int charged_order(lua_State* state) {
+// The upvalue is the script's comparator, or nil for `<`.
+int charged_comparator(lua_State* state) {
   Vm::of(state).charge(state);
   if (lua_isnil(state, lua_upvalueindex(1))) {
     lua_pushboolean(state, lua_lessthan(state, 1, 2));
@@ -100,9 +100,9 @@ int sort(lua_State* state) {
   const int length = check_length(state);
   Vm::of(state).charge(state, static_cast<std::size_t>(length));
   lua_settop(state, 2);
-  // An order written in Lua meets the hook by itself.
+  // A comparator written in Lua triggers the hook itself.
   if (lua_iscfunction(state, 2) != 0 || (lua_isnil(state, 2) && length > kShortSort)) {
-    lua_pushcclosure(state, charged_order, 1);
+    lua_pushcclosure(state, charged_comparator, 1);
   }
   return lua_tocfunction(state, lua_upvalueindex(1))(state);
 }

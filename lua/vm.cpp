@@ -11,9 +11,9 @@ namespace {
 
 constexpr int kInstructionsPerHook = 1000;
 constexpr std::size_t kLargeBlock = 1 << 20;
-// Holds the 200 nested C calls that Lua allows, of the largest kind.
+// Enough stack for the 200 nested C calls that Lua allows, with the largest frames.
 constexpr std::size_t kLargeStack = detail::kFrameScale * 768 * 1024;
-// For what the innermost call does: a command, a library function, the backend's callback.
+// Stack kept free for the innermost call: a command, a library function or a backend callback.
 constexpr std::size_t kStackReserve = detail::kFrameScale * 64 * 1024;
 // An in-process caller copies, prints and destroys a `Reply` by recursion.
 constexpr std::size_t kStackPerReplyLevel = detail::kFrameScale * 1024;
@@ -57,8 +57,9 @@ int fill_registry(lua_State* state) {
   return 0;
 }
 
-// Lua 5.1 does not collect when an allocation fails, so garbage must be gone before the cap is met:
-// halfway there from what is live, but not so often that a nearly full state does nothing else.
+// Lua 5.1 does not collect when an allocation fails, so a collection must run before the cap is
+// reached. It runs halfway between the live size and the cap, but after at least 1/32 of the cap,
+// so that a nearly full state does not collect constantly.
 std::size_t soft_limit(std::size_t live, std::size_t cap) {
   return std::min(cap, live + std::max((cap - std::min(live, cap)) / 2, cap / 32));
 }
@@ -72,7 +73,7 @@ void release_if_large(Container& container) {
 
 struct Source {
   std::string_view rest;
-  bool needs_disguise;
+  bool needs_leading_space;
   bool too_deep = false;
 };
 
@@ -80,7 +81,7 @@ struct Source {
 // stopped.
 const char* read_source(lua_State* state, void* data, std::size_t* size) {
   Source& source = *static_cast<Source*>(data);
-  if (std::exchange(source.needs_disguise, false)) {
+  if (std::exchange(source.needs_leading_space, false)) {
     *size = 1;
     return " ";
   }
@@ -116,7 +117,7 @@ Vm::~Vm() {
 
 Vm::Entry::Entry(Vm& vm, Deadline deadline) : vm_(vm), previous_locale_(uselocale(vm.c_locale_)) {
   vm.limits_ = vm.backend_.limits();
-  vm.soft_limit_ = soft_limit(vm.survivors_, vm.limits_.memory);
+  vm.soft_limit_ = soft_limit(vm.live_bytes_, vm.limits_.memory);
   vm.uncapped_ = false;
   vm.stopped_ = false;
   vm.deadline_ = deadline;
@@ -129,7 +130,7 @@ Vm::Entry::~Entry() {
   if (vm_.needs_cleanup_) vm_.clean_up();
   if (vm_.exception_) vm_.exception_ = nullptr;
   Scratch& scratch = vm_.scratch_;
-  release_if_large(scratch.words);
+  release_if_large(scratch.args);
   release_if_large(scratch.numbers);
   release_if_large(scratch.open_tables);
   release_if_large(scratch.choices);
@@ -163,21 +164,21 @@ void* Vm::allocate(void* self, void* block, std::size_t old_size, std::size_t ne
   if (new_size > old_size) {
     const std::size_t growth = new_size - old_size;
     const bool notable = growth >= kLargeBlock || vm.memory_used() + growth > vm.soft_limit_;
-    if (notable && !vm.admit(growth)) return nullptr;
+    if (notable && !vm.allow_growth(growth)) return nullptr;
   }
   void* result = vm.allocator_.resize(block, old_size, new_size);
   if (result == nullptr && new_size != 0) vm.collection_due_ = vm.needs_cleanup_ = true;
   return result;
 }
 
-// A few instructions on huge strings take as long as many plain ones, so either reason for being
-// here brings the next hook forward.
-bool Vm::admit(std::size_t growth) {
+// Called for a large allocation, or one past the soft limit. Both make the hook fire at the next
+// instruction, since a few instructions on huge strings take as long as many ordinary ones.
+bool Vm::allow_growth(std::size_t growth) {
   if (uncapped_) return true;
   const bool fits = growth <= limits_.memory - std::min(memory_used(), limits_.memory);
   if (!fits || memory_used() + growth > soft_limit_) collection_due_ = needs_cleanup_ = true;
   // Only the collector frees a large block, and it does not run between scripts.
-  if (growth >= kLargeBlock && growth >= survivors_) needs_cleanup_ = true;
+  if (growth >= kLargeBlock && growth >= live_bytes_) needs_cleanup_ = true;
   set_hook(running_, 1);
   return fits;
 }
@@ -201,8 +202,8 @@ void Vm::collect(lua_State* state) {
   if (lua_cpcall(state, collect_all, nullptr) != 0) lua_pop(state, 1);
   uncapped_ = was_uncapped;
   collection_due_ = false;
-  survivors_ = memory_used();
-  soft_limit_ = soft_limit(survivors_, limits_.memory);
+  live_bytes_ = memory_used();
+  soft_limit_ = soft_limit(live_bytes_, limits_.memory);
 }
 
 void Vm::clean_up() noexcept {
@@ -224,7 +225,7 @@ void Vm::poll(lua_State* state) {
       stopped_ =
           deadline_ ? std::chrono::steady_clock::now() > *deadline_ : !backend_.keep_running();
     } catch (...) {
-      // The host could not answer this time, and is asked again soon.
+      // The backend failed to answer, and is asked again at the next poll.
     }
   }
   raise_if_stopped(state);
@@ -291,7 +292,7 @@ bool load_text(lua_State* state, std::string_view source, const char* chunk_name
   }
   // The parser does not protect the chunk's name from the collector, so the stack holds it.
   lua_pushstring(state, chunk_name);
-  // Behind a space, the signature of bytecode is a syntax error.
+  // A leading space turns the signature of bytecode into a syntax error.
   Source reader{source, source.starts_with(LUA_SIGNATURE[0])};
   const int status = lua_load(state, read_source, &reader, chunk_name);
   lua_remove(state, -2);

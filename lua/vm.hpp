@@ -75,7 +75,7 @@ struct RunState {
 
 // Working memory, reused between calls. Whoever uses it runs no script code meanwhile.
 struct Scratch {
-  std::vector<std::string_view> words;
+  std::vector<std::string_view> args;
   std::vector<detail::NumberText> numbers;
   CommandReply reply;
   std::vector<OpenTable> open_tables;
@@ -83,14 +83,14 @@ struct Scratch {
   std::string text;
 };
 
-// A Lua state, and what holds code in it to its limits of memory, time and C stack.
+// A Lua state, with the limits on its memory, time and C stack.
 // Used by one thread at a time.
 class Vm {
  public:
   using Deadline = std::optional<std::chrono::steady_clock::time_point>;
 
-  // All use of the state happens within an Entry. With a deadline, that decides when to stop in
-  // place of the backend.
+  // All use of the state happens within an Entry. With a deadline, the script stops at that time,
+  // and the backend's `keep_running` is not asked.
   class Entry {
    public:
     explicit Entry(Vm& vm, Deadline deadline = {});
@@ -130,13 +130,13 @@ class Vm {
     if (steps_ >= kStepsPerPoll) poll(state);
   }
   bool stopped() const { return stopped_; }
-  // For whatever catches errors: a stop is not one to be caught.
+  // Functions that catch errors, such as `pcall`, call this so that a kill cannot be caught.
   void raise_if_stopped(lua_State* state) const;
   // Whether calls have nested as far as the thread's stack allows.
   bool c_stack_is_full() const;
   // Whether the stack might end before Lua's own limit on nested C calls is met.
   bool c_stack_is_small() const { return stack_floor_ != 0; }
-  // Of tables in a reply.
+  // The deepest nesting of tables allowed in a reply.
   std::size_t reply_nesting() const { return reply_nesting_; }
 
   // Moves `count` values from `state` to the coroutine, and resumes it. Returns Lua's status.
@@ -157,7 +157,7 @@ class Vm {
   static int on_panic(lua_State* state);
   void measure_c_stack();
   void set_hook(lua_State* state, int instructions) const;
-  bool admit(std::size_t growth);
+  bool allow_growth(std::size_t growth);
   void poll(lua_State* state);
   void collect(lua_State* state);
   void clean_up() noexcept;
@@ -172,7 +172,7 @@ class Vm {
   lua_State* resumer_ = nullptr;
 
   std::size_t steps_ = 0;
-  std::size_t survivors_ = 0;   // Bytes in use after the last full collection.
+  std::size_t live_bytes_ = 0;  // Bytes in use after the last full collection.
   std::size_t soft_limit_ = 0;  // Past it, the hook collects.
   bool uncapped_ = true;
   bool collection_due_ = false;

@@ -30,7 +30,8 @@ inline const char* read_plain_number(const char* at, const char* end, std::size_
   return nullptr;
 }
 
-// The quick way through a whole, ordinary array. Returns its end, or null if it is anything else.
+// The fast path, for a complete and well-formed array. Returns its end, or null if it is anything
+// else.
 inline const char* read_plain_array(const char* at, const char* end, std::size_t max_args,
                                     std::size_t max_length, std::vector<std::string_view>& args) {
   std::size_t count = 0;
@@ -52,7 +53,7 @@ inline const char* read_plain_array(const char* at, const char* end, std::size_t
 
 }  // namespace
 
-// The careful way through one request: it can be resumed, and it names what is wrong. Like Redis,
+// The slow path for one request: it can be resumed, and it reports what is wrong. Like Redis,
 // it does not look at the byte after a '\r', or at the two after a bulk string.
 class RequestParser::Scanner {
  public:
@@ -83,10 +84,10 @@ class RequestParser::Scanner {
     if (progress_.checked == 0) {
       const auto line = header_line("too big mbulk count string");
       if (!line) return false;
-      progress_.words_left = word_count(*line);
+      progress_.args_left = arg_count(*line);
       progress_.checked = line->size() + 2;
     }
-    for (; progress_.words_left > 0; --progress_.words_left) {
+    for (; progress_.args_left > 0; --progress_.args_left) {
       const auto line = header_line("too big bulk count string");
       if (!line) return false;
       const std::size_t length = bulk_length(*line);
@@ -98,7 +99,7 @@ class RequestParser::Scanner {
     return true;
   }
 
-  std::size_t word_count(std::string_view line) const {
+  std::size_t arg_count(std::string_view line) const {
     const auto declared = parse_integer(line.substr(1));
     const auto count = static_cast<std::size_t>(std::max<std::int64_t>(declared.value_or(0), 0));
     if (!declared || count > limits_.max_args) throw ProtocolError("invalid multibulk length");
@@ -162,12 +163,13 @@ void RequestParser::parse(std::string_view input, const RequestLimits& limits, R
   const char* at = input.data();
   const char* const end = at + input.size();
   while (at != end && batch.size() < most) {
-    const std::size_t first_word = batch.args_.size();
+    const std::size_t first_arg = batch.args_.size();
     const bool resuming = progress_.searched > 0;
     const char* next =
         resuming ? nullptr : read_plain_array(at, end, max_args, max_length, batch.args_);
     if (next == nullptr) {
-      // Whatever is unusual waits until it is first, when the limits are surely those that apply.
+      // The slow path runs only for the first request of a batch, since an earlier command, such as
+      // AUTH, may change the limits.
       if (!batch.empty()) return;
       batch.args_.clear();
       const auto size = Scanner(input, limits, progress_).scan(batch);
@@ -176,8 +178,8 @@ void RequestParser::parse(std::string_view input, const RequestLimits& limits, R
       next = at + *size;
     }
     at = next;
-    batch.requests_.push_back({.first_word = first_word,
-                               .word_count = batch.args_.size() - first_word,
+    batch.requests_.push_back({.first_arg = first_arg,
+                               .arg_count = batch.args_.size() - first_arg,
                                .end = static_cast<std::size_t>(at - input.data())});
   }
 }

@@ -17,7 +17,7 @@ struct RequestLimits {
   std::size_t max_args = INT32_MAX;
   // For an inline command, and for the line that holds a count or a length.
   std::size_t max_line_length = std::size_t{64} << 10;
-  // Until then, a request has at most 10 arguments of 16 KiB.
+  // Before authentication, a request has at most 10 arguments of 16 KiB.
   bool authenticated = true;
 };
 
@@ -30,7 +30,7 @@ class RequestBatch {
 
   // A blank line or an empty array is a request without arguments.
   Args operator[](std::size_t index) const {
-    return {args_.data() + requests_[index].first_word, requests_[index].word_count};
+    return {args_.data() + requests_[index].first_arg, requests_[index].arg_count};
   }
   // How many bytes of the input the first `count` requests took.
   std::size_t bytes_of_first(std::size_t count) const {
@@ -44,8 +44,8 @@ class RequestBatch {
   friend class RequestParser;
 
   struct Request {
-    std::size_t first_word;
-    std::size_t word_count;
+    std::size_t first_arg;
+    std::size_t arg_count;
     std::size_t end;
   };
 
@@ -71,10 +71,10 @@ class RequestParser {
  private:
   class Scanner;
 
-  // How far an unfinished request is known to be sound, in bytes from its start.
+  // How far an unfinished request is known to be valid, in bytes from its start.
   struct Progress {
     std::size_t checked = 0;
-    std::size_t words_left = 0;
+    std::size_t args_left = 0;
     // No line ends between `checked` and here.
     std::size_t searched = 0;
   };

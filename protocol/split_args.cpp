@@ -6,7 +6,7 @@ namespace inlay::detail {
 namespace {
 
 constexpr std::string_view kSpaces = " \t\r\n\v\f";
-constexpr std::string_view kWordEnds = " \t\r\n";
+constexpr std::string_view kArgEnds = " \t\r\n";
 constexpr std::string_view kEscapeLetters = "nrtab";
 constexpr std::string_view kEscapedBytes = "\n\r\t\a\b";
 
@@ -54,7 +54,7 @@ std::optional<std::vector<std::string>> split_args(std::string_view line) {
       continue;
     }
     std::string& arg = args.emplace_back();
-    while (!line.empty() && !is_one_of(line.front(), kWordEnds)) {
+    while (!line.empty() && !is_one_of(line.front(), kArgEnds)) {
       const char c = take(line);
       if (c == '"' || c == '\'') {
         if (!take_quoted(line, c, arg)) return std::nullopt;

@@ -2,8 +2,8 @@
 
 // The kinds of value that directives take, as building blocks for the table.
 
-#include <algorithm>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <span>
 #include <string>
@@ -17,7 +17,6 @@ namespace inlay::detail::codec {
 constexpr std::int64_t kMebibyte = 1 << 20;
 constexpr std::int64_t kInt32Max = std::numeric_limits<std::int32_t>::max();
 constexpr std::int64_t kInt64Max = std::numeric_limits<std::int64_t>::max();
-constexpr std::int64_t kInt64Min = std::numeric_limits<std::int64_t>::min();
 
 // Each throws ConfigError.
 bool read_flag(std::string_view arg);
@@ -29,9 +28,9 @@ std::size_t read_choice(std::string_view arg, std::string_view choices);
 std::string read_path(const std::string& arg);
 std::string read_file_name(const std::string& arg);
 
-// Runs `read`, and puts `cause` in place of its complaint.
+// Runs `read`, and replaces the text of any ConfigError with `cause`.
 template <class Read>
-auto or_fail(const char* cause, Read read) {
+auto with_error_text(const char* cause, Read read) {
   try {
     return read();
   } catch (const ConfigError&) {
@@ -61,15 +60,10 @@ auto& field(Value Owner::* member, AnyConfig& config) {
 template <auto Member>
 using FieldType = std::remove_reference_t<decltype(field(Member, std::declval<Config&>()))>;
 
-// A field of this kind is an integer, or a duration that is given in its own unit.
+// Prints an integer field, or a duration field as a count of its own unit.
 template <auto Member>
 std::string print_number(const Directive&, const Config& config) {
   return std::to_string(field(Member, config) / FieldType<Member>(1));
-}
-
-template <auto Member>
-std::string print_text(const Directive&, const Config& config) {
-  return field(Member, config);
 }
 
 template <auto Member, std::int64_t Min = 0, std::int64_t Max = kInt64Max>
@@ -114,27 +108,24 @@ constexpr Codec choice(std::string_view choices) {
           }};
 }
 
-template <auto Member>
+// `Read` checks the argument, and returns the value to store.
+template <auto Member, auto Read = std::identity{}>
 constexpr Codec text(std::string_view syntax) {
-  return {syntax,
-          [](const Directive&, Codec::ArgList args, Config& config) {
-            field(Member, config) = args[0];
-          },
-          print_text<Member>};
-}
-
-template <auto Member, auto Read = read_path>
-constexpr Codec path(std::string_view syntax = "path") {
   return {syntax,
           [](const Directive&, Codec::ArgList args, Config& config) {
             field(Member, config) = Read(args[0]);
           },
-          print_text<Member>};
+          [](const Directive&, const Config& config) { return field(Member, config); }};
+}
+
+template <auto Member>
+constexpr Codec path() {
+  return text<Member, read_path>("path");
 }
 
 template <auto Member>
 constexpr Codec file_name() {
-  return path<Member, read_file_name>("name");
+  return text<Member, read_file_name>("name");
 }
 
 template <auto Member>
@@ -146,40 +137,6 @@ constexpr Codec arg_list(std::string_view syntax) {
             for (const std::string& arg : args) list.push_back(read_path(arg));
           },
           [](const Directive&, const Config& config) { return print_args(field(Member, config)); },
-          true};
-}
-
-// The directives that have a grammar of their own.
-
-void parse_permissions(const Directive&, Codec::ArgList args, Config& config);
-std::string print_permissions(const Directive&, const Config& config);
-
-void parse_output_limits(const Directive&, Codec::ArgList args, Config& config);
-std::string print_output_limits(const Directive&, const Config& config);
-
-void parse_client_memory(const Directive&, Codec::ArgList args, Config& config);
-std::string print_client_memory(const Directive&, const Config& config);
-
-void parse_events(const Directive&, Codec::ArgList args, Config& config);
-std::string print_events(const Directive&, const Config& config);
-
-void parse_percentiles(const Directive&, Codec::ArgList args, Config& config);
-std::string print_percentiles(const Directive&, const Config& config);
-
-std::string print_folder(const Directive&, const Config& config);
-
-ShutdownFlags read_shutdown_flags(Codec::ArgList args);
-std::string print_shutdown_flags(ShutdownFlags flags);
-
-template <auto Member>
-constexpr Codec shutdown_flags() {
-  return {"default|save|nosave [now] [force]",
-          [](const Directive&, Codec::ArgList args, Config& config) {
-            field(Member, config) = read_shutdown_flags(args);
-          },
-          [](const Directive&, const Config& config) {
-            return print_shutdown_flags(field(Member, config));
-          },
           true};
 }
 

@@ -19,8 +19,8 @@ namespace {
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
-// Already names its file and line, so the line that included that file adds nothing to it.
-class PlacedError : public ConfigError {
+// An error that already names its file and line, so an `include` line does not add its own.
+class LocatedError : public ConfigError {
  public:
   using ConfigError::ConfigError;
 };
@@ -53,7 +53,7 @@ std::vector<std::string> expand(const std::string& pattern) {
 
 bool is_flag(std::string_view argument) { return argument.starts_with("--"); }
 
-// "--port=1" and "--port 1", as one argument, both stand for two.
+// "--port=1" and "--port 1", given as one argument, are split into a name and a value.
 std::vector<std::string> flag_args(std::string_view flag) {
   flag.remove_prefix(2);
   const std::size_t name_end = flag.find_first_of("= \t");
@@ -67,7 +67,7 @@ std::vector<std::string> flag_args(std::string_view flag) {
 std::vector<std::string_view> config_lines(std::string_view text) {
   std::vector<std::string_view> lines;
   while (!text.empty()) {
-    // Files that were joined together have a mark further down.
+    // Concatenated files may have a byte order mark at the start of any line.
     if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
     lines.push_back(text.substr(0, text.find_first_of("\r\n")));
     text.remove_prefix(lines.back().size());
@@ -102,7 +102,7 @@ void ConfigLoader::load_text(std::string_view text, std::string_view origin) {
   close_tcp_for_port_zero();
 }
 
-// This is how a Redis is kept off TCP, so it must not open a port here.
+// In Redis, `port 0` with a `unixsocket` turns TCP off, so here it must not pick a free port.
 void ConfigLoader::close_tcp_for_port_zero() {
   if (port_zero_closed_tcp_ && !given_.contains("listen-tcp")) config_.listen = true;
   port_zero_closed_tcp_ = false;
@@ -127,7 +127,7 @@ void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
     while (next != arguments.end() && !is_flag(*next)) args.push_back(*next++);
     try {
       apply(args);
-    } catch (const PlacedError&) {
+    } catch (const LocatedError&) {
       throw;
     } catch (const ConfigError& error) {
       throw ConfigError(fmt::format("command line: {}", error.what()));
@@ -149,10 +149,10 @@ void ConfigLoader::load_lines(std::string_view text, std::string_view origin) {
     try {
       const std::vector<std::string> args = config_args(line);
       if (!args.empty()) apply(args);
-    } catch (const PlacedError&) {
+    } catch (const LocatedError&) {
       throw;
     } catch (const ConfigError& error) {
-      throw PlacedError(fmt::format("{}:{}: {}", origin, number, error.what()));
+      throw LocatedError(fmt::format("{}:{}: {}", origin, number, error.what()));
     }
   }
 }

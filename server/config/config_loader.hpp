@@ -25,7 +25,7 @@ class ConfigLoader {
   // As redis-server takes them: an optional file, then any number of `--directive value ...`.
   void load_arguments(std::span<const std::string> arguments);
 
-  // Comes last, for a server that has a folder. `load_arguments` ends with it.
+  // Call it last, for a server that has a data folder. `load_arguments` calls it itself.
   void add_folder_defaults() { table_.add_folder_defaults(config_, given_); }
 
   // A sentence naming the directives that were given a value and have no effect, if any were.

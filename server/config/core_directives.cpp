@@ -1,11 +1,128 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+#include "protocol/args.hpp"
 #include "server/config/codecs.hpp"
-#include "server/config/directive.hpp"
 
 namespace inlay::detail {
 namespace {
 
 using namespace codec;
 using enum Change;
+using std::chrono::seconds;
+
+constexpr std::pair<std::string_view, OutputLimit Config::*> kClientClasses[] = {
+    {"normal", &Config::normal_output_limit},
+    {"slave", &Config::replica_output_limit},
+    {"pubsub", &Config::pubsub_output_limit}};
+
+constexpr std::string_view kShutdownChoices = "default|save|nosave|now|force";
+constexpr std::array kShutdownFields = {&ShutdownFlags::save, &ShutdownFlags::nosave,
+                                        &ShutdownFlags::now, &ShutdownFlags::force};
+
+void parse_permissions(const Directive&, Codec::ArgList args, Config& config) {
+  const char* end = args[0].data() + args[0].size();
+  std::int64_t mode = 0;
+  const auto [stop, error] = std::from_chars(args[0].data(), end, mode, 8);
+  if (error != std::errc() || stop != end || mode < 0 || mode > 0777) {
+    throw ConfigError("argument must be an octal number between 0 and 777");
+  }
+  config.unixsocketperm = mode;
+}
+
+std::string print_permissions(const Directive&, const Config& config) {
+  return fmt::format("{:o}", config.unixsocketperm);
+}
+
+void parse_output_limits(const Directive&, Codec::ArgList args, Config& config) {
+  if (args.empty() || args.size() % 4 != 0) {
+    throw ConfigError("Wrong number of arguments in buffer limit configuration.");
+  }
+  for (; !args.empty(); args = args.subspan(4)) {
+    const std::string name = is_keyword(args[0], "replica") ? "slave" : to_lower(args[0]);
+    const auto* kind = std::find_if(std::begin(kClientClasses), std::end(kClientClasses),
+                                    [&](const auto& entry) { return entry.first == name; });
+    if (kind == std::end(kClientClasses)) {
+      throw ConfigError("Invalid client class specified in buffer limit configuration.");
+    }
+    config.*kind->second = with_error_text(
+        "Error in hard, soft or soft_seconds setting in buffer limit configuration.", [&] {
+          return OutputLimit{read_bytes(args[1]), read_bytes(args[2]),
+                             seconds(read_integer(args[3], 0, kInt32Max))};
+        });
+  }
+}
+
+std::string print_output_limits(const Directive&, const Config& config) {
+  std::vector<std::string> classes;
+  for (const auto& [name, member] : kClientClasses) {
+    const OutputLimit& limit = config.*member;
+    classes.push_back(fmt::format("{} {} {} {}", name, limit.hard_bytes, limit.soft_bytes,
+                                  limit.soft_time.count()));
+  }
+  return fmt::format("{}", fmt::join(classes, " "));
+}
+
+void parse_client_memory(const Directive&, Codec::ArgList args, Config& config) {
+  std::string_view arg = args[0];
+  const bool is_percent = arg.ends_with('%');
+  if (is_percent) arg.remove_suffix(1);
+  const std::int64_t amount = with_error_text("argument must be a memory or percent value", [&] {
+    return is_percent ? read_integer(arg, 0, kInt64Max) : read_bytes(arg);
+  });
+  if (is_percent && amount > 100) {
+    throw ConfigError("percentage argument must be less or equal to 100");
+  }
+  config.maxmemory_clients = {.amount = amount, .is_percent = is_percent};
+}
+
+std::string print_client_memory(const Directive&, const Config& config) {
+  const auto [amount, is_percent] = config.maxmemory_clients;
+  return fmt::format("{}{}", amount, is_percent ? "%" : "");
+}
+
+std::string print_folder(const Directive&, const Config& config) {
+  std::error_code error;
+  const auto folder = std::filesystem::canonical(config.dir.empty() ? "." : config.dir, error);
+  return error ? config.dir : folder.string();
+}
+
+ShutdownFlags read_shutdown_flags(Codec::ArgList args) {
+  if (args.empty()) read_choice("", kShutdownChoices);
+  ShutdownFlags flags;
+  for (const std::string& arg : args) {
+    const std::size_t position = read_choice(arg, kShutdownChoices);
+    if (position > 0) flags.*kShutdownFields[position - 1] = true;
+  }
+  if (flags.save && flags.nosave) {
+    throw ConfigError("shutdown options SAVE and NOSAVE can't be used simultaneously");
+  }
+  return flags;
+}
+
+std::string print_shutdown_flags(ShutdownFlags flags) {
+  std::vector<std::string> args;
+  for (std::size_t i = 0; i < kShutdownFields.size(); ++i) {
+    if (flags.*kShutdownFields[i]) args.push_back(print_choice(i + 1, kShutdownChoices));
+  }
+  return args.empty() ? print_choice(0, kShutdownChoices) : print_args(args);
+}
+
+template <auto Member>
+constexpr Codec shutdown_flags() {
+  return {"default|save|nosave [now] [force]",
+          [](const Directive&, Codec::ArgList args, Config& config) {
+            field(Member, config) = read_shutdown_flags(args);
+          },
+          [](const Directive&, const Config& config) {
+            return print_shutdown_flags(field(Member, config));
+          },
+          true};
+}
 
 constexpr Directive kNetwork[] = {
     {"port", integer<&Config::port, 0, 65535>(),
@@ -14,10 +131,10 @@ constexpr Directive kNetwork[] = {
     {"bind", arg_list<&Config::bind>("address ..."),
      "Addresses to listen on. * is every IPv4 address and ::* every IPv6 one; a leading - makes an "
      "address optional."},
-    unlisted(
-        {"listen-tcp", flag<&Config::listen>(),
-         "Whether to listen on TCP at all. Given as yes, it keeps a free port beside unixsocket.",
-         never}),
+    unlisted({"listen-tcp", flag<&Config::listen>(),
+              "Whether to listen on TCP at all. With yes, port 0 picks a free port even beside "
+              "unixsocket.",
+              never}),
     {"unixsocket", path<&Config::unixsocket>(), "A Unix socket to listen on.", never},
     {"unixsocketperm",
      {"octal", parse_permissions, print_permissions},
@@ -39,11 +156,11 @@ constexpr Directive kLimits[] = {
     {"proto-max-bulk-len", bytes<&Config::proto_max_bulk_len, kMebibyte>(),
      "The longest argument, and the longest string value."},
     {"proto-max-args", integer<&Config::proto_max_args, 16, kInt32Max>(),
-     "The most words in one request."},
+     "The most arguments in one request."},
     {"proto-max-inline-len", bytes<&Config::proto_max_inline_len, 1024>(),
      "The longest inline command or length line."},
     {"client-query-buffer-limit", bytes<&Config::client_query_buffer_limit, kMebibyte>(),
-     "Close a connection that has sent this much that cannot be run yet."},
+     "Close a connection whose unprocessed input reaches this size."},
     {"client-output-buffer-limit",
      {"class hard soft seconds ...", parse_output_limits, print_output_limits, true},
      "Close a normal or pubsub connection whose unread output reaches the hard size, or stays over "

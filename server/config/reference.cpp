@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "server/config/codecs.hpp"
-#include "server/config/directive.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -47,7 +46,7 @@ port, and without a `dir` it has no `save` rules and no AOF, so it writes no fil
 
 ## The file
 
-- Each line is a directive and its values, in any letter case, apart by spaces or tabs. A comment
+- Each line is a directive and its values, in any letter case, separated by spaces or tabs. A comment
   starts with `#` and has a line of its own. The text is UTF-8; a byte order mark and any kind of line
   end are fine.
 - Values are quoted as in redis-cli: `"two words"`, `"\x00\n"`, `'as it is'`.
@@ -57,8 +56,7 @@ port, and without a `dir` it has no `save` rules and no AOF, so it writes no fil
 - An unknown directive, a bad value or a [refused directive](#refused) stops the start, with the file,
   the line and the cause. Directives [with no effect](#accepted-with-no-effect) get one notice.
 
-`CONFIG SET` changes all of its directives or none. `CONFIG REWRITE` updates the lines of the file that
-no longer hold, and keeps the rest. The column "Set" says whether `CONFIG SET` takes a directive;
+`CONFIG SET` changes all of its directives or none. `CONFIG REWRITE` updates the lines of the file that are out of date, and keeps the rest. The column "Set" says whether `CONFIG SET` takes a directive;
 "protected" means only under `enable-protected-configs`. `CONFIG GET *` leaves out those of Inlay's
 own directives that cannot be set freely; any narrower pattern finds them.
 

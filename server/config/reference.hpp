@@ -1,6 +1,6 @@
 #pragma once
 
-// The table of directives, written out for people.
+// Generates the help text and the manual page from the directive table.
 
 #include <string>
 

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "server/core/engine.hpp"
-
 namespace inlay::detail {
 
 void check_printable(std::string_view text, std::string_view what) {

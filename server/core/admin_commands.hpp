@@ -10,12 +10,14 @@
 
 namespace inlay::detail {
 
-// They need no data.
+// For commands that do not touch the keyspace.
 constexpr CommandFlags kWithoutData = kLoading | kStale;
-// They act on a connection or on the server, which a script has no business with.
+// For commands that act on a connection or on the server, which scripts may not call.
 constexpr CommandFlags kOutsideScripts = kNoScript | kWithoutData;
+// For those of them that administer the server or other clients.
+constexpr CommandFlags kServerAdmin = kOutsideScripts | kAdmin;
 
-// They set a connection up, so they need no login.
+// For commands that set up a connection, and so run before authentication.
 constexpr CommandFlags kHandshake = kOutsideScripts | kFast | kNoAuth | kAllowBusy;
 
 constexpr std::string_view kTipVaries = "nondeterministic_output";
@@ -51,10 +53,10 @@ inline bool to_switch(std::string_view arg, std::string_view on, std::string_vie
   return is_keyword(arg, on);
 }
 
-// Null if no client has that number.
+// Null if no client has that ID.
 Session* find_client(const Call& call, std::int64_t id);
 
-// Ends CLIENT REPLY OFF or SKIP, and gives the writer by which this command's own reply gets out.
+// Ends CLIENT REPLY OFF or SKIP, and returns the writer for this command's own reply.
 ReplyWriter& resume_replies(Call& call);
 
 // One pair of a map.

@@ -20,7 +20,7 @@ void Callbacks::run_pending() noexcept {
     try {
       callback();
     } catch (...) {
-      // There is nobody to tell but the code that threw.
+      // The application's callback threw, and there is no caller to report that to.
     }
     lock.lock();
   }

@@ -14,7 +14,7 @@ namespace inlay::detail {
 struct ClientInfo {
   ClientInfo(Engine& engine, const Session& client);
 
-  // The bytes that the client's buffers and held commands take.
+  // The bytes that the client's buffers and queued or blocked commands take.
   std::size_t memory() const;
   // Its line of CLIENT LIST, without the line break.
   std::string line(UnixTime now) const;

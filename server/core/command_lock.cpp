@@ -5,7 +5,7 @@
 namespace inlay::detail {
 
 struct CommandLock::Waiter {
-  std::condition_variable turn;
+  std::condition_variable wakeup;
   bool admitted = false;
   Waiter* next = nullptr;
 };
@@ -27,7 +27,7 @@ void CommandLock::lock_contended() noexcept {
   Waiter waiter;
   (last_ != nullptr ? last_->next : first_) = &waiter;
   last_ = &waiter;
-  waiter.turn.wait(queue, [&] { return waiter.admitted; });
+  waiter.wakeup.wait(queue, [&] { return waiter.admitted; });
 }
 
 void CommandLock::hand_over() noexcept {
@@ -39,7 +39,7 @@ void CommandLock::hand_over() noexcept {
     state_.store(State::held, std::memory_order_relaxed);
   }
   waiter->admitted = true;
-  waiter->turn.notify_one();
+  waiter->wakeup.notify_one();
 }
 
 }  // namespace inlay::detail

@@ -37,7 +37,7 @@ Categories categories_of(Group group) {
 
 Categories categories_of(const Command& row, Group group) {
   Categories all = row.categories | (row.flags.any(kFast) ? kAclFast : kAclSlow);
-  // A parent is only a name, and belongs to nothing more.
+  // A container command, such as CONFIG, has no handler and gets no other category.
   if (row.run == nullptr) return all;
   const auto add_if = [&](bool condition, Categories more) { all = condition ? all | more : all; };
   add_if(group != Group::generic || row.categories == Categories{}, categories_of(group));
@@ -56,7 +56,7 @@ const RegisteredCommand* find_subcommand(const RegisteredCommand& parent, std::s
   return nullptr;
 }
 
-// As C would print it into an error: up to a zero byte, and no longer than `limit`.
+// Cuts an argument as Redis does in its errors: at a zero byte, and at `limit` bytes.
 std::string_view excerpt(std::string_view arg, std::size_t limit) {
   return up_to_nul(arg.substr(0, limit));
 }

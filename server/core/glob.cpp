@@ -50,8 +50,7 @@ bool glob_matches(std::string_view pattern, std::string_view text, LetterCase le
   // In Redis not even a star matches the empty string.
   if (text.empty()) return pattern.empty();
 
-  // Only the latest star ever needs to take more, since it can absorb whatever an earlier one
-  // could.
+  // Only the latest star needs backtracking, since it can match whatever an earlier one could.
   bool seen_star = false;
   std::string_view after_star;
   std::string_view star_text;

@@ -77,7 +77,7 @@ void Stats::count_error(std::string_view text) noexcept {
     try {
       errors.emplace(code, 1);
     } catch (const std::bad_alloc&) {
-      // The total still has it.
+      // `error_replies` still counts it.
     }
   }
 }

@@ -69,7 +69,7 @@ void reply(Call& call) {
   Session& session = call.session();
   const bool off = to_switch(call.arg(2), "off", "skip") || session.reply_mode == ReplyMode::off;
   session.reply_mode = off ? ReplyMode::off : ReplyMode::skip_next;
-  // EXEC has promised an element for each of its commands.
+  // EXEC's reply needs one element for each queued command.
   if (call.origin() == Origin::transaction) call.reply().ok();
 }
 
@@ -79,34 +79,31 @@ void set_switch(Call& call) {
   call.reply().ok();
 }
 
-constexpr CommandFlags kOwn = kOutsideScripts;
-constexpr CommandFlags kOthers = kOutsideScripts | kAdmin;
-
 // clang-format off
 constexpr Command kCommands[] = {
     {.name = "client", .arity = -2, .since = "2.4.0", .summary = "Inspects and controls connections."},
-    {.name = "client|id", .run = id, .arity = 2, .flags = kOwn,
-     .since = "5.0.0", .summary = "Gives the connection's number."},
-    {.name = "client|getname", .run = getname, .arity = 2, .flags = kOwn,
+    {.name = "client|id", .run = id, .arity = 2, .flags = kOutsideScripts,
+     .since = "5.0.0", .summary = "Gives the connection's ID."},
+    {.name = "client|getname", .run = getname, .arity = 2, .flags = kOutsideScripts,
      .since = "2.6.9", .summary = "Gives the connection's name."},
-    {.name = "client|setname", .run = setname, .arity = 3, .flags = kOwn, .tips = kTipsForAllNodes,
+    {.name = "client|setname", .run = setname, .arity = 3, .flags = kOutsideScripts, .tips = kTipsForAllNodes,
      .since = "2.6.9", .syntax = "connection-name", .summary = "Names the connection."},
-    {.name = "client|setinfo", .run = setinfo, .arity = 4, .flags = kOwn, .tips = kTipsForAllNodes,
+    {.name = "client|setinfo", .run = setinfo, .arity = 4, .flags = kOutsideScripts, .tips = kTipsForAllNodes,
      .since = "7.2.0", .syntax = "<LIB-NAME libname | LIB-VER libver>",
      .summary = "Records the name or version of the client library."},
-    {.name = "client|info", .run = info, .arity = 2, .flags = kOwn, .tips = kTipVaries,
+    {.name = "client|info", .run = info, .arity = 2, .flags = kOutsideScripts, .tips = kTipVaries,
      .since = "6.2.0", .summary = "Gives the connection's line of CLIENT LIST."},
-    {.name = "client|list", .run = list, .arity = -2, .flags = kOthers, .tips = kTipVaries,
+    {.name = "client|list", .run = list, .arity = -2, .flags = kServerAdmin, .tips = kTipVaries,
      .since = "2.4.0", .syntax = "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [ID client-id [client-id ...]]",
      .summary = "Describes the connections, one to a line.",
      .differs = "The buffer figures are Inlay's own: unsent output is all in `omem`, and `obl` and `oll` are 0."},
-    {.name = "client|reply", .run = reply, .arity = 3, .flags = kOwn,
+    {.name = "client|reply", .run = reply, .arity = 3, .flags = kOutsideScripts,
      .since = "3.2.0", .syntax = "<ON | OFF | SKIP>", .summary = "Turns replies off or on, or skips the next one.",
      .differs = "Inside MULTI it takes effect after EXEC, whose reply stays whole."},
-    {.name = "client|no-evict", .run = set_switch<&Session::no_evict>, .arity = 3, .flags = kOthers,
+    {.name = "client|no-evict", .run = set_switch<&Session::no_evict>, .arity = 3, .flags = kServerAdmin,
      .since = "7.0.0", .syntax = "<ON | OFF>", .summary = "Exempts the connection from `maxmemory-clients`."},
-    {.name = "client|no-touch", .run = set_switch<&Session::no_touch>, .arity = 3, .flags = kOwn,
-     .since = "7.2.0", .syntax = "<ON | OFF>", .summary = "Keeps the connection's commands from counting as uses of keys."},
+    {.name = "client|no-touch", .run = set_switch<&Session::no_touch>, .arity = 3, .flags = kOutsideScripts,
+     .since = "7.2.0", .syntax = "<ON | OFF>", .summary = "Keeps the connection's commands from updating keys' LRU and LFU data."},
     help_command("client|help", "5.0.0"),
 };
 // clang-format on

@@ -53,11 +53,11 @@ constexpr Command kCommands[] = {
     {.name = "echo", .run = echo, .arity = 2, .flags = kWithoutData | kFast,
      .since = "1.0.0", .syntax = "message", .summary = "Answers with the message."},
     {.name = "quit", .run = quit, .arity = -1, .flags = kHandshake | kWhileSubscribed | kNotQueued,
-     .since = "1.0.0", .summary = "Has the server close the connection."},
+     .since = "1.0.0", .summary = "Closes the connection."},
     {.name = "select", .run = select, .arity = 2, .flags = kWithoutData | kFast,
      .since = "1.0.0", .syntax = "index", .summary = "Switches the connection to another database."},
     {.name = "reset", .run = reset, .arity = 1, .flags = kHandshake | kWhileSubscribed | kNotQueued,
-     .since = "6.2.0", .summary = "Puts the connection back as it was when new."},
+     .since = "6.2.0", .summary = "Resets the connection to its initial state."},
 };
 // clang-format on
 

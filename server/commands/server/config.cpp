@@ -11,8 +11,7 @@
 
 #include "server/commands/server/commands.hpp"
 #include "server/config/config_rewrite.hpp"
-#include "server/core/call.hpp"
-#include "server/core/engine.hpp"
+#include "server/core/admin_commands.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/core/glob.hpp"
 #include "server/core/registry.hpp"
@@ -83,18 +82,18 @@ std::vector<Setting> read_settings(const Call& call) {
 void config_set(Call& call) {
   const std::vector<Setting> settings = read_settings(call);
   Engine& engine = call.engine();
-  Config other = engine.config();
+  Config config = engine.config();
   for (const auto& [directive, name, value] : settings) {
     try {
-      directive->set(other, std::array{value});
+      directive->set(config, std::array{value});
     } catch (const ConfigError& error) {
       fail_setting(name, error.what());
     }
   }
-  const bool moves_port = other.port != engine.config().port;
-  if (moves_port) other.listen = other.port != 0;
+  const bool moves_port = config.port != engine.config().port;
+  if (moves_port) config.listen = config.port != 0;
   try {
-    engine.reconfigure(std::move(other));
+    engine.reconfigure(std::move(config));
   } catch (const ListenError& error) {
     engine.log(Verbosity::warning, error.what());
     if (!moves_port) fail_setting("bind", "Failed to bind to specified addresses.");
@@ -121,26 +120,22 @@ void config_rewrite(Call& call) {
   call.reply().ok();
 }
 
-constexpr CommandFlags kAdminFlags = kAdmin | kNoScript | kLoading | kStale;
-constexpr std::string_view kOnAllNodes = "request_policy:all_nodes response_policy:all_succeeded";
-
 // clang-format off
 constexpr Command kCommands[] = {
     {.name = "config", .arity = -2,
      .since = "2.0.0", .summary = "Reads and changes the server's settings."},
-    {.name = "config|get", .run = config_get, .arity = -3, .flags = kAdminFlags,
+    {.name = "config|get", .run = config_get, .arity = -3, .flags = kServerAdmin,
      .since = "2.0.0", .syntax = "parameter [parameter ...]",
      .summary = "Returns the settings whose names match one of the patterns."},
-    {.name = "config|set", .run = config_set, .arity = -4, .flags = kAdminFlags, .tips = kOnAllNodes,
+    {.name = "config|set", .run = config_set, .arity = -4, .flags = kServerAdmin, .tips = kTipsForAllNodes,
      .since = "2.0.0", .syntax = "parameter value [parameter value ...]",
      .summary = "Changes settings: all of them, or none.",
      .differs = "Some of Redis's settings have no effect, and a few are refused: see configuration.md."},
-    {.name = "config|resetstat", .run = config_resetstat, .arity = 2, .flags = kAdminFlags, .tips = kOnAllNodes,
+    {.name = "config|resetstat", .run = config_resetstat, .arity = 2, .flags = kServerAdmin, .tips = kTipsForAllNodes,
      .since = "2.0.0", .summary = "Sets the counters of INFO back to zero."},
-    {.name = "config|rewrite", .run = config_rewrite, .arity = 2, .flags = kAdminFlags, .tips = kOnAllNodes,
+    {.name = "config|rewrite", .run = config_rewrite, .arity = 2, .flags = kServerAdmin, .tips = kTipsForAllNodes,
      .since = "2.8.0", .summary = "Writes the current settings into the configuration file."},
-    {.name = "config|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
-     .since = "5.0.0", .summary = "Lists the subcommands."},
+    help_command("config|help", "5.0.0"),
 };
 // clang-format on
 

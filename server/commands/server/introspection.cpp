@@ -65,25 +65,25 @@ std::span<const KeySpec> specs_of(const Command& command) {
           std::ranges::find(command.keys, KeySpec::Begin::none, &KeySpec::begin)};
 }
 
-// The keys as one run of arguments, which is all that older clients understand.
-struct KeyRun {
+// COMMAND INFO's first key, last key and step, which is all that older clients understand.
+struct KeyRange {
   int first = 0;
   int last = 0;
   int step = 0;
-  bool tells_all = true;
+  bool is_complete = true;
 };
 
-KeyRun key_run(const Command& command) {
-  KeyRun run;
+KeyRange legacy_key_range(const Command& command) {
+  KeyRange run;
   for (const KeySpec& spec : specs_of(command)) {
     const bool is_fixed = spec.begin == KeySpec::Begin::index && spec.find == KeySpec::Find::range;
-    if (!is_fixed || spec.flags.any(kIncomplete)) run.tells_all = false;
+    if (!is_fixed || spec.flags.any(kIncomplete)) run.is_complete = false;
     if (!is_fixed) continue;
     if (run.first == 0) {
       run.first = spec.index;
       run.step = spec.step;
     } else if (spec.index != run.last + 1 || spec.step != 1) {
-      run.tells_all = false;
+      run.is_complete = false;
       continue;
     }
     run.last = spec.last < 0 ? spec.last : spec.index + spec.last;
@@ -132,12 +132,12 @@ void reply_key_spec(ReplyWriter& reply, const KeySpec& spec) {
 }
 
 void reply_info(ReplyWriter& reply, const RegisteredCommand& command) {
-  const KeyRun run = key_run(command);
+  const KeyRange run = legacy_key_range(command);
   reply.array(10);
   reply.bulk(command.name);
   reply.integer(command.arity);
   reply_flags(reply, kCommandFlagNames,
-              run.tells_all ? command.flags : command.flags | kMovableKeys);
+              run.is_complete ? command.flags : command.flags | kMovableKeys);
   for (const int number : {run.first, run.last, run.step}) reply.integer(number);
   reply_flags(reply, kCategoryNames, command.acl, "@");
   const Names tips = split_args(command.tips).value();

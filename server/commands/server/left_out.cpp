@@ -40,7 +40,8 @@ std::vector<KeyUse> migrate_keys(Args args) {
 
 constexpr std::string_view kNoCluster = "Refused: there is no cluster mode.";
 constexpr std::string_view kNoReplication = "Refused: there is no replication.";
-constexpr std::string_view kOnlyNoOne = "Accepts NO ONE, which is always so, and refuses the rest.";
+constexpr std::string_view kOnlyNoOne =
+    "Accepts only NO ONE, since the server is always a primary.";
 constexpr std::string_view kNoModules = "Refused: there are no modules.";
 constexpr std::string_view kNoInternals = "Refused: it works on Redis's internals.";
 constexpr CommandFlags kChangesTopology = kAdmin | kStale | kNoAsyncLoading;
@@ -102,7 +103,7 @@ constexpr Command kCommands[] = {
     {.name = "slaveof", .run = replicaof, .arity = 3, .flags = kChangesServer | kStale, .since = "1.0.0", .summary = kOnlyNoOne},
     {.name = "sync", .run = unsupported, .arity = 1, .flags = kChangesServer | kNoMulti, .since = "1.0.0", .summary = kNoReplication},
     {.name = "psync", .run = unsupported, .arity = -3, .flags = kChangesServer | kNoMulti, .since = "2.8.0", .summary = kNoReplication},
-    {.name = "replconf", .run = unsupported, .arity = -1, .flags = kAdmin | kOutsideScripts | kAllowBusy,
+    {.name = "replconf", .run = unsupported, .arity = -1, .flags = kServerAdmin | kAllowBusy,
      .since = "3.0.0", .summary = kNoReplication},
     {.name = "failover", .run = failover, .arity = -1, .flags = kAdmin | kNoScript | kStale, .since = "6.2.0", .summary = kNoReplication},
     {.name = "migrate", .run = unsupported, .arity = -6, .flags = kWrite,
@@ -116,7 +117,7 @@ constexpr Command kCommands[] = {
     {.name = "module|loadex", .run = unsupported, .arity = -3, .flags = kChangesServer, .since = "7.0.0", .summary = kNoModules},
     {.name = "module|unload", .run = unsupported, .arity = 3, .flags = kChangesServer, .since = "4.0.0", .summary = kNoModules},
     help_command("module|help", "5.0.0"),
-    {.name = "debug", .run = unsupported, .arity = -2, .flags = kAdmin | kOutsideScripts,
+    {.name = "debug", .run = unsupported, .arity = -2, .flags = kServerAdmin,
      .since = "1.0.0", .summary = kNoInternals},
     {.name = "pfdebug", .run = unsupported, .arity = 3, .flags = kWrite | kDenyOom | kAdmin, .keys = {key_at(2, kRW | kAccess)},
      .categories = kAclHyperLogLog, .since = "2.8.9", .summary = kNoInternals},

@@ -53,7 +53,7 @@ constexpr Command kWait[] = {
     {.name = "wait", .run = wait, .arity = 3, .flags = kBlocking, .categories = kAclConnection,
      .tips = "request_policy:all_shards response_policy:agg_min",
      .since = "3.0.0", .syntax = "numreplicas timeout",
-     .summary = "Waits for replicas, and as there are none, answers 0 when the time is up."},
+     .summary = "Answers 0 at the timeout, since there are no replicas to wait for."},
 };
 // clang-format on
 

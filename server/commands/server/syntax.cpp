@@ -14,7 +14,7 @@ using Nodes = std::vector<SyntaxNode>;
 
 bool is_plain(const SyntaxNode& node) { return !node.optional && !node.multiple; }
 
-SyntaxNode word_node(std::string_view arg) {
+SyntaxNode leaf_node(std::string_view arg) {
   if (to_upper(arg) != arg) return {.name = std::string(arg)};
   return {.kind = Kind::keyword, .name = to_lower(arg), .token = arg};
 }
@@ -44,7 +44,7 @@ SyntaxNode one_node(Nodes nodes) {
   return combine(Kind::sequence, join_keywords(std::move(nodes)));
 }
 
-// Adds "[repeated ...]", which takes in the same arguments just before it.
+// Adds "[repeated ...]", and merges it with the same arguments if they come just before it.
 void add_repetition(Nodes& nodes, Nodes repeated) {
   const bool follows_itself = repeated.size() <= nodes.size() &&
                               std::equal(repeated.rbegin(), repeated.rend(), nodes.rbegin());
@@ -75,7 +75,7 @@ class Parser {
       } else if (arg == "[" || arg == "<") {
         add_bracket(nodes, arg == "[");
       } else {
-        nodes.push_back(word_node(arg));
+        nodes.push_back(leaf_node(arg));
       }
     }
     if (choices.empty()) return nodes;

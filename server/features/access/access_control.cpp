@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "server/core/client_info.hpp"
@@ -17,10 +16,10 @@ namespace {
 
 using Reason = Denial::Reason;
 
-// Names come from clients that were refused, and must not let them fill the memory.
+// The names in ACL LOG come from refused clients, which must not be able to fill the memory.
 constexpr std::size_t kMaxLoggedName = 4096;
 
-bool is_open(const User& user) { return user.is_enabled() && !user.needs_password(); }
+bool needs_no_login(const User& user) { return user.is_enabled() && !user.needs_password(); }
 
 AccessContext context_of(const Call& call) {
   if (call.origin() == Origin::script) return AccessContext::lua;
@@ -114,17 +113,17 @@ void AccessControl::assign(Session& client, const std::shared_ptr<User>& user) {
 }
 
 // A client that may do everything is not checked at all.
-void AccessControl::follow_user(Session& client) const noexcept {
+void AccessControl::update_hook(Session& client) const noexcept {
   subscribe(client, !client.authenticated || !user_of(client).permits_everything());
 }
 
 void AccessControl::attach(Session& client) noexcept {
   logins_.erase(client);
-  client.authenticated = is_open(*default_user_) || client.connection->is_in_process();
-  follow_user(client);
+  client.authenticated = needs_no_login(*default_user_) || client.connection->is_in_process();
+  update_hook(client);
 }
 
-// A client that is closing keeps its user, for the connection that takes its place.
+// A closing client keeps its user, so that an in-process client can reconnect as that user.
 bool AccessControl::release(Session& client) noexcept {
   if (!client.closing) attach(client);
   return false;
@@ -167,7 +166,7 @@ bool AccessControl::become(Session& client, std::string_view name) {
   if (found == users_.end()) return false;
   assign(client, found->second);
   client.authenticated = true;
-  follow_user(client);
+  update_hook(client);
   return true;
 }
 
@@ -251,7 +250,7 @@ bool AccessControl::remove_user(std::string_view name) {
   return true;
 }
 
-bool AccessControl::may_enter_freely(const Session& client) noexcept try {
+bool AccessControl::passes_protected_mode(const Session& client) noexcept try {
   return !connection_refusal(client.connection->describe());
 } catch (const std::bad_alloc&) {
   return false;
@@ -261,12 +260,12 @@ void AccessControl::users_changed() {
   for (const auto& [id, client] : engine_.sessions()) {
     const auto found = users_.find(user_of(*client).name());
     if (found != users_.end()) assign(*client, found->second);
-    bool may_stay = found != users_.end() && (!may_stay_ || may_stay_(*client));
-    if (may_stay && !client->authenticated && is_open(*default_user_)) {
-      // It was let in because it would have to give a password, and now it need not.
-      may_stay = client->authenticated = may_enter_freely(*client);
+    bool may_stay = found != users_.end() && (!subscription_check_ || subscription_check_(*client));
+    if (may_stay && !client->authenticated && needs_no_login(*default_user_)) {
+      // Protected mode admitted it only because a password was required, so check it again.
+      may_stay = client->authenticated = passes_protected_mode(*client);
     }
-    follow_user(*client);
+    update_hook(*client);
     if (!may_stay) engine_.close_session(*client);
   }
   directives_are_stale_ = true;

@@ -24,8 +24,8 @@ struct AccessSettings {
   std::int64_t acllog_max_len = 128;
 };
 
-// A server's users, and who is logged in as which. A change to a user is whole or not at all, and
-// holds at once for its clients. Used under the command lock.
+// A server's users, and who is logged in as which. A change to a user is atomic, and applies at
+// once to its clients.
 class AccessControl final : public Feature {
  public:
   // Takes the users from the settings, or throws an error that names the cause.
@@ -37,20 +37,23 @@ class AccessControl final : public Feature {
   const User& user_of(const Session& client) const;
   // A failure is logged, and leaves the client as it was.
   bool log_in(const Call& call, std::string_view name, std::string_view password);
-  // For a client that needs no password. False if there is no such user.
+  // Logs a client in without a password. False if there is no such user.
   bool become(Session& client, std::string_view name);
   bool default_user_has_password() const { return default_user_->needs_password(); }
 
-  // The error, logged, if the client's user may not run the command. For nested commands too.
+  // If the client's user may not run the command, logs the denial and returns the error. EXEC and
+  // scripts call it for their commands too.
   std::optional<std::string> refusal(Call& call) override {
     return is_subscribed(call.session().client()) ? check(call) : std::nullopt;
   }
-  // The same test, without a trace.
+  // The same check, without an ACL LOG entry.
   bool permits(const Session& client, const RegisteredCommand& command, Args args) const {
     return !is_subscribed(client) || !user_of(client).check(command, args);
   }
-  // After a change to the users, a client is closed unless `may_stay` holds for it.
-  void require(std::function<bool(const Session&)> may_stay) { may_stay_ = std::move(may_stay); }
+  // After any change to the users, each client that fails `check` is closed.
+  void set_subscription_check(std::function<bool(const Session&)> check) {
+    subscription_check_ = std::move(check);
+  }
 
   const Users& users() const { return users_; }
   const User* find(std::string_view name) const;
@@ -70,7 +73,7 @@ class AccessControl final : public Feature {
   bool release(Session& client) noexcept override;
   void describe(const Session& client, ClientInfo& info) const override;
   // Gives the default user the password of `requirepass`, if that setting has changed. This cannot
-  // be undone, so the feature is the first in the list, and the last to follow a change.
+  // be undone, so this feature is listed first, which makes it the last to apply new settings.
   void apply_config() override;
   // Brings the `user` directives up to date, unless there is an `aclfile`.
   void update_config() override;
@@ -88,19 +91,19 @@ class AccessControl final : public Feature {
   }
   std::optional<std::string> check(const Call& call);
   void assign(Session& client, const std::shared_ptr<User>& user);
-  void follow_user(Session& client) const noexcept;
+  void update_hook(Session& client) const noexcept;
   std::string file_path() const;
   Users read_file_users() const;
   Users with_default_user(Users users) const;
   void apply_requirepass(User& user) const;
   void replace_users(Users users);
-  bool may_enter_freely(const Session& client) noexcept;
+  bool passes_protected_mode(const Session& client) noexcept;
   void users_changed();
   void record(const Call& call, Denial::Reason reason, std::string_view object,
               std::string_view username);
 
   SessionSlot<std::shared_ptr<User>> logins_{*this};  // Empty for the default user.
-  std::function<bool(const Session&)> may_stay_;
+  std::function<bool(const Session&)> subscription_check_;
   std::array<std::uint64_t, 4> denials_{};  // By reason.
   UserDirectives initial_directives_;
   Users users_;

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <list>
 #include <string>
-#include <string_view>
 
 #include "server/features/access/selector.hpp"
 #include "storage/keyspace/time.hpp"
@@ -13,7 +12,7 @@ namespace inlay::detail {
 
 enum class AccessContext : std::uint8_t { toplevel, multi, lua };
 
-// ACL LOG: the latest denials, with repeats counted in one record. Used under the command lock.
+// ACL LOG: the latest denials, with repeats counted in one record.
 class AccessLog {
  public:
   struct Event {

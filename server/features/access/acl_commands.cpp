@@ -1,4 +1,4 @@
-// ACL: the users and their permissions. The rules themselves are in server/access.
+// ACL: the users and their permissions. The rules are parsed in user.cpp and selector.cpp.
 
 #include <fmt/core.h>
 
@@ -103,7 +103,7 @@ void dryrun(Call& call) {
   denial ? call.reply().bulk(explain(*denial, *user, *command, args)) : call.reply().ok();
 }
 
-// The server's own random source can be seeded, and is no place for secrets.
+// The server's own random source can be seeded, so it must not be used for secrets.
 void genpass(Call& call) {
   if (call.arg_count() > 3) call.fail_subcommand_syntax();
   const std::int64_t bits = call.arg_count() == 3 ? to_integer(call.arg(2)) : 256;
@@ -168,38 +168,35 @@ void use_file(Call& call) {
   call.reply().ok();
 }
 
-constexpr CommandFlags kAnyUser = kOutsideScripts;
-constexpr CommandFlags kOperator = kOutsideScripts | kAdmin;
-
 // clang-format off
 constexpr Command kCommands[] = {
     {.name = "acl", .arity = -2, .since = "6.0.0", .summary = "Manages users and their permissions."},
-    {.name = "acl|whoami", .run = whoami, .arity = 2, .flags = kAnyUser,
+    {.name = "acl|whoami", .run = whoami, .arity = 2, .flags = kOutsideScripts,
      .since = "6.0.0", .summary = "Gives the connection's user."},
-    {.name = "acl|users", .run = users, .arity = 2, .flags = kOperator,
+    {.name = "acl|users", .run = users, .arity = 2, .flags = kServerAdmin,
      .since = "6.0.0", .summary = "Lists the users' names."},
-    {.name = "acl|list", .run = list, .arity = 2, .flags = kOperator,
+    {.name = "acl|list", .run = list, .arity = 2, .flags = kServerAdmin,
      .since = "6.0.0", .summary = "Lists the users as lines of an ACL file."},
-    {.name = "acl|setuser", .run = setuser, .arity = -3, .flags = kOperator, .tips = kTipsForAllNodes,
+    {.name = "acl|setuser", .run = setuser, .arity = -3, .flags = kServerAdmin, .tips = kTipsForAllNodes,
      .since = "6.0.0", .syntax = "username [rule [rule ...]]", .summary = "Creates a user, or applies rules to one.",
      .differs = "`skip-sanitize-payload` is kept and shown, but RESTORE validates every payload."},
-    {.name = "acl|getuser", .run = getuser, .arity = 3, .flags = kOperator,
+    {.name = "acl|getuser", .run = getuser, .arity = 3, .flags = kServerAdmin,
      .since = "6.0.0", .syntax = "username", .summary = "Describes a user."},
-    {.name = "acl|deluser", .run = deluser, .arity = -3, .flags = kOperator, .tips = kTipsForAllNodes,
+    {.name = "acl|deluser", .run = deluser, .arity = -3, .flags = kServerAdmin, .tips = kTipsForAllNodes,
      .since = "6.0.0", .syntax = "username [username ...]", .summary = "Removes users and closes their connections."},
-    {.name = "acl|cat", .run = cat, .arity = -2, .flags = kAnyUser,
+    {.name = "acl|cat", .run = cat, .arity = -2, .flags = kOutsideScripts,
      .since = "6.0.0", .syntax = "[category]", .summary = "Lists the categories, or the commands in one."},
-    {.name = "acl|dryrun", .run = dryrun, .arity = -4, .flags = kOperator,
+    {.name = "acl|dryrun", .run = dryrun, .arity = -4, .flags = kServerAdmin,
      .since = "7.0.0", .syntax = "username command [arg [arg ...]]", .summary = "Says whether a user may run a command."},
-    {.name = "acl|genpass", .run = genpass, .arity = -2, .flags = kAnyUser,
+    {.name = "acl|genpass", .run = genpass, .arity = -2, .flags = kOutsideScripts,
      .since = "6.0.0", .syntax = "[bits]", .summary = "Makes a random password."},
-    {.name = "acl|log", .run = log, .arity = -2, .flags = kOperator,
+    {.name = "acl|log", .run = log, .arity = -2, .flags = kServerAdmin,
      .since = "6.0.0", .syntax = "[count | RESET]", .summary = "Lists or clears the latest denials.",
      .differs = "Key, channel and user names are cut at 4,096 bytes."},
-    {.name = "acl|load", .run = use_file<&AccessControl::load_file>, .arity = 2, .flags = kOperator,
+    {.name = "acl|load", .run = use_file<&AccessControl::load_file>, .arity = 2, .flags = kServerAdmin,
      .since = "6.0.0", .summary = "Replaces the users with those of the `aclfile`.",
      .differs = "If the file does not define `default`, that user keeps `requirepass`. Redis leaves it with no password."},
-    {.name = "acl|save", .run = use_file<&AccessControl::save_file>, .arity = 2, .flags = kOperator, .tips = kTipsForAllNodes,
+    {.name = "acl|save", .run = use_file<&AccessControl::save_file>, .arity = 2, .flags = kServerAdmin, .tips = kTipsForAllNodes,
      .since = "6.0.0", .summary = "Writes the users to the `aclfile`."},
     help_command("acl|help", "6.0.0"),
 };

@@ -12,7 +12,7 @@
 namespace inlay::detail {
 namespace {
 
-// Picks clients. Each part that is set must match.
+// The filters of CLIENT KILL. Each one that is set must match.
 struct ClientFilter {
   std::optional<SessionId> id;
   std::optional<ClientType> type;
@@ -30,14 +30,6 @@ struct ClientFilter {
             std::chrono::floor<std::chrono::seconds>(call.now() - client.created) >= *min_age) &&
            (!address || client.connection->describe().address == *address) &&
            (!local_address || client.connection->describe().local_address == *local_address);
-  }
-
-  std::vector<Session*> select(Call& call) const {
-    std::vector<Session*> clients;
-    for (const auto& entry : call.engine().sessions()) {
-      if (matches(*entry.second, call)) clients.push_back(entry.second);
-    }
-    return clients;
   }
 };
 
@@ -73,8 +65,11 @@ ClientFilter to_kill_filter(Call& call) {
 
 void kill(Call& call) {
   const bool by_address = call.arg_count() == 3;
-  const std::vector<Session*> clients =
-      (by_address ? ClientFilter{.address = call.arg(2)} : to_kill_filter(call)).select(call);
+  const auto filter = by_address ? ClientFilter{.address = call.arg(2)} : to_kill_filter(call);
+  std::vector<Session*> clients;
+  for (const auto& [id, client] : call.engine().sessions()) {
+    if (filter.matches(*client, call)) clients.push_back(client);
+  }
   if (by_address && clients.empty()) fail("ERR No such client");
   for (Session* client : clients) call.engine().close_session(*client);
   by_address ? call.reply().ok() : call.reply().count(clients.size());
@@ -82,7 +77,7 @@ void kill(Call& call) {
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "client|kill", .run = kill, .arity = -3, .flags = kOutsideScripts | kAdmin, .since = "2.4.0",
+    {.name = "client|kill", .run = kill, .arity = -3, .flags = kServerAdmin, .since = "2.4.0",
      .syntax = "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] "
                "[ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
      .summary = "Closes the connections that match."},

@@ -7,8 +7,8 @@
 
 namespace inlay::detail {
 
-// Why protected mode refuses a client of this machine that connects over TCP, if it does. It is
-// asked only while a client needs no password.
+// Protected mode's error for a TCP client on loopback, or nothing if it may connect. Used only
+// while the default user has no password.
 std::optional<std::string_view> local_refusal(PeerUser peer, bool keeps_files);
 
 // The refusal of a client on another host.

@@ -3,10 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <utility>
 
 #include "server/core/categories.hpp"
-#include "server/core/command_table.hpp"
 #include "server/core/glob.hpp"
 
 namespace inlay::detail {
@@ -122,7 +120,7 @@ void Selector::apply_command_rule(std::string_view rule) {
     throw RuleError(kRuleUnknownName);
   }
 
-  // Earlier rules for the same name, or for a part of it, no longer have any effect.
+  // Earlier rules for the same name, or for its subcommands, no longer have any effect.
   std::erase_if(command_rules_, [&](std::string_view earlier) {
     earlier.remove_prefix(1);
     return earlier.starts_with(name) && (earlier == name || earlier[name.size()] == '|');
@@ -176,7 +174,8 @@ bool Selector::permits_key(std::string_view key, KeyFlags use) const {
   });
 }
 
-// A subscription's pattern could match more than the rule that matches it, so it must be the same.
+// A PSUBSCRIBE pattern must equal an allowed pattern: a glob match could let it cover more
+// channels.
 bool Selector::permits_channel(ChannelKind kind, std::string_view name) const {
   return all_channels_ || std::ranges::any_of(channels_, [&](std::string_view glob) {
            return kind == ChannelKind::pattern ? glob == name : glob_matches(glob, name);
@@ -202,7 +201,7 @@ std::string Selector::describe_commands() const {
 std::string Selector::describe_keys() const {
   std::string text = all_keys_ ? "~*" : "";
   for (const auto& [glob, read, write] : keys_) {
-    // No pattern may follow "~*", so with company it takes its longer spelling.
+    // No pattern may follow "~*", so it is written as "%RW~*" when there are others.
     const char* both = glob == "*" && keys_.size() > 1 ? "%RW~" : "~";
     append_arg(text, (read && write ? both : read ? "%R~" : "%W~") + glob);
   }

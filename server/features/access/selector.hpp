@@ -14,7 +14,8 @@
 
 namespace inlay::detail {
 
-// An ACL rule that cannot be taken. `what()` gives the cause, and never holds the rule.
+// An invalid ACL rule. `what()` gives the cause, and never quotes the rule, which may be a
+// password.
 class RuleError : public std::invalid_argument {
  public:
   using std::invalid_argument::invalid_argument;
@@ -41,11 +42,11 @@ struct RuleContext {
   bool all_channels;  // Whether a new selector starts with every channel.
 };
 
-// Whether a name or a pattern could not stand as one argument in a list of rules.
+// Whether a name or a pattern contains white space or NUL, and so cannot be written in a rule.
 bool has_separator(std::string_view text);
 
 // One set of permissions: commands, key patterns and channel patterns. A command must fit within a
-// single selector as a whole. Used under the command lock.
+// single selector as a whole.
 class Selector {
  public:
   explicit Selector(RuleContext context);
@@ -58,7 +59,7 @@ class Selector {
   bool reads_all_keys() const;
   bool permits_everything() const;
 
-  // As the rules that would make them.
+  // Each returns the ACL rules that would recreate that part of the selector.
   std::string describe_commands() const;
   std::string describe_keys() const;
   std::string describe_channels() const;

@@ -12,7 +12,7 @@ namespace inlay::detail {
 
 constexpr std::string_view kDefaultUser = "default";
 
-// Rules as `User::apply` takes them: a selector that was split over several arguments is one again.
+// Joins the arguments of each parenthesised selector into one rule, as `User::apply` expects.
 struct Rules {
   explicit Rules(Args args);
 
@@ -20,13 +20,13 @@ struct Rules {
   std::optional<std::string_view> unclosed;  // The argument that opens a selector with no end.
 };
 
-// The arguments of a line of rules, which knows no quoting.
+// Splits a line of rules at white space. Rules have no quoting.
 std::vector<std::string_view> split_rules(std::string_view text);
 
-// An ACL user. It keeps only hashes of its passwords. Used under the command lock.
+// An ACL user. It keeps only hashes of its passwords.
 class User {
  public:
-  // Off, and permitted nothing. Throws RuleError for a name that could not be listed.
+  // A new user is disabled and has no permissions. Throws RuleError if the name has a space or NUL.
   User(std::string_view name, RuleContext context);
 
   // Throws RuleError.

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "server/config/config_loader.hpp"
 
 namespace inlay::detail {

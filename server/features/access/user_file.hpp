@@ -1,6 +1,6 @@
 #pragma once
 
-// Users as they are written down: in an `aclfile`, or as `user` directives. Errors throw RuleError,
+// Parses and prints users, in an `aclfile` or as `user` directives. Errors throw RuleError,
 // which names the place and never holds a password.
 
 #include <map>

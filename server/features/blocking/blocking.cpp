@@ -24,14 +24,14 @@ bool Blocking::block(const Call& call, const WaitFor& request) {
   wait.wake_on_loss = request.wake_on_loss;
   wait.on_timeout = request.on_timeout;
   try {
-    wait.places.reserve(request.keys.size());
+    wait.entries.reserve(request.keys.size());
     for (const std::string_view key : request.keys) {
-      std::list<Session*> place = {&session};
+      std::list<Session*> node = {&session};
       const auto queue = queues_.try_emplace({session.db, std::string(key)}).first;
       std::list<Session*>& sessions = queue->second.sessions;
       if (!sessions.empty() && sessions.back() == &session) continue;
-      wait.places.push_back({queue, place.begin()});
-      sessions.splice(sessions.end(), place);
+      wait.entries.push_back({queue, node.begin()});
+      sessions.splice(sessions.end(), node);
     }
     if (request.timeout) wait.timeout_at = engine_.clock().after(*request.timeout);
     set_deadline(session, request.retry_in);
@@ -62,7 +62,7 @@ void Blocking::postpone(Session& session, Args args) {
 
 void Blocking::cancel_wait(Session& session) noexcept {
   if (!session.waiting) return;
-  for (const auto& [queue, position] : wait_of(session).places) {
+  for (const auto& [queue, position] : wait_of(session).entries) {
     queue->second.sessions.erase(position);
     if (queue->second.sessions.empty()) queues_.erase(queue);
   }
@@ -75,12 +75,12 @@ void Blocking::cancel_wait(Session& session) noexcept {
 
 void Blocking::detach(Session& session) noexcept {
   cancel_wait(session);
-  pause_.forget(session);
+  pause_.remove(session);
 }
 
 void Blocking::resume(Session& session) noexcept {
   if (!session.waiting) return;
-  // The run may end the wait in many ways, so the arguments are kept here meanwhile.
+  // Running the command may destroy the Wait, so its arguments are moved out first.
   OwnedArgs args = std::move(wait_of(session).args);
   if (wait_of(session).postponed) {
     cancel_wait(session);
@@ -143,7 +143,7 @@ void Blocking::serve_key(const KeyName& name) {
     const auto found = queues_.find(name);
     return found == queues_.end() ? nullptr : &found->second;
   };
-  const auto offer = [&](Session& session) {
+  const auto retry_if_ready = [&](Session& session) {
     const Entry* entry = engine_.keys().find(name.first, name.second).entry;
     if (!session.waiting) return;
     if (wait_of(session).wake_on_loss ||
@@ -153,22 +153,22 @@ void Blocking::serve_key(const KeyName& name) {
   };
   if (WaitQueue* queue = waiters()) queue->ready = false;
 
-  // Mostly the first few take all that there is, so a long queue is not walked.
+  // Usually the first few waiters empty the key, so the rest of a long queue is not visited.
   const bool was_there = engine_.keys().find(name.first, name.second).entry != nullptr;
   while (WaitQueue* queue = waiters()) {
     if (was_there && engine_.keys().find(name.first, name.second).entry == nullptr) return;
     Session& first = *queue->sessions.front();
-    offer(first);
+    retry_if_ready(first);
     if (!first.waiting) continue;
     const std::vector<Session*> rest(std::next(queue->sessions.begin()), queue->sessions.end());
-    for (Session* session : rest) offer(*session);
+    for (Session* session : rest) retry_if_ready(*session);
     return;
   }
 }
 
 void Blocking::clock_went_back(Micros span) noexcept {
   pause_.clock_went_back(span);
-  // Each deadline moves to a place before those that are still to be moved.
+  // Each deadline moves to a position before those that are still to be moved.
   for (auto next = deadlines_.begin(); next != deadlines_.end();) {
     auto deadline = deadlines_.extract(next++);
     deadline.key() -= span;

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <deque>
 #include <list>
 #include <map>
 #include <vector>
@@ -21,7 +20,7 @@ struct WaitQueue {
 
 // Why a session is waiting, and the command to run when it is over.
 struct Wait {
-  struct Place {
+  struct QueueEntry {
     KeyMap<WaitQueue>::iterator queue;
     std::list<Session*>::iterator position;
   };
@@ -32,21 +31,21 @@ struct Wait {
   const ValueType* type = nullptr;
   bool wake_on_loss = false;
   void (*on_timeout)(Call&) = nullptr;
-  std::vector<Place> places;
+  std::vector<QueueEntry> entries;
   PreciseTime timeout_at = PreciseTime::max();
   // For the timeout, or for a retry before it.
   std::optional<std::multimap<PreciseTime, Session*>::iterator> deadline;
 };
 
-// The clients that wait, for keys or for their turn. Those on one key are served first come, first
-// served. Used under the command lock.
+// Clients that are blocked on keys, or whose command is postponed by a pause or an injected delay.
+// Clients blocked on one key are served in the order in which they blocked.
 class Blocking final : public Feature {
  public:
   explicit Blocking(Engine& engine) : Feature(engine) {}
   static void add_commands(CommandTable& table);
 
   Pause& pause() { return pause_; }
-  // Whether it waits in a command that has run, as BLPOP does.
+  // Whether the session is blocked in a command such as BLPOP, as opposed to postponed.
   bool is_blocked(const Session& session) const {
     return session.waiting && !wait_of(session).postponed;
   }
@@ -58,11 +57,10 @@ class Blocking final : public Feature {
   // Ends a blocked session's wait as its timeout would, or with an error.
   void time_out(Session& session) noexcept;
   void interrupt(Session& session, void (*write_error)(Call&)) noexcept;
-  // After the clock has gone back by `span`: every waiter and a pause keep the time that it had
-  // left.
+  // Call it after the clock was set back by `span`. Timeouts and a pause keep their remaining time.
   void clock_went_back(Micros span) noexcept;
 
-  bool divert(Call& call) override { return pause_.holds(call); }
+  bool divert(Call& call) override { return pause_.postpone_if_paused(call); }
   // Retries the waiters of the keys that have changed.
   void between_commands() noexcept override;
   void key_changed(DbIndex db, std::string_view key, KeyChange change) override;

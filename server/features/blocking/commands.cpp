@@ -45,17 +45,15 @@ void unpause(Call& call) {
   call.reply().ok();
 }
 
-constexpr CommandFlags kOthers = kOutsideScripts | kAdmin;
-
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "client|unblock", .run = unblock, .arity = -3, .flags = kOthers,
+    {.name = "client|unblock", .run = unblock, .arity = -3, .flags = kServerAdmin,
      .since = "5.0.0", .syntax = "client-id [TIMEOUT | ERROR]", .summary = "Ends another connection's blocking command."},
-    {.name = "client|pause", .run = pause, .arity = -3, .flags = kOthers,
+    {.name = "client|pause", .run = pause, .arity = -3, .flags = kServerAdmin,
      .since = "3.0.0", .syntax = "milliseconds [WRITE | ALL]",
      .summary = "Holds back all commands, or all writes, for a time.",
      .differs = "Reading a hash removes its expired fields even during a pause."},
-    {.name = "client|unpause", .run = unpause, .arity = 2, .flags = kOthers,
+    {.name = "client|unpause", .run = unpause, .arity = 2, .flags = kServerAdmin,
      .since = "6.2.0", .summary = "Ends a pause."},
 };
 // clang-format on

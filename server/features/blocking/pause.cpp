@@ -27,13 +27,13 @@ void Pause::set_scope(Scope scope) {
   blocking_.subscribe(Hook::before_command, active());
 }
 
-bool Pause::holds(const Call& call) {
+bool Pause::postpone_if_paused(const Call& call) {
   if (call.attempt() == Attempt::retry) return false;
   if (engine_.clock().precise() >= end_) end();
-  if (!covers(call)) return false;
+  if (!applies_to(call)) return false;
   std::list<Session*> place{&call.session()};
   blocking_.postpone(call.session(), call.args());
-  held_.splice(held_.end(), place);
+  postponed_.splice(postponed_.end(), place);
   return true;
 }
 
@@ -41,26 +41,26 @@ void Pause::tick() {
   if (active() && engine_.clock().precise() >= end_) end();
   NullWriter unread;
   // A resumed command may close other held sessions, or start another pause.
-  for (auto next = held_.begin(); next != held_.end();) {
+  for (auto next = postponed_.begin(); next != postponed_.end();) {
     Session& session = **next;
     if (!session.waiting) {
-      next = held_.erase(next);
+      next = postponed_.erase(next);
       continue;
     }
     const Args args = blocking_.wait_of(session).args.view();
-    if (covers(
+    if (applies_to(
             Call(engine_, session, *engine_.commands().find(args), args, unread, Origin::client))) {
       ++next;
       continue;
     }
-    held_.erase(next);
+    postponed_.erase(next);
     blocking_.resume(session);
-    next = held_.begin();
+    next = postponed_.begin();
   }
   if (active()) engine_.wake_at(end_);
 }
 
-bool Pause::covers(const Call& call) const {
+bool Pause::applies_to(const Call& call) const {
   if (!active() || call.command().flags.any(kNeverHeld)) return false;
   return scope_ == Scope::everything || call.flags().any(kWrite | kMayReplicate);
 }

@@ -17,7 +17,7 @@ constexpr std::size_t kSliceSteps = 256;
 constexpr std::size_t kElementsPerStep = 32;
 constexpr std::size_t kMaxCandidates = 16;
 
-bool needs_deadline(EvictionPolicy policy) {
+bool is_volatile(EvictionPolicy policy) {
   return policy == EvictionPolicy::volatile_lru || policy == EvictionPolicy::volatile_lfu ||
          policy == EvictionPolicy::volatile_random || policy == EvictionPolicy::volatile_ttl;
 }
@@ -56,11 +56,12 @@ void Eviction::apply_config() {
   policy_ = config.maxmemory_policy;
   subscribe(Hook::before_command, maxmemory_ != 0);
   candidates_.clear();
-  debt_ceiling_ = kNoDebt;
+  memory_after_slice_ = kUnderLimit;
   if (engine_.is_over_maxmemory()) engine_.wake_soon();
 }
 
-// What eviction tells the running client comes before its reply, since its command has not begun.
+// Invalidations and events that eviction sends to the current client go before its reply, since its
+// command has not begun.
 bool Eviction::evict_before_command() {
   Session* const client = engine_.dispatcher().exchange_current(nullptr);
   bool has_room = false;
@@ -81,22 +82,23 @@ bool Eviction::evict_slice() {
 
   Keyspace& keyspace = engine_.keyspace();
   for (std::size_t steps = 0; engine_.is_over_maxmemory(); ++steps) {
-    if (steps >= kSliceSteps && engine_.used_memory() <= debt_ceiling_) {
-      debt_ceiling_ = engine_.used_memory();
+    if (steps >= kSliceSteps && engine_.used_memory() <= memory_after_slice_) {
+      memory_after_slice_ = engine_.used_memory();
       engine_.wake_soon();
       return may_evict;
     }
-    // A large value is freed bit by bit, and no other key should go for memory that is on its way.
+    // Large values are freed incrementally. Finish that first, so that no key is evicted for memory
+    // that is about to be freed.
     if (keyspace.may_have_garbage() &&
         (keyspace.reclaim(kElementsPerStep) || !engine_.is_over_maxmemory())) {
       continue;
     }
     if (!may_evict || !evict_one()) {
-      debt_ceiling_ = engine_.used_memory();
+      memory_after_slice_ = engine_.used_memory();
       return false;
     }
   }
-  debt_ceiling_ = kNoDebt;
+  memory_after_slice_ = kUnderLimit;
   return true;
 }
 
@@ -117,11 +119,11 @@ bool Eviction::evict_one() {
   return false;
 }
 
-// Draws keys from one database, picked in proportion to its size. False if no key may go.
+// Draws keys from one database, picked in proportion to its size. False if no key can be evicted.
 bool Eviction::sample() {
   const EvictionPolicy policy = engine_.config().maxmemory_policy;
   const auto eligible = [&](const Database& database) {
-    return needs_deadline(policy) ? database.deadline_count() : database.size();
+    return is_volatile(policy) ? database.deadline_count() : database.size();
   };
   Keyspace& keyspace = engine_.keyspace();
   std::size_t total = 0;
@@ -137,16 +139,16 @@ bool Eviction::sample() {
   const Database& database = keyspace[db];
   const ExpiryIndex& timers = database.timers();
 
-  if (policy == EvictionPolicy::volatile_ttl) consider(db, *timers[0].entry());
+  if (policy == EvictionPolicy::volatile_ttl) add_candidate(db, *timers[0].entry());
   for (auto left = is_random(policy) ? 1 : engine_.settings<EvictionSettings>().maxmemory_samples;
        left > 0; --left) {
-    consider(db, needs_deadline(policy) ? *timers[random.below(timers.size())].entry()
-                                        : *database.table().random(random));
+    add_candidate(db, is_volatile(policy) ? *timers[random.below(timers.size())].entry()
+                                          : *database.table().random(random));
   }
   return true;
 }
 
-void Eviction::consider(DbIndex db, const Entry& entry) {
+void Eviction::add_candidate(DbIndex db, const Entry& entry) {
   const std::int64_t value = score(entry);
   if (candidates_.size() == kMaxCandidates) {
     if (value <= candidates_.front().score) return;
@@ -173,7 +175,7 @@ void Eviction::add_directives(DirectiveTable& table) {
       {"maxmemory-policy",
        choice<&Config::maxmemory_policy>("noeviction|allkeys-lru|allkeys-lfu|allkeys-random|"
                                          "volatile-lru|volatile-lfu|volatile-random|volatile-ttl"),
-       "Which keys go when maxmemory is reached."},
+       "Which keys are evicted when maxmemory is reached."},
       {"maxmemory-samples", integer<&EvictionSettings::maxmemory_samples, 1, 64>(),
        "How many keys are compared for each eviction."},
       {"lfu-log-factor", integer<&Config::lfu_log_factor, 0, kInt32Max>(),

@@ -14,15 +14,14 @@ struct EvictionSettings {
   std::int64_t maxmemory_samples = 5;
 };
 
-// Keeps memory under `maxmemory`, and refuses what would add to it when nothing more can go.
+// Evicts keys to keep memory under `maxmemory`. When no key can be evicted, it refuses the commands
+// that would use more.
 class Eviction final : public Feature {
  public:
   explicit Eviction(Engine& engine) : Feature(engine) { apply_config(); }
   static void add_directives(DirectiveTable& table);
 
-  // Before each command. It evicts one slice and leaves any debt to later ones, but while there is
-  // a debt it also frees whatever was added since the last call, so that writers cannot outrun it.
-  // False if memory is over the limit and nothing more can go.
+  // Evicts one slice if memory is over the limit. False if it still is, and no key can be evicted.
   bool make_room() { return !engine_.is_over_maxmemory() || evict_before_command(); }
 
   std::optional<std::string> refusal(Call& call) override;
@@ -40,20 +39,22 @@ class Eviction final : public Feature {
     Deadline deadline;
   };
 
-  static constexpr std::size_t kNoDebt = SIZE_MAX;
+  static constexpr std::size_t kUnderLimit = SIZE_MAX;
 
   bool evict_before_command();
+  // Evicts a bounded number of keys and leaves the rest to later calls. It always frees at least
+  // what was allocated since the last call, so that writers cannot outrun it.
   bool evict_slice();
   bool evict_one();
   bool sample();
-  void consider(DbIndex db, const Entry& entry);
+  void add_candidate(DbIndex db, const Entry& entry);
   std::int64_t score(const Entry& entry) const;
 
-  // The settings that the two below were made under.
+  // The settings under which the next two members were computed.
   std::int64_t maxmemory_ = 0;
   EvictionPolicy policy_ = EvictionPolicy::noeviction;
   // The memory that the last slice left behind, while that is over the limit.
-  std::size_t debt_ceiling_ = kNoDebt;
+  std::size_t memory_after_slice_ = kUnderLimit;
   std::vector<Candidate> candidates_;  // The best of recent samples, by rising score.
   std::uint64_t evicted_keys_ = 0;
 };

@@ -7,7 +7,6 @@
 #include <cstdint>
 #include <limits>
 #include <set>
-#include <string>
 #include <utility>
 #include <vector>
 
@@ -16,7 +15,6 @@
 #include "server/core/info_report.hpp"
 #include "server/core/memory_report.hpp"
 #include "server/features/monitoring/monitoring.hpp"
-#include "server/features/monitoring/slowlog.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -34,7 +32,7 @@ void slowlog_get(Call& call) {
           ? 10
           : to_integer_in(call.arg(2), -1, std::numeric_limits<std::int64_t>::max(),
                           "ERR count should be greater than or equal to -1");
-  const auto& records = call.feature<Monitoring>().slowlog().records();
+  const auto& records = call.feature<Monitoring>().slowlog();
   std::size_t left = records.size();
   if (wanted >= 0) left = std::min(left, static_cast<std::size_t>(wanted));
   ReplyWriter& reply = call.reply();
@@ -50,9 +48,7 @@ void slowlog_get(Call& call) {
   }
 }
 
-void slowlog_len(Call& call) {
-  call.reply().count(call.feature<Monitoring>().slowlog().records().size());
-}
+void slowlog_len(Call& call) { call.reply().count(call.feature<Monitoring>().slowlog().size()); }
 
 void slowlog_reset(Call& call) {
   call.feature<Monitoring>().slowlog().clear();
@@ -69,7 +65,7 @@ void memory_usage(Call& call) {
 
 void memory_stats(Call& call) {
   const MemoryReport memory(call.engine());
-  const ScriptingFigures scripts = call.feature<Monitoring>().script_figures();
+  const ScriptingStats scripts = call.feature<Monitoring>().script_stats();
   const Keyspace& keyspace = call.engine().keyspace();
   std::size_t databases = 0;
   keyspace.for_each([&](DbIndex, const Database& database) { databases += database.size() > 0; });
@@ -107,7 +103,7 @@ void memory_stats(Call& call) {
 
 void memory_doctor(Call& call) {
   const MemoryReport memory(call.engine());
-  const ScriptingFigures scripts = call.feature<Monitoring>().script_figures();
+  const ScriptingStats scripts = call.feature<Monitoring>().script_stats();
   call.reply().verbatim(fmt::format(
       "{} keys take {}, and the peak was {}. Apart from that, clients take {} and Lua {}.\n",
       memory.keys, human_bytes(memory.used), human_bytes(memory.peak), human_bytes(memory.clients),
@@ -134,7 +130,7 @@ void latency_doctor(Call& call) {
   call.reply().verbatim("Inlay has no latency monitor. SLOWLOG GET lists the slow commands.\n");
 }
 
-// Running totals, by limits that double from 1,024 ns.
+// Cumulative counts, in buckets that double from 1,024 ns.
 void reply_histogram(ReplyWriter& reply, const Histogram& histogram) {
   std::vector<std::pair<std::int64_t, std::uint64_t>> steps;
   std::uint64_t seen = 0;
@@ -170,7 +166,6 @@ void latency_histogram(Call& call) {
   }
 }
 
-constexpr CommandFlags kOperator = kOutsideScripts | kAdmin;
 constexpr std::string_view kShardTips =
     "nondeterministic_output request_policy:all_shards response_policy:special";
 constexpr std::string_view kNodeTips =
@@ -178,7 +173,7 @@ constexpr std::string_view kNodeTips =
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "monitor", .run = monitor, .arity = 1, .flags = kOperator,
+    {.name = "monitor", .run = monitor, .arity = 1, .flags = kServerAdmin,
      .since = "1.0.0", .summary = "Streams the commands that the server runs.",
      .differs = "A second MONITOR on the same connection gets OK, where Redis sends no reply."},
 
@@ -192,7 +187,7 @@ constexpr Command kCommands[] = {
      .tips = "request_policy:all_nodes response_policy:agg_sum nondeterministic_output",
      .since = "2.2.12", .summary = "Counts the slow commands that are kept."},
     {.name = "slowlog|reset", .run = slowlog_reset, .arity = 2, .flags = kWithoutData | kAdmin, .tips = kTipsForAllNodes,
-     .since = "2.2.12", .summary = "Forgets the slow commands."},
+     .since = "2.2.12", .summary = "Clears the slow log."},
     help_command("slowlog|help", "6.2.0"),
 
     {.name = "memory", .arity = -2, .since = "4.0.0", .summary = "Shows what takes memory."},
@@ -203,7 +198,7 @@ constexpr Command kCommands[] = {
      .since = "4.0.0", .summary = "Breaks the server's memory down by use.",
      .differs = "Fields about Redis's allocator, cluster and AOF buffer are left out."},
     {.name = "memory|doctor", .run = memory_doctor, .arity = 2, .tips = kShardTips,
-     .since = "4.0.0", .summary = "Sums the server's memory up in words.", .differs = "It gives figures and no advice."},
+     .since = "4.0.0", .summary = "Summarises the server's memory use.", .differs = "It gives figures and no advice."},
     {.name = "memory|malloc-stats", .run = memory_malloc_stats, .arity = 2, .tips = kShardTips,
      .since = "4.0.0", .summary = "Says that the allocator has no report of its own."},
     {.name = "memory|purge", .run = memory_purge, .arity = 2, .tips = "request_policy:all_shards response_policy:all_succeeded",
@@ -212,19 +207,19 @@ constexpr Command kCommands[] = {
 
     {.name = "latency", .arity = -2, .since = "2.8.13", .summary = "Shows how long commands take.",
      .differs = "There is no latency monitor: no events are recorded, whatever `latency-monitor-threshold` says."},
-    {.name = "latency|histogram", .run = latency_histogram, .arity = -2, .flags = kOperator, .tips = kNodeTips,
-     .since = "7.0.0", .syntax = "[command [command ...]]", .summary = "Gives the spread of commands' running times.",
+    {.name = "latency|histogram", .run = latency_histogram, .arity = -2, .flags = kServerAdmin, .tips = kNodeTips,
+     .since = "7.0.0", .syntax = "[command [command ...]]", .summary = "Gives a histogram of commands' running times.",
      .differs = "It counts the calls that were timed, which after a command's first 128 are a sample."},
-    {.name = "latency|latest", .run = latency_events, .arity = 2, .flags = kOperator, .tips = kNodeTips,
+    {.name = "latency|latest", .run = latency_events, .arity = 2, .flags = kServerAdmin, .tips = kNodeTips,
      .since = "2.8.13", .summary = "Lists the latest events, of which there are none."},
-    {.name = "latency|history", .run = latency_events, .arity = 3, .flags = kOperator, .tips = kNodeTips,
+    {.name = "latency|history", .run = latency_events, .arity = 3, .flags = kServerAdmin, .tips = kNodeTips,
      .since = "2.8.13", .syntax = "event", .summary = "Lists an event's samples, of which there are none."},
-    {.name = "latency|graph", .run = latency_graph, .arity = 3, .flags = kOperator, .tips = kNodeTips,
+    {.name = "latency|graph", .run = latency_graph, .arity = 3, .flags = kServerAdmin, .tips = kNodeTips,
      .since = "2.8.13", .syntax = "event", .summary = "Fails, as there are no samples to draw."},
-    {.name = "latency|reset", .run = latency_reset, .arity = -2, .flags = kOperator,
+    {.name = "latency|reset", .run = latency_reset, .arity = -2, .flags = kServerAdmin,
      .tips = "request_policy:all_nodes response_policy:agg_sum",
      .since = "2.8.13", .syntax = "[event [event ...]]", .summary = "Counts the events that it clears, which is none."},
-    {.name = "latency|doctor", .run = latency_doctor, .arity = 2, .flags = kOperator, .tips = kNodeTips,
+    {.name = "latency|doctor", .run = latency_doctor, .arity = 2, .flags = kServerAdmin, .tips = kNodeTips,
      .since = "2.8.13", .summary = "Says that there is no latency monitor."},
     help_command("latency|help", "2.8.13"),
 };

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <new>
 #include <string>
+#include <utility>
 
 #include "protocol/split_args.hpp"
 #include "server/config/codecs.hpp"
@@ -26,6 +28,40 @@ std::string line_for(PreciseTime time, const Session& session, Args args) {
                                  to_number(session.db), source_of(session));
   for (const std::string_view arg : args) line.append(" ").append(quote_arg(arg));
   return line;
+}
+
+std::vector<std::string> slowlog_args(const RegisteredCommand& command, Args args) {
+  constexpr std::size_t kMaxArgs = 32;
+  constexpr std::size_t kMaxArgSize = 128;
+  const std::size_t kept = args.size() > kMaxArgs ? kMaxArgs - 1 : args.size();
+  std::vector<std::string> shown;
+  for (const std::string_view arg : redact(command, args.first(kept))) {
+    shown.emplace_back(arg.substr(0, kMaxArgSize));
+    if (arg.size() > kMaxArgSize) {
+      shown.back() += fmt::format("... ({} more bytes)", arg.size() - kMaxArgSize);
+    }
+  }
+  if (kept < args.size()) {
+    shown.push_back(fmt::format("... ({} more arguments)", args.size() - kept));
+  }
+  return shown;
+}
+
+void parse_percentiles(const Directive&, Codec::ArgList args, Config& config) {
+  config.latency_percentiles.clear();
+  for (const std::string& arg : args) {
+    const auto percentile = parse_double(arg);
+    if (!percentile) throw ConfigError("Invalid latency-tracking-info-percentiles parameters");
+    if (*percentile < 0 || *percentile > 100) {
+      throw ConfigError(
+          "latency-tracking-info-percentiles parameters should sit between [0.0,100.0]");
+    }
+    config.latency_percentiles.push_back(*percentile);
+  }
+}
+
+std::string print_percentiles(const Directive&, const Config& config) {
+  return fmt::format("{}", fmt::join(config.latency_percentiles, " "));
 }
 
 }  // namespace
@@ -69,6 +105,20 @@ void Monitoring::feed(const Call& call) noexcept {
       out.status(line);
     });
   }
+}
+
+void Monitoring::command_was_slow(const Call& call, Micros took) noexcept {
+  const Session& client = call.session().client();
+  if (call.command().flags.any(kSkipSlowlog) || client.connection == nullptr) return;
+  try {
+    slowlog_.push_front({next_slowlog_id_++, call.now(), took,
+                         slowlog_args(call.command(), call.args()),
+                         client.connection->describe().address, client.name});
+  } catch (const std::bad_alloc&) {
+    // The gap in the ids shows that an entry is missing.
+  }
+  const std::int64_t max_len = engine_.settings<MonitoringSettings>().slowlog_max_len;
+  while (std::cmp_greater(slowlog_.size(), max_len)) slowlog_.pop_back();
 }
 
 void Monitoring::describe(const Session& client, ClientInfo& info) const {

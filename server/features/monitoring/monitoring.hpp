@@ -1,15 +1,30 @@
 #pragma once
 
+#include <cstdint>
+#include <list>
+#include <string>
 #include <vector>
 
 #include "server/core/command.hpp"
 #include "server/core/engine.hpp"
-#include "server/features/monitoring/slowlog.hpp"
 #include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
-// What operators watch a server with: MONITOR, the slow log, and the reports on memory and latency.
+struct MonitoringSettings {
+  std::int64_t slowlog_max_len = 128;
+};
+
+struct SlowLogEntry {
+  std::int64_t id;
+  UnixTime time;
+  Micros took;
+  std::vector<std::string> args;  // Shortened and redacted.
+  std::string client_address;
+  std::string client_name;
+};
+
+// MONITOR, SLOWLOG, MEMORY and LATENCY.
 // None of them shows a password.
 class Monitoring final : public Feature {
  public:
@@ -18,15 +33,14 @@ class Monitoring final : public Feature {
   static void add_directives(DirectiveTable& table);
 
   void add_monitor(Session& client);
-  SlowLog& slowlog() { return slowlog_; }
-  ScriptingFigures script_figures() const { return scripting_.figures(); }
+  // Newest first.
+  std::list<SlowLogEntry>& slowlog() { return slowlog_; }
+  ScriptingStats script_stats() const { return scripting_.stats(); }
 
   bool divert(Call& call) override;
   void nesting_begins(const Call& call) noexcept override { feed(call); }
   void command_ran(const Call& call) noexcept override;
-  void command_was_slow(const Call& call, Micros took) noexcept override {
-    if (!call.command().flags.any(kSkipSlowlog)) slowlog_.record(call, took);
-  }
+  void command_was_slow(const Call& call, Micros took) noexcept override;
   bool release(Session& client) noexcept override;
   void describe(const Session& client, ClientInfo& info) const override;
   void reset() override { slowlog_.clear(); }
@@ -36,7 +50,8 @@ class Monitoring final : public Feature {
 
   const Scripting& scripting_;
   std::vector<Session*> monitors_;
-  SlowLog slowlog_;
+  std::list<SlowLogEntry> slowlog_;
+  std::int64_t next_slowlog_id_ = 0;
 };
 
 }  // namespace inlay::detail

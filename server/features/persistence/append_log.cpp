@@ -14,14 +14,10 @@
 
 namespace inlay::detail {
 
-AppendLog::AppendLog(Engine& engine, DataFolder& data) : engine_(engine), data_(data) {}
-
-AppendLog::~AppendLog() = default;
-
 void AppendLog::resume() {
   open_folder();
   FileSystem& files = data_.files();
-  // The last process may have been killed before it had synced what this one builds on.
+  // The previous process may have been killed before it synced these files and folders.
   make_durable_folder(files, folder_->path());
   files.sync_folder(folder_->path());
   if (folder_->manifest()->increments.empty()) {
@@ -96,10 +92,9 @@ void AppendLog::write(bool skip_sync) noexcept {
   has_unwritten_ = false;
   if (!write_buffer() || skip_sync) return;
   try {
-    if (engine_.settings<PersistenceSettings>().appendfsync == FsyncPolicy::always)
-      appender_->sync();
-    if (engine_.settings<PersistenceSettings>().appendfsync == FsyncPolicy::everysec)
-      appender_->sync_in_background();
+    const FsyncPolicy policy = engine_.settings<PersistenceSettings>().appendfsync;
+    if (policy == FsyncPolicy::always) appender_->sync();
+    if (policy == FsyncPolicy::everysec) appender_->sync_in_background();
   } catch (const std::exception& error) {
     record_gap(error);
   }
@@ -120,7 +115,7 @@ bool AppendLog::is_durable() const {
          !appender_->buffer().unit_is_open() && appender_->synced();
 }
 
-void AppendLog::give_up() noexcept {
+void AppendLog::require_rewrite() noexcept {
   sync();
   appender_.reset();
   state_ = State::needs_base;
@@ -128,7 +123,7 @@ void AppendLog::give_up() noexcept {
 }
 
 void AppendLog::check_files(bool is_rewriting) {
-  if (!is_whole() || has_gap_) return;
+  if (!is_complete() || has_gap_) return;
   std::vector<std::string> paths;
   if (!is_rewriting) {
     paths.push_back(folder_->manifest_path());
@@ -144,17 +139,17 @@ void AppendLog::check_files(bool is_rewriting) {
 void AppendLog::cover(SnapshotJob::Target& snapshot) {
   const Precedence precedence(data_);
   snapshot.before_publish = [precedence, appender = appender_](File& file) {
-    // Otherwise a power loss could leave the log behind the snapshot.
+    // Otherwise a power loss could leave the AOF older than the snapshot.
     appender->sync();
     precedence.cover_snapshot(&file);
   };
-  snapshot.then = [precedence] { precedence.cover_snapshot(); };
+  snapshot.after_publish = [precedence] { precedence.cover_snapshot(); };
   write_buffer();
 }
 
 SnapshotJob::Target AppendLog::begin_rewrite() {
   if (state_ == State::off) open_folder();
-  // Were the next increment to reach the disk ahead of this one, a power loss would leave a gap.
+  // If the next increment reached the disk before this one, a power loss would leave a gap.
   if (state_ == State::on && !sync()) throw std::runtime_error(failure_);
 
   Manifest next = folder_->begin_generation();
@@ -173,8 +168,8 @@ SnapshotJob::Target AppendLog::begin_rewrite() {
     if (needs_base()) unlisted_increment_ = increment;
   }
   SnapshotJob::Target target{.path = folder_->path_of(*next.base),
-                             .then = [this, next] { folder_->replace(next); }};
-  if (!is_whole()) {
+                             .after_publish = [this, next] { folder_->replace(next); }};
+  if (!is_complete()) {
     target.before_publish = [precedence = Precedence(data_)](File&) {
       precedence.cover_snapshot();
     };
@@ -187,7 +182,7 @@ void AppendLog::finish_rewrite(std::uint64_t base_size) noexcept {
   if (state_ == State::off) return;
   base_size_ = earlier_size_ = base_size;
   state_ = State::on;
-  if (buffered() == 0 && !has_gap_) note_success();
+  if (buffered() == 0 && !has_gap_) record_success();
 }
 
 void AppendLog::abandon_rewrite() noexcept {
@@ -197,7 +192,7 @@ void AppendLog::abandon_rewrite() noexcept {
   unlisted_increment_.reset();
 }
 
-bool AppendLog::has_outgrown_its_base() const {
+bool AppendLog::needs_auto_rewrite() const {
   const auto& config = engine_.settings<PersistenceSettings>();
   if (state_ != State::on || !failure_.empty() || config.auto_aof_rewrite_percentage == 0 ||
       std::cmp_less_equal(size(), config.auto_aof_rewrite_min_size)) {
@@ -208,7 +203,8 @@ bool AppendLog::has_outgrown_its_base() const {
 }
 
 void AppendLog::open_folder() {
-  // An embedded server would not look for it in the host's working folder, nor is that its own.
+  // Without `dir`, an embedded server loads nothing at its next start, and the working folder
+  // belongs to the application.
   if (engine_.config().dir.empty()) throw std::runtime_error(std::string(kAofNeedsDir));
   data_.claim();
   AofFolder folder = data_.aof();
@@ -233,19 +229,19 @@ bool AppendLog::write_buffer() noexcept {
   try {
     appender_->write();
   } catch (const std::exception& error) {
-    note_failure(error);
+    record_failure(error);
     return false;
   }
-  if (state_ == State::on) note_success();
+  if (state_ == State::on) record_success();
   return true;
 }
 
 void AppendLog::record_gap(const std::exception& error) noexcept {
   has_gap_ = has_unwritten_ = true;
-  note_failure(error);
+  record_failure(error);
 }
 
-void AppendLog::note_failure(const std::exception& error) noexcept {
+void AppendLog::record_failure(const std::exception& error) noexcept {
   if (failure_.empty()) log_failure(engine_, "Writes are refused until the AOF works again", error);
   // Short enough to need no allocation.
   failure_ = "Out of memory";
@@ -257,7 +253,7 @@ void AppendLog::note_failure(const std::exception& error) noexcept {
   }
 }
 
-void AppendLog::note_success() noexcept {
+void AppendLog::record_success() noexcept {
   if (failure_.empty()) return;
   failure_.clear();
   engine_.log(Verbosity::warning, "The AOF works again, and writes are accepted");

@@ -21,24 +21,24 @@ inline constexpr std::string_view kAofNeedsDir =
 // The AOF as the server uses it: effects go in, are written before their replies, and are synced as
 // `appendfsync` says.
 //
-// A failed write keeps its bytes and is tried again. A failed sync, or an effect that could not be
-// recorded, may have left a gap, so the log is given up and needs a base, as when it is first
-// turned on: a rewrite then starts an increment that no manifest lists until that base is durable.
-// Used under the command lock.
+// A failed write keeps its bytes and is retried. A failed fsync, or an effect that could not be
+// buffered, may leave a gap in the file. The AOF then needs a new base file, as it does when it is
+// first turned on. That rewrite starts an increment which the manifest lists only once the base is
+// durable.
+//
 class AppendLog {
  public:
-  AppendLog(Engine& engine, DataFolder& data);
-  ~AppendLog();
+  AppendLog(Engine& engine, DataFolder& data) : engine_(engine), data_(data) {}
 
-  // Goes on with the log that was just loaded.
+  // Continues appending to the AOF that was just loaded.
   void resume();
-  // Reads the AOF's folder, or throws and changes nothing. No rewrite is running.
+  // Reads the AOF's folder, or throws and changes nothing. Call it while no rewrite is running.
   void open_folder();
-  // The folder has been opened, and no rewrite is running.
+  // Call it after `open_folder`, while no rewrite is running.
   void turn_on() noexcept { state_ = State::needs_base; }
-  // No rewrite is running.
+  // Call it while no rewrite is running.
   void turn_off() noexcept;
-  // As `turn_off`, but a failure stays on record, for the replies that have yet to leave.
+  // Like `turn_off`, but keeps `failure`, so that unsent replies are not taken as committed.
   void close() noexcept;
 
   bool is_on() const { return state_ != State::off; }
@@ -51,8 +51,8 @@ class AppendLog {
   }
   // Whether `write` has anything to do.
   bool has_unwritten() const { return has_unwritten_ || !failure_.empty(); }
-  // Hands the whole units to the system, and syncs by the policy, unless `skip_sync`. A failure
-  // shows in `failure`.
+  // Writes the buffered complete commands and transactions, and syncs as `appendfsync` says unless
+  // `skip_sync`. An error is reported through `failure`.
   void write(bool skip_sync) noexcept;
   // Writes and syncs now. Returns `is_durable`.
   bool sync() noexcept;
@@ -61,26 +61,28 @@ class AppendLog {
   bool awaits_sync() const { return appender_ && !appender_->synced(); }
   // Why writes cannot be logged; empty while they can.
   const std::string& failure() const { return failure_; }
-  // Whether the failure was one that no retry mends. The owner then cancels any rewrite, whose
-  // increment is among the casualties, and calls `give_up`.
+  // Whether the file may lack an effect, which no retry can fix. The caller must then cancel any
+  // rewrite, whose increment has the same gap, and call `require_rewrite`.
   bool has_gap() const { return has_gap_; }
-  void give_up() noexcept;
+  void require_rewrite() noexcept;
 
   // Whether the files on disk hold all that was acknowledged.
-  bool is_whole() const { return state_ == State::on; }
-  // Fails the log, as a failed sync does, if one of its files has been deleted. The manifest is not
-  // looked at while `is_rewriting`.
+  bool is_complete() const { return state_ == State::on; }
+  // Records a gap if one of the AOF's files has been deleted. The manifest is not read while
+  // `is_rewriting`.
   void check_files(bool is_rewriting);
-  // For a whole log: has a snapshot of this moment be recorded as one that the log covers.
+  // Makes the snapshot job record that this AOF is at least as new as the snapshot. Requires
+  // `is_complete`.
   void cover(SnapshotJob::Target& snapshot);
 
-  // Cuts the log between two units, and says where the snapshot of this moment goes. It works
-  // with the log off, too. Unless it throws, one of the next two follows, once the job is gone.
+  // Starts a new increment, and returns where the new base file goes. It also works while the AOF
+  // is off. Unless it throws, the caller must destroy the job and then call `finish_rewrite` or
+  // `abandon_rewrite`.
   SnapshotJob::Target begin_rewrite();
   void finish_rewrite(std::uint64_t base_size) noexcept;
   void abandon_rewrite() noexcept;
   // By `auto-aof-rewrite-percentage` and `auto-aof-rewrite-min-size`.
-  bool has_outgrown_its_base() const;
+  bool needs_auto_rewrite() const;
 
   std::uint64_t size() const { return earlier_size_ + (appender_ ? appender_->size() : 0); }
   std::uint64_t base_size() const { return base_size_; }
@@ -93,8 +95,8 @@ class AppendLog {
   void end_open_unit() noexcept;
   bool write_buffer() noexcept;
   void record_gap(const std::exception& error) noexcept;
-  void note_failure(const std::exception& error) noexcept;
-  void note_success() noexcept;
+  void record_failure(const std::exception& error) noexcept;
+  void record_success() noexcept;
 
   Engine& engine_;
   DataFolder& data_;

@@ -10,7 +10,7 @@
 
 namespace inlay::detail {
 
-// One piece of work on a thread of its own, which the destructor waits for. One thread at a time
+// Runs one function on its own thread, which the destructor joins. One thread at a time
 // may use the object.
 class BackgroundTask {
  public:

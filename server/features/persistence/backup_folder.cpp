@@ -52,7 +52,7 @@ void BackupFolder::add(Kind kind, Hour hour, File& snapshot, ValueTypes types) {
   try {
     copy.publish();
   } catch (const FileError&) {
-    // A name that may not be durable must not pass for this hour's backup.
+    // The rename may not be durable, so the file must not count as this hour's backup.
     files_.remove(path);
     throw;
   }

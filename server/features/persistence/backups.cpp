@@ -1,11 +1,10 @@
 #include "server/features/persistence/backups.hpp"
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <utility>
 
 #include "server/core/event_loop.hpp"
+#include "server/core/info_report.hpp"
 #include "server/features/persistence/failure_log.hpp"
 
 namespace inlay::detail {
@@ -14,10 +13,6 @@ namespace {
 using Kind = BackupFolder::Kind;
 
 constexpr std::chrono::minutes kRetryDelay{1};
-
-std::size_t how_many_to_keep(const PersistenceSettings& config, Kind kind) {
-  return kind == Kind::hourly ? config.backup_keep_hourly : config.backup_keep_daily;
-}
 
 }  // namespace
 
@@ -33,18 +28,18 @@ std::optional<Backups::Destination> Backups::claim_destination() {
 }
 
 void Backups::move_to(Destination destination) noexcept {
-  if (wait_for_copy()) conclude_copy();
+  if (wait_for_copy()) finish_copy();
   folder_.reset();
   if (destination.folder) folder_.emplace(std::move(*destination.folder));
   path_ = std::move(destination.path);
   lock_ = std::move(destination.lock);
   done_for_.reset();
   backoff_.clear();
-  if (folder_) offsite_.look_in(*folder_);
+  if (folder_) offsite_.load_pending(*folder_);
 }
 
 void Backups::tick() noexcept {
-  if (copy_ && copy_->finished()) conclude_copy();
+  if (copy_ && copy_->finished()) finish_copy();
   offsite_.tick();
   if (folder_) engine_.wake_at(PreciseTime(this_hour() + std::chrono::hours(1)));
 }
@@ -52,12 +47,12 @@ void Backups::tick() noexcept {
 bool Backups::wants_snapshot() {
   if (!folder_ || copy_) return false;
   const Hour hour = this_hour();
-  if (done_for_ == hour || backoff_.holds_back(engine_, kRetryDelay)) return false;
+  if (done_for_ == hour || backoff_.delays_retry(engine_, kRetryDelay)) return false;
   try {
     if (is_missing(Kind::hourly, hour) || is_missing(Kind::daily, hour)) return true;
     done_for_ = hour;
   } catch (const std::exception& error) {
-    note_failure(error);
+    record_failure(error);
   }
   return false;
 }
@@ -66,7 +61,7 @@ void Backups::snapshot_saved(bool is_empty) noexcept {
   try {
     if (wants_snapshot()) start_copy(this_hour(), is_empty);
   } catch (const std::exception& error) {
-    note_failure(error);
+    record_failure(error);
   }
 }
 
@@ -83,24 +78,29 @@ void Backups::prepare_to_stop() noexcept {
 }
 
 void Backups::stop() noexcept {
-  if (wait_for_copy()) conclude_copy();
+  if (wait_for_copy()) finish_copy();
   is_stopping_ = false;
 }
 
-std::string Backups::info() const {
-  if (!folder_) return {};
-  return fmt::format(
-      "backup_in_progress:{:d}\r\nbackup_last_time:{}\r\nbackup_last_status:{}\r\n{}",
-      copy_ || offsite_.is_running(), last_backup_ ? to_unix_ms(*last_backup_) / 1000 : -1,
-      backoff_ ? "err" : "ok", offsite_.info());
+void Backups::info(InfoReport& report) const {
+  if (!folder_) return;
+  report.add("backup_in_progress", int{copy_ || offsite_.is_running()});
+  report.add("backup_last_time", last_backup_ ? to_unix_ms(*last_backup_) / 1000 : -1);
+  report.add("backup_last_status", backoff_ ? "err" : "ok");
+  offsite_.info(report);
 }
 
 Hour Backups::this_hour() const {
   return std::chrono::floor<std::chrono::hours>(engine_.clock().now());
 }
 
+std::size_t Backups::how_many_to_keep(Kind kind) const {
+  const auto& settings = engine_.settings<PersistenceSettings>();
+  return kind == Kind::hourly ? settings.backup_keep_hourly : settings.backup_keep_daily;
+}
+
 bool Backups::is_missing(Kind kind, Hour hour) const {
-  if (how_many_to_keep(engine_.settings<PersistenceSettings>(), kind) == 0) return false;
+  if (how_many_to_keep(kind) == 0) return false;
   // A first run that is short would otherwise leave only the backups of its empty start.
   const std::string& empty = kind == Kind::hourly ? empty_hourly_ : empty_daily_;
   if (is_stopping_ && engine_.dirty() > 0 && folder_->path_for(kind, hour) == empty) return true;
@@ -108,19 +108,15 @@ bool Backups::is_missing(Kind kind, Hour hour) const {
 }
 
 void Backups::start_copy(Hour hour, bool is_empty) {
-  const auto keep_if_missing = [&](Kind kind) {
-    return is_missing(kind, hour) ? how_many_to_keep(engine_.settings<PersistenceSettings>(), kind)
-                                  : 0;
-  };
-  const std::size_t hourly = keep_if_missing(Kind::hourly);
-  const std::size_t daily = keep_if_missing(Kind::daily);
+  const std::size_t hourly = is_missing(Kind::hourly, hour) ? how_many_to_keep(Kind::hourly) : 0;
+  const std::size_t daily = is_missing(Kind::daily, hour) ? how_many_to_keep(Kind::daily) : 0;
   const std::string daily_path = folder_->path_for(Kind::daily, hour);
   if (hourly > 0) empty_hourly_ = is_empty ? folder_->path_for(Kind::hourly, hour) : "";
   if (daily > 0) {
     empty_daily_ = is_empty ? daily_path : "";
-    offsite_.withdraw(daily_path);
+    offsite_.invalidate(daily_path);
   }
-  // An open file stays the same snapshot, though a later save takes its name.
+  // The open file keeps this snapshot's contents, even if a later save replaces it by name.
   const std::shared_ptr<File> snapshot =
       data_.files().open(data_.snapshot_path(), FileSystem::Mode::read);
   copy_for_ = hour;
@@ -131,7 +127,7 @@ void Backups::start_copy(Hour hour, bool is_empty) {
           folder_->prune(Kind::hourly, hour, hourly);
         }
         if (daily > 0) {
-          if (offsite_.is_wanted()) folder_->mark_pending(daily_path);
+          if (offsite_.is_enabled()) folder_->mark_pending(daily_path);
           folder_->add(Kind::daily, hour, *snapshot, engine_.types());
           folder_->prune(Kind::daily, hour, daily);
         }
@@ -139,7 +135,7 @@ void Backups::start_copy(Hour hour, bool is_empty) {
       [this] { engine_.loop().wake(); });
 }
 
-void Backups::conclude_copy() noexcept {
+void Backups::finish_copy() noexcept {
   try {
     std::exchange(copy_, nullptr)->check();
     done_for_ = copy_for_;
@@ -147,14 +143,14 @@ void Backups::conclude_copy() noexcept {
     backoff_.clear();
     engine_.log(Verbosity::notice, "Backup saved in " + path_);
   } catch (const std::exception& error) {
-    note_failure(error);
+    record_failure(error);
   }
-  offsite_.look_in(*folder_);
+  offsite_.load_pending(*folder_);
 }
 
-void Backups::note_failure(const std::exception& error) noexcept {
-  backoff_.note(engine_);
-  backoff_.wake_after(engine_, kRetryDelay);
+void Backups::record_failure(const std::exception& error) noexcept {
+  backoff_.record_failure(engine_);
+  backoff_.schedule_retry(engine_, kRetryDelay);
   log_failure(engine_, "The backup failed", error);
 }
 

@@ -13,10 +13,9 @@
 
 namespace inlay::detail {
 
-// When cold backups are made. Once in each hour of the server's clock it asks for a snapshot, and
-// copies that on a thread that never takes the command lock. The host gets each daily copy on
-// another, so that a slow upload holds up neither the server nor the next backup. Used under the
-// command lock.
+// Schedules cold backups. Once in each hour of the server's clock it asks for a snapshot, and
+// copies it on a thread that never takes the command lock. The application's `on_daily_backup` runs
+// on another thread, so a slow upload delays neither the server nor the next backup.
 class Backups {
  public:
   struct Destination {
@@ -27,11 +26,11 @@ class Backups {
 
   Backups(Engine& engine, DataFolder& data) : engine_(engine), data_(data), offsite_(engine) {}
 
-  // Claims `backup-dir`, or throws. Gives nothing if that has not changed.
+  // Locks `backup-dir`, or throws. Returns nothing if the setting has not changed.
   std::optional<Destination> claim_destination();
   void move_to(Destination destination) noexcept;
 
-  // Deals with what has finished, and asks for the next alarm.
+  // Collects finished copies, and schedules a tick for the next hour.
   void tick() noexcept;
   bool wants_snapshot();
   // The snapshot file has just been saved.
@@ -39,7 +38,8 @@ class Backups {
 
   // Returns whether there was a copy to wait for.
   bool wait_for_copy();
-  // Before the last save. From now on a backup that this run made of no data counts as missing.
+  // Call it before the shutdown's save. From then on, a backup that this run made of an empty
+  // keyspace counts as missing.
   void prepare_to_stop() noexcept;
   // Finishes the copy that is running.
   void stop() noexcept;
@@ -47,15 +47,16 @@ class Backups {
   // Without the command lock, after `stop`.
   void close() noexcept { offsite_.close(); }
 
-  // INFO's lines; none while backups are off.
-  std::string info() const;
+  // Adds nothing while backups are off.
+  void info(InfoReport& report) const;
 
  private:
   Hour this_hour() const;
+  std::size_t how_many_to_keep(BackupFolder::Kind kind) const;
   bool is_missing(BackupFolder::Kind kind, Hour hour) const;
   void start_copy(Hour hour, bool is_empty);
-  void conclude_copy() noexcept;
-  void note_failure(const std::exception& error) noexcept;
+  void finish_copy() noexcept;
+  void record_failure(const std::exception& error) noexcept;
 
   Engine& engine_;
   DataFolder& data_;
@@ -67,7 +68,7 @@ class Backups {
   std::optional<UnixTime> last_backup_;
   Backoff backoff_;
 
-  // The last backups that this run made of no data.
+  // The paths of this run's latest backups, if they are of an empty keyspace.
   std::string empty_hourly_;
   std::string empty_daily_;
   bool is_stopping_ = false;

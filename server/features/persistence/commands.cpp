@@ -13,11 +13,11 @@ using Job = Persistence::Job;
 
 constexpr std::string_view kErrSaveRunning = "ERR Background save already in progress";
 
-// A snapshot is of a moment between transactions, never inside one.
+// A snapshot must not start in the middle of a transaction.
 bool in_transaction(const Call& call) { return call.origin() == Origin::transaction; }
 
 template <class Work>
-void on_disk(Work work) {
+void with_file_errors(Work work) {
   try {
     work();
   } catch (const std::runtime_error& error) {
@@ -28,7 +28,7 @@ void on_disk(Work work) {
 void save(Call& call) {
   Persistence& persistence = call.feature<Persistence>();
   if (persistence.is_running(Job::save)) fail(kErrSaveRunning);
-  on_disk([&] { persistence.save_now(); });
+  with_file_errors([&] { persistence.save_now(); });
   call.reply().ok();
 }
 
@@ -40,7 +40,7 @@ void bgsave(Call& call) {
   Persistence& persistence = call.feature<Persistence>();
   if (persistence.is_running(Job::save)) fail(kErrSaveRunning);
   if (persistence.is_idle() && !in_transaction(call)) {
-    on_disk([&] { persistence.start_job(Job::save); });
+    with_file_errors([&] { persistence.start_job(Job::save); });
     return call.reply().status("Background saving started");
   }
   if (!may_wait) {
@@ -58,7 +58,7 @@ void bgrewriteaof(Call& call) {
     fail("ERR Background append only file rewriting already in progress");
   }
   if (persistence.is_idle() && !in_transaction(call)) {
-    on_disk([&] { persistence.start_job(Job::rewrite); });
+    with_file_errors([&] { persistence.start_job(Job::rewrite); });
     return call.reply().status("Background append only file rewriting started");
   }
   persistence.schedule(Job::rewrite);
@@ -69,14 +69,14 @@ void lastsave(Call& call) {
   call.reply().integer(to_unix_ms(call.feature<Persistence>().last_save()) / 1000);
 }
 
-void reply_copies(Call& call, bool local) {
+void reply_fsync_counts(Call& call, bool local) {
   call.reply().array(2);
   call.reply().integer(local ? 1 : 0);
   call.reply().integer(0);
 }
 
 void waitaof_timed_out(Call& call) {
-  reply_copies(call, call.feature<Persistence>().append_log().sync());
+  reply_fsync_counts(call, call.feature<Persistence>().append_log().sync());
 }
 
 void waitaof(Call& call) {
@@ -91,7 +91,7 @@ void waitaof(Call& call) {
   if (wants_local) call.feature<Persistence>().check_files();
   const bool local = wants_local ? log.sync() : log.is_durable();
   const bool lacks_local = wants_local && !local;
-  if (!call.can_block() || !(lacks_local || wants_replicas)) return reply_copies(call, local);
+  if (!call.can_block() || !(lacks_local || wants_replicas)) return reply_fsync_counts(call, local);
   if (lacks_local) call.feature<Persistence>().expect_aof_waiter();
   call.block({.timeout = timeout, .on_timeout = waitaof_timed_out});
 }

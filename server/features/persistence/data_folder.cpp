@@ -39,21 +39,22 @@ std::unique_ptr<FolderLock> claim_folder(FileSystem& files, const std::string& p
   if (!files.exists(path)) make_with_parents(files, path);
   auto lock = files.lock_folder(path);
   if (!lock) throw FolderInUse(path);
-  // Whoever made an empty folder may not have got as far as syncing its name.
+  // The process that created an empty folder may have died before it synced the parent.
   if (files.list(path).empty()) sync_name_of(files, path);
   return lock;
 }
 
 DataFolder::DataFolder(std::shared_ptr<FileSystem> files, const Config& config)
-    : files_(std::move(files)), config_(config), place_{config.dir, resolve(config.dir), nullptr} {}
+    : files_(std::move(files)),
+      config_(config),
+      location_{config.dir, resolve(config.dir), nullptr} {}
 
 AofFolder DataFolder::aof() const {
-  return {*files_, path_of(config_.get<PersistenceSettings>().appenddirname),
-          config_.get<PersistenceSettings>().appendfilename};
+  return {*files_, path_of(settings().appenddirname), settings().appendfilename};
 }
 
 void DataFolder::claim() {
-  if (!is_claimed()) place_.lock = claim_folder(*files_, path());
+  if (!is_claimed()) location_.lock = claim_folder(*files_, path());
   if (!is_gone()) return;
   // It is not made again here: it may have been on a volume that is no longer mounted.
   if (!files_->exists(path())) {
@@ -66,13 +67,13 @@ void DataFolder::claim() {
                              " was replaced by one with other data; empty it to have this "
                              "server's data saved there");
   }
-  place_.lock = std::move(lock);
+  location_.lock = std::move(lock);
 }
 
-void DataFolder::follow_dir() {
-  Place next{config_.dir, resolve(config_.dir), place_.lock};
+void DataFolder::switch_to_new_dir() {
+  Location next{config_.dir, resolve(config_.dir), location_.lock};
   if (next.path != path()) next.lock = claim_folder(*files_, next.path);
-  place_ = std::move(next);
+  location_ = std::move(next);
 }
 
 }  // namespace inlay::detail

@@ -23,12 +23,12 @@ class FolderInUse : public std::runtime_error {
 // with nothing changed, FolderInUse.
 std::unique_ptr<FolderLock> claim_folder(FileSystem& files, const std::string& path);
 
-// Where a server's files are. A relative `dir` is resolved once, so the host may change its working
-// folder. Nothing is touched before `claim`. Used under the command lock.
+// Where a server's files are. A relative `dir` is resolved once, so the application may change its
+// working folder. Nothing is touched before `claim`.
 class DataFolder {
  public:
   // A copy keeps the folder locked.
-  struct Place {
+  struct Location {
     std::string dir;  // As configured.
     std::string path;
     std::shared_ptr<FolderLock> lock;
@@ -37,35 +37,33 @@ class DataFolder {
   DataFolder(std::shared_ptr<FileSystem> files, const Config& config);
 
   FileSystem& files() const { return *files_; }
-  const std::string& path() const { return place_.path; }
+  const std::string& path() const { return location_.path; }
   std::string path_of(std::string_view name) const { return join_path(path(), name); }
-  std::string snapshot_path() const {
-    return path_of(config_.get<PersistenceSettings>().dbfilename);
-  }
+  std::string snapshot_path() const { return path_of(settings().dbfilename); }
   // The AOF of Redis 6 and before.
-  std::string single_aof_path() const {
-    return path_of(config_.get<PersistenceSettings>().appendfilename);
-  }
+  std::string single_aof_path() const { return path_of(settings().appendfilename); }
   AofFolder aof() const;
 
-  // Comes before any write. Throws if another server has the folder, or if the one that was claimed
-  // is gone and no folder without data has been put in its place.
+  // Locks the folder; call it before any write. Throws if another server has the lock, or if the
+  // locked folder was deleted or moved and has not been replaced by one without data.
   void claim();
-  bool is_claimed() const { return place_.lock != nullptr; }
+  bool is_claimed() const { return location_.lock != nullptr; }
   // Whether the folder that was claimed has been deleted or moved.
-  bool is_gone() const { return is_claimed() && !place_.lock->is_in_place(); }
-  void release() noexcept { place_.lock.reset(); }
+  bool is_gone() const { return is_claimed() && !location_.lock->is_in_place(); }
+  void release() noexcept { location_.lock.reset(); }
 
-  bool dir_has_changed() const { return config_.dir != place_.dir; }
-  // Claims the new `dir`, and only then lets go of the old one.
-  void follow_dir();
-  const Place& place() const { return place_; }
-  void return_to(Place place) noexcept { place_ = std::move(place); }
+  bool dir_has_changed() const { return config_.dir != location_.dir; }
+  // Claims the new `dir`, and only then unlocks the old one.
+  void switch_to_new_dir();
+  const Location& location() const { return location_; }
+  void restore(Location location) noexcept { location_ = std::move(location); }
 
  private:
+  const PersistenceSettings& settings() const { return config_.get<PersistenceSettings>(); }
+
   std::shared_ptr<FileSystem> files_;
   const Config& config_;
-  Place place_;
+  Location location_;
 };
 
 }  // namespace inlay::detail

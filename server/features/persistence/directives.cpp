@@ -15,7 +15,7 @@ void parse_save_rules(const Directive&, Codec::ArgList args, Config& config) {
   std::vector<SaveRule>& rules = config.edit<PersistenceSettings>().save;
   rules.clear();
   for (std::size_t i = 0; i < args.size(); i += 2) {
-    rules.push_back(or_fail(kInvalid, [&] {
+    rules.push_back(with_error_text(kInvalid, [&] {
       return SaveRule{seconds(read_integer(args[i], 1, kInt32Max)),
                       read_integer(args[i + 1], 0, kInt64Max)};
     }));
@@ -30,8 +30,7 @@ std::string print_save_rules(const Directive&, const Config& config) {
   return fmt::format("{}", fmt::join(numbers, " "));
 }
 
-// Without `save` a server has Redis's rules, and with neither `save` nor `appendonly` it runs the
-// AOF.
+// `save` defaults to Redis's rules. `appendonly` defaults to yes, unless `save` was given.
 void add_folder_defaults(Config& config, const GivenDirectives& given) {
   auto& settings = config.edit<PersistenceSettings>();
   if (!given.contains("save"))

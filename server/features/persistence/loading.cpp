@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
-#include <memory>
 #include <optional>
 #include <string_view>
 #include <utility>
-#include <vector>
 
 #include "protocol/split_args.hpp"
 #include "server/core/command_table.hpp"
@@ -29,7 +27,7 @@ std::string at_offset(std::string_view cause, std::uint64_t offset) {
   return fmt::format("{} at offset {}", cause, offset);
 }
 
-// Runs commands as a client of its own, while nothing expires.
+// Runs the AOF's commands in a session of its own. Keys do not expire while it exists.
 class Replay {
  public:
   explicit Replay(Engine& engine) : engine_(engine) { engine_.admission().loading = true; }
@@ -60,43 +58,45 @@ class Replay {
   NullWriter reply_;
 };
 
-LoadedSnapshot load_rdb(Engine& engine, Scripting& scripting, File& file, const std::string& path,
-                        std::optional<UnixTime> drop_expired_at) {
+}  // namespace
+
+LoadedSnapshot Loader::load_rdb(File& file, const std::string& path,
+                                std::optional<UnixTime> drop_expired_at) {
   LoadedSnapshot loaded;
   try {
-    loaded = load_snapshot(file_source(file), engine.types(), engine.keyspace(),
+    loaded = load_snapshot(file_source(file), engine_.types(), engine_.keyspace(),
                            {.drop_expired_at = drop_expired_at,
-                            .limits = engine.config().pack,
-                            .usage = engine.key_usage().usage_for_new()});
+                            .limits = engine_.config().pack,
+                            .usage = engine_.key_usage().usage_for_new()});
   } catch (const RdbError& error) {
     throw LoadError(error.kind() == RdbError::Kind::damaged ? Kind::damaged : Kind::unsupported,
                     path, error.what());
   }
   try {
-    scripting.set_libraries(loaded.functions);
+    scripting_.set_libraries(loaded.functions);
   } catch (const std::runtime_error& error) {
     throw LoadError(Kind::unsupported, path, fmt::format("a library fails with {}", error.what()));
   }
   return loaded;
 }
 
-// Replays a snapshot, commands, or a snapshot followed by commands. Returns where the whole part
-// of the file ends.
-std::uint64_t replay_file(Engine& engine, Scripting& scripting, File& file, const std::string& path,
-                          LoadCounts& counts, const ReplayObserver& observer) {
+// Replays a snapshot, commands, or a snapshot followed by commands. Returns the offset after the
+// last complete command or transaction.
+std::uint64_t Loader::replay_file(File& file, const std::string& path, LoadCounts& counts,
+                                  const ReplayObserver& observer) {
   std::array<char, 8> first_bytes{};
   std::uint64_t start = 0;
   if (starts_like_snapshot({first_bytes.data(), file.read(0, first_bytes)})) {
-    const LoadedSnapshot loaded = load_rdb(engine, scripting, file, path, std::nullopt);
+    const LoadedSnapshot loaded = load_rdb(file, path, std::nullopt);
     counts.keys_loaded += loaded.keys_loaded;
     start = loaded.bytes_consumed;
   }
 
-  Replay replay(engine);
+  Replay replay(engine_);
   try {
     return read_aof(file, start, [&](Args command, std::uint64_t offset) {
       if (observer) observer(command);
-      // Every logged command once succeeded, so to go on would be to drop its effect.
+      // Every command in the AOF once succeeded, so skipping one would lose its effect.
       const auto error = replay.run(command);
       if (!error) return;
       const std::string cause = at_offset(quote_arg(command[0].substr(0, 64)), offset);
@@ -107,16 +107,15 @@ std::uint64_t replay_file(Engine& engine, Scripting& scripting, File& file, cons
   }
 }
 
-void allow_torn_tail(Engine& engine, const std::string& path, std::uint64_t end) {
-  if (!engine.settings<PersistenceSettings>().aof_load_truncated) {
+void Loader::allow_torn_tail(const TornTail& tail) {
+  const auto& [path, end] = tail;
+  if (!engine_.settings<PersistenceSettings>().aof_load_truncated) {
     throw LoadError::cuttable(path, "`aof-load-truncated` is off, and a write is unfinished", end);
   }
-  engine.log(
+  engine_.log(
       Verbosity::warning,
       fmt::format("{} ends with an unfinished write at offset {}, which is left out", path, end));
 }
-
-}  // namespace
 
 LoadError::LoadError(Kind kind, std::string path, const std::string& cause)
     : std::runtime_error(fmt::format(
@@ -131,10 +130,9 @@ LoadError LoadError::cuttable(const std::string& path, const std::string& cause,
   return error;
 }
 
-LoadCounts load_snapshot_file(Engine& engine, Scripting& scripting, FileSystem& files,
-                              const std::string& path) {
-  const auto file = files.open(path, FileSystem::Mode::read);
-  const LoadedSnapshot loaded = load_rdb(engine, scripting, *file, path, engine.clock().now());
+LoadCounts Loader::load_snapshot_file(const std::string& path) {
+  const auto file = files_.open(path, FileSystem::Mode::read);
+  const LoadedSnapshot loaded = load_rdb(*file, path, engine_.clock().now());
   return {.keys_loaded = loaded.keys_loaded, .keys_expired = loaded.keys_expired};
 }
 
@@ -147,15 +145,14 @@ void read_aof_folder(AofFolder& folder) {
   }
 }
 
-LoadedAof load_aof_folder(Engine& engine, Scripting& scripting, FileSystem& files,
-                          const AofFolder& folder, const ReplayObserver& observer) {
+LoadedAof Loader::load_aof_folder(const AofFolder& folder, const ReplayObserver& observer) {
   LoadCounts counts;
-  std::optional<TornTail> tear;
+  std::optional<TornTail> torn_tail;
   const Manifest& manifest = *folder.manifest();
   for (const Manifest::Part& part : manifest.parts()) {
     const std::string path = folder.path_of(part);
-    if (!files.exists(path)) throw LoadError(Kind::damaged, path, "it is listed, but missing");
-    const auto file = files.open(path, FileSystem::Mode::read);
+    if (!files_.exists(path)) throw LoadError(Kind::damaged, path, "it is listed, but missing");
+    const auto file = files_.open(path, FileSystem::Mode::read);
     const bool is_base = part == manifest.base;
     if (file->size() == 0) {
       if (is_base && part.name.ends_with(".rdb"))
@@ -163,47 +160,47 @@ LoadedAof load_aof_folder(Engine& engine, Scripting& scripting, FileSystem& file
       continue;
     }
     // A crash can tear only the file that was being appended to.
-    if (tear)
-      throw LoadError::cuttable(tear->path, "it breaks off before the next file", tear->end);
-    const std::uint64_t end = replay_file(engine, scripting, *file, path, counts, observer);
+    if (torn_tail)
+      throw LoadError::cuttable(torn_tail->path, "it breaks off before the next file",
+                                torn_tail->end);
+    const std::uint64_t end = replay_file(*file, path, counts, observer);
     if (end == file->size()) continue;
     if (is_base && !manifest.increments.empty()) {
       throw LoadError(Kind::damaged, path, at_offset("it breaks off", end));
     }
-    tear = {path, end};
+    torn_tail = {path, end};
   }
-  if (tear) allow_torn_tail(engine, tear->path, tear->end);
-  return {counts, std::move(tear)};
+  if (torn_tail) allow_torn_tail(*torn_tail);
+  return {counts, std::move(torn_tail)};
 }
 
-void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail) {
+void Loader::cut_torn_tail(const TornTail& tail) {
   const auto& [path, end] = tail;
-  const auto file = files.open(path, FileSystem::Mode::update);
+  const auto file = files_.open(path, FileSystem::Mode::update);
   try {
-    StagedFile kept(files, fmt::format("{}.torn-{}", path, end));
+    StagedFile kept(files_, fmt::format("{}.torn-{}", path, end));
     kept.append_all_of(*file, end);
     kept.publish();
   } catch (const FileError& error) {
-    // A full disk tears writes, and must not keep the server from serving reads.
-    engine.log(Verbosity::warning,
-               fmt::format("The unfinished write is not kept: {}", error.what()));
+    // A full disk is a common cause of torn writes, and must not keep the server from starting.
+    engine_.log(Verbosity::warning,
+                fmt::format("The unfinished write is not kept: {}", error.what()));
   }
   file->truncate(end);
   file->sync();
 }
 
-LoadCounts load_single_aof(Engine& engine, Scripting& scripting, FileSystem& files,
-                           const std::string& path, const ReplayObserver& observer) {
+LoadedAof Loader::load_single_aof(const std::string& path, const ReplayObserver& observer) {
   LoadCounts counts;
-  const auto file = files.open(path, FileSystem::Mode::read);
-  const std::uint64_t end = replay_file(engine, scripting, *file, path, counts, observer);
-  if (end != file->size()) allow_torn_tail(engine, path, end);
-  return counts;
+  const auto file = files_.open(path, FileSystem::Mode::read);
+  const std::uint64_t end = replay_file(*file, path, counts, observer);
+  if (end != file->size()) allow_torn_tail({path, end});
+  return {.counts = counts};
 }
 
-void discard_loaded_data(Engine& engine, Scripting& scripting) {
-  engine.keys().flush(std::nullopt, true);
-  scripting.set_libraries({});
+void Loader::discard_loaded_data() {
+  engine_.keys().flush(std::nullopt, true);
+  scripting_.set_libraries({});
 }
 
 }  // namespace inlay::detail

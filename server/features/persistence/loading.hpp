@@ -1,6 +1,6 @@
 #pragma once
 
-// Reads a data folder's files into the keyspace. Used under the command lock, before any client.
+// Reads a data folder's files into the keyspace, before any client connects.
 
 #include <cstdint>
 #include <functional>
@@ -11,6 +11,7 @@
 #include "protocol/args.hpp"
 #include "storage/aof/folder.hpp"
 #include "storage/files/file_system.hpp"
+#include "storage/rdb/loader.hpp"
 
 namespace inlay::detail {
 
@@ -22,11 +23,11 @@ class LoadError : public std::runtime_error {
  public:
   enum class Kind : std::uint8_t {
     damaged,
-    unsupported,  // It may well be sound, but holds something that this server cannot.
+    unsupported,  // The file may be intact, but holds something that Inlay does not support.
   };
 
   LoadError(Kind kind, std::string path, const std::string& cause);
-  // For damage in a file of commands that is whole up to `offset`.
+  // For an AOF that is intact up to `offset`, and so can be repaired by truncating it.
   static LoadError cuttable(const std::string& path, const std::string& cause,
                             std::uint64_t offset);
 
@@ -46,7 +47,7 @@ struct LoadCounts {
   std::uint64_t keys_expired = 0;
 };
 
-// An unfinished write at the end of a file, which is whole up to `end`.
+// An unfinished write at the end of a file, which is intact up to `end`.
 struct TornTail {
   std::string path;
   std::uint64_t end = 0;
@@ -60,23 +61,37 @@ struct LoadedAof {
 // Sees each command of an AOF just before it is replayed. It may be empty.
 using ReplayObserver = std::function<void(Args command)>;
 
-// These throw LoadError or FileError, and then leave a part of the data in the keyspace.
-
-// Leaves out what has expired.
-LoadCounts load_snapshot_file(Engine& engine, Scripting& scripting, FileSystem& files,
-                              const std::string& path);
-// Reads the folder's manifest, naming it in any error.
+// Reads the folder's manifest. Throws a LoadError that names the manifest if it is damaged.
 void read_aof_folder(AofFolder& folder);
-// Replays the files that the manifest lists, without changing them.
-LoadedAof load_aof_folder(Engine& engine, Scripting& scripting, FileSystem& files,
-                          const AofFolder& folder, const ReplayObserver& observer);
-// Cuts it off, and keeps it in a file beside the log.
-void cut_torn_tail(Engine& engine, FileSystem& files, const TornTail& tail);
-// Replays an AOF of Redis 6 or before, without changing it.
-LoadCounts load_single_aof(Engine& engine, Scripting& scripting, FileSystem& files,
-                           const std::string& path, const ReplayObserver& observer);
 
-// Empties the server after a load that failed.
-void discard_loaded_data(Engine& engine, Scripting& scripting);
+// Loads keys and function libraries. A load that throws LoadError or FileError leaves part of the
+// data in the keyspace. Only `cut_torn_tail` changes a file.
+class Loader {
+ public:
+  Loader(Engine& engine, Scripting& scripting, FileSystem& files)
+      : engine_(engine), scripting_(scripting), files_(files) {}
+
+  // Skips keys that have expired.
+  LoadCounts load_snapshot_file(const std::string& path);
+  // Replays the files that the manifest lists.
+  LoadedAof load_aof_folder(const AofFolder& folder, const ReplayObserver& observer);
+  // Replays a single-file AOF, as Redis 6 and earlier write.
+  LoadedAof load_single_aof(const std::string& path, const ReplayObserver& observer);
+  // Truncates the AOF, and keeps the removed bytes in a file beside it.
+  void cut_torn_tail(const TornTail& tail);
+  // Removes all keys and libraries, so that another file can be loaded.
+  void discard_loaded_data();
+
+ private:
+  LoadedSnapshot load_rdb(File& file, const std::string& path,
+                          std::optional<UnixTime> drop_expired_at);
+  std::uint64_t replay_file(File& file, const std::string& path, LoadCounts& counts,
+                            const ReplayObserver& observer);
+  void allow_torn_tail(const TornTail& tail);
+
+  Engine& engine_;
+  Scripting& scripting_;
+  FileSystem& files_;
+};
 
 }  // namespace inlay::detail

@@ -1,11 +1,10 @@
 #include "server/features/persistence/offsite_copies.hpp"
 
-#include <fmt/core.h>
-
 #include <chrono>
 #include <utility>
 
 #include "server/core/event_loop.hpp"
+#include "server/core/info_report.hpp"
 #include "server/features/persistence/failure_log.hpp"
 
 namespace inlay::detail {
@@ -16,8 +15,8 @@ constexpr std::string_view kFailed = "The off-site copy of a backup failed, and 
 
 }  // namespace
 
-void OffsiteCopies::look_in(const BackupFolder& folder) noexcept {
-  if (!is_wanted()) return;
+void OffsiteCopies::load_pending(const BackupFolder& folder) noexcept {
+  if (!is_enabled()) return;
   try {
     folder_.emplace(folder);
     pending_ = folder.pending();
@@ -26,39 +25,39 @@ void OffsiteCopies::look_in(const BackupFolder& folder) noexcept {
   }
 }
 
-void OffsiteCopies::withdraw(const std::string& daily) {
+void OffsiteCopies::invalidate(const std::string& daily) {
   std::erase(pending_, daily);
   if (copying_ == daily) copying_.clear();
 }
 
 void OffsiteCopies::tick() noexcept {
-  if (task_ && task_->finished()) conclude() ? backoff_.clear() : backoff_.note(engine_);
-  if (task_ || pending_.empty() || backoff_.holds_back(engine_, kRetryDelay)) return;
+  if (task_ && task_->finished()) finish() ? backoff_.clear() : backoff_.record_failure(engine_);
+  if (task_ || pending_.empty() || backoff_.delays_retry(engine_, kRetryDelay)) return;
   try {
     start();
   } catch (const std::exception& error) {
     log_failure(engine_, kFailed, error);
-    backoff_.note(engine_);
-    backoff_.wake_after(engine_, kRetryDelay);
+    backoff_.record_failure(engine_);
+    backoff_.schedule_retry(engine_, kRetryDelay);
   }
 }
 
 void OffsiteCopies::close() noexcept {
-  if (task_) conclude();
+  if (task_) finish();
   try {
     while (!pending_.empty()) {
       start();
-      if (!conclude()) return;
+      if (!finish()) return;
     }
   } catch (const std::exception& error) {
     log_failure(engine_, kFailed, error);
   }
 }
 
-std::string OffsiteCopies::info() const {
-  if (!is_wanted()) return {};
-  return fmt::format("backup_offsite_pending:{}\r\nbackup_offsite_status:{}\r\n", pending_.size(),
-                     backoff_ ? "err" : "ok");
+void OffsiteCopies::info(InfoReport& report) const {
+  if (!is_enabled()) return;
+  report.add("backup_offsite_pending", pending_.size());
+  report.add("backup_offsite_status", backoff_ ? "err" : "ok");
 }
 
 void OffsiteCopies::start() {
@@ -69,7 +68,7 @@ void OffsiteCopies::start() {
 }
 
 // Waits for the callback, and returns whether it succeeded.
-bool OffsiteCopies::conclude() noexcept {
+bool OffsiteCopies::finish() noexcept {
   try {
     std::exchange(task_, nullptr)->check();
     if (!copying_.empty()) folder_->clear_pending(copying_);

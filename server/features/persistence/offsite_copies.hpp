@@ -12,31 +12,31 @@
 
 namespace inlay::detail {
 
-// Hands each daily backup to the host's callback, newest first, until that has succeeded. What is
-// pending is marked in the backups' folder, and so lasts through a restart. The callback runs on a
-// thread of its own. Used under the command lock, except where stated.
+// Passes each daily backup to the application's `on_daily_backup`, newest first, and retries until
+// it succeeds. Pending backups have marker files, so they survive a restart. The callback runs on
+// its own thread.
 class OffsiteCopies {
  public:
   explicit OffsiteCopies(Engine& engine) : engine_(engine) {}
 
-  bool is_wanted() const { return engine_.services().on_daily_backup != nullptr; }
+  bool is_enabled() const { return engine_.services().on_daily_backup != nullptr; }
   bool is_running() const { return task_ != nullptr; }
 
-  // Reads what is pending. No backup is being written to `folder`.
-  void look_in(const BackupFolder& folder) noexcept;
+  // Reads the markers of pending backups. Call it while no backup is being written to `folder`.
+  void load_pending(const BackupFolder& folder) noexcept;
   // A backup is about to be written again, so a copy of it that is under way does not count.
-  void withdraw(const std::string& daily);
+  void invalidate(const std::string& daily);
 
   void tick() noexcept;
   // Without the command lock, once the server has stopped: tries what is pending, up to the first
   // failure.
   void close() noexcept;
 
-  std::string info() const;
+  void info(InfoReport& report) const;
 
  private:
   void start();
-  bool conclude() noexcept;
+  bool finish() noexcept;
 
   Engine& engine_;
   std::optional<BackupFolder> folder_;

@@ -1,19 +1,14 @@
 #include "server/features/persistence/persistence.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <stdexcept>
 #include <utility>
 #include <vector>
 
 #include "server/core/event_loop.hpp"
 #include "server/core/info_report.hpp"
-#include "server/features/blocking/blocking.hpp"
 #include "server/features/persistence/failure_log.hpp"
 #include "server/features/persistence/precedence.hpp"
 #include "server/features/persistence/snapshot_job.hpp"
-#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -27,8 +22,8 @@ constexpr Millis kJobRetryDelay = 5s;
 // Keeps the time at which a rule is due within the clock's range.
 constexpr std::chrono::seconds kLongestRule = std::chrono::years(1000);
 
-// Each failed rewrite leaves one more increment, so those that are only tidying back off further.
-Millis tidying_retry_delay(std::uint64_t failures) {
+// Each failed rewrite leaves one more increment file, so automatic rewrites back off exponentially.
+Millis auto_rewrite_retry_delay(std::uint64_t failures) {
   return 30s * (1 << std::min<std::uint64_t>(failures, 7));
 }
 
@@ -52,46 +47,42 @@ Persistence::Persistence(Engine& engine, Scripting& scripting, Blocking& blockin
       scripting_(scripting),
       blocking_(blocking),
       data_(engine.services().files, engine.config()),
-      log_(engine, data_),
+      aof_(engine, data_),
       backups_(engine, data_) {}
 
-Persistence::~Persistence() = default;
-
 std::string Persistence::write_refusal() {
-  if (log_.failure().empty()) {
+  if (aof_.failure().empty()) {
     return "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to "
-           "persist "
-           "to disk. Commands that may modify the data set are disabled, because this instance is "
-           "configured to report errors during writes if RDB snapshotting fails "
+           "persist to disk. Commands that may modify the data set are disabled, because this "
+           "instance is configured to report errors during writes if RDB snapshotting fails "
            "(stop-writes-on-bgsave-error option). Please check the Redis logs for details about "
-           "the "
-           "RDB error.";
+           "the RDB error.";
   }
-  // Someone is waiting for the disk, so the next commit looks whether it is back.
-  log_write_.clear();
-  review_soon();
-  return "MISCONF Errors writing to the AOF file: " + log_.failure();
+  // A client wants to write, so the next commit retries the AOF without waiting for the delay.
+  aof_write_backoff_.clear();
+  check_jobs_soon();
+  return "MISCONF Errors writing to the AOF file: " + aof_.failure();
 }
 
 void Persistence::flushed(std::optional<DbIndex> db) noexcept {
   if (db) return;
   if (is_running(Job::save)) {
     cancel();
-    review_soon();
+    check_jobs_soon();
   }
   if (!serving_ || settings().save.empty()) return;
   save_flushed_data_ = true;
-  review_soon();
+  check_jobs_soon();
 }
 
 void Persistence::tick() {
   if (!serving_) return;
   if (running_ && running_->job->step()) engine_.wake_soon();
-  write_log();
-  if (running_ && running_->job->finished()) conclude_quietly();
+  flush_aof();
+  if (running_ && running_->job->finished()) finish_job_or_log();
   backups_.tick();
-  review();
-  if (has_aof_waiters_ && !log_.needs_base() && log_.failure().empty()) resume_aof_waiters();
+  check_jobs();
+  if (has_aof_waiters_ && !aof_.needs_base() && aof_.failure().empty()) resume_aof_waiters();
 }
 
 void Persistence::settle() {
@@ -102,25 +93,25 @@ void Persistence::settle() {
 }
 
 void Persistence::start_job(Job job) {
-  history(job).scheduled = false;
+  status_of(job).scheduled = false;
   try {
     launch(job, [this] { engine_.loop().wake(); });
   } catch (const std::exception& error) {
-    note_failure(job, error);
+    record_failure(job, error);
     throw;
   }
   engine_.wake_soon();
 }
 
 void Persistence::schedule(Job job) {
-  history(job).scheduled = true;
-  review_soon();
+  status_of(job).scheduled = true;
+  check_jobs_soon();
 }
 
 void Persistence::save_now() {
   if (running_) {
     running_->job->run_to_end();
-    conclude_quietly();
+    finish_job_or_log();
   }
   run_now(Job::save);
 }
@@ -132,7 +123,7 @@ void Persistence::info(InfoSection section, InfoReport& report) {
     return is_running(job) ? seconds_since(running_->started).count() : -1;
   };
   const bool rewrite_waits =
-      rewrites_.scheduled || (log_.needs_base() && !is_running(Job::rewrite));
+      rewrites_.scheduled || (aof_.needs_base() && !is_running(Job::rewrite));
 
   report.add("loading", 0);
   report.add("async_loading", 0);
@@ -148,7 +139,7 @@ void Persistence::info(InfoSection section, InfoReport& report) {
   report.add("rdb_saves_consecutive_failures", saves_.backoff.count());
   report.add("rdb_last_load_keys_expired", loaded_.keys_expired);
   report.add("rdb_last_load_keys_loaded", loaded_.keys_loaded);
-  report.add("aof_enabled", int{log_.is_on()});
+  report.add("aof_enabled", int{aof_.is_on()});
   report.add("aof_rewrite_in_progress", int{is_running(Job::rewrite)});
   report.add("aof_rewrite_scheduled", int{rewrite_waits});
   report.add("aof_last_rewrite_time_sec", rewrites_.last_duration.count());
@@ -156,58 +147,58 @@ void Persistence::info(InfoSection section, InfoReport& report) {
   report.add("aof_last_bgrewrite_status", status(rewrites_.backoff.count() > 0));
   report.add("aof_rewrites", rewrites_.started);
   report.add("aof_rewrites_consecutive_failures", rewrites_.backoff.count());
-  report.add("aof_last_write_status", status(!log_.failure().empty()));
-  if (log_.is_on()) {
-    report.add("aof_current_size", log_.size());
-    report.add("aof_base_size", log_.base_size());
+  report.add("aof_last_write_status", status(!aof_.failure().empty()));
+  if (aof_.is_on()) {
+    report.add("aof_current_size", aof_.size());
+    report.add("aof_base_size", aof_.base_size());
     report.add("aof_pending_rewrite", int{rewrite_waits});
-    report.add("aof_buffer_length", log_.buffered());
-    report.add("aof_pending_bio_fsync", int{log_.awaits_sync()});
+    report.add("aof_buffer_length", aof_.buffered());
+    report.add("aof_pending_bio_fsync", int{aof_.awaits_sync()});
   }
-  report.text += backups_.info();
+  backups_.info(report);
 }
 
-bool Persistence::commit_and_review() noexcept {
-  if (!serving_) return log_.failure().empty();
-  write_log();
-  if (engine_.dirty() >= review_at_dirty_ || !log_.failure().empty() ||
-      (!running_ && log_.has_outgrown_its_base())) {
-    review();
+bool Persistence::flush_and_check_jobs() noexcept {
+  if (!serving_) return aof_.failure().empty();
+  flush_aof();
+  if (engine_.dirty() >= check_jobs_at_dirty_ || !aof_.failure().empty() ||
+      (!running_ && aof_.needs_auto_rewrite())) {
+    check_jobs();
   }
-  return log_.failure().empty();
+  return aof_.failure().empty();
 }
 
-void Persistence::write_log() noexcept {
-  // Only a log that refuses writes may wait for its retry, and a sync may have mended it since.
-  const bool needs_retry = !log_.failure().empty() && !log_.has_gap();
-  if (!needs_retry || !log_write_.holds_back(engine_, kWriteRetryDelay)) {
-    log_.write(running_ && settings().no_appendfsync_on_rewrite);
-    if (log_.buffered() == 0) {
-      log_write_.clear();
-      if (has_aof_waiters_ && !log_.needs_base()) engine_.wake_soon();
+void Persistence::flush_aof() noexcept {
+  // The retry delay applies only while writes are refused. A sync may have cleared the failure.
+  const bool needs_retry = !aof_.failure().empty() && !aof_.has_gap();
+  if (!needs_retry || !aof_write_backoff_.delays_retry(engine_, kWriteRetryDelay)) {
+    aof_.write(running_ && settings().no_appendfsync_on_rewrite);
+    if (aof_.buffered() == 0) {
+      aof_write_backoff_.clear();
+      if (has_aof_waiters_ && !aof_.needs_base()) engine_.wake_soon();
     } else {
-      log_write_.note(engine_);
-      log_write_.wake_after(engine_, kWriteRetryDelay);
+      aof_write_backoff_.record_failure(engine_);
+      aof_write_backoff_.schedule_retry(engine_, kWriteRetryDelay);
     }
   }
-  if (!log_.has_gap()) return;
+  if (!aof_.has_gap()) return;
   if (is_running(Job::rewrite)) cancel();
-  log_.give_up();
-  log_write_.clear();
+  aof_.require_rewrite();
+  aof_write_backoff_.clear();
 }
 
-// Starts what is due, and asks to be called when more may be.
-void Persistence::review() noexcept {
-  if (engine_.admission().is_busy()) return review_soon();
-  review_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
-  watch_files();
-  if (running_) return;  // Its end brings a tick.
+// Starts a save or a rewrite if one is due, and schedules the next check.
+void Persistence::check_jobs() noexcept {
+  if (engine_.admission().is_busy()) return check_jobs_soon();
+  check_jobs_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
+  check_files_if_due();
+  if (running_) return;  // A tick follows when the job ends.
 
   if (std::exchange(save_flushed_data_, false)) {
     try {
       run_now(Job::save);
     } catch (const std::exception& error) {
-      note_failure(Job::save, error);
+      record_failure(Job::save, error);
     }
   }
   // Saves and rewrites alternate, so that neither can keep the other out.
@@ -217,13 +208,13 @@ void Persistence::review() noexcept {
     try {
       return start_job(job);
     } catch (const std::exception&) {
-      is_due();  // Asks for the alarm of the next attempt.
+      is_due();  // Schedules a tick for the retry.
     }
   }
 }
 
 // Checks the files at most once a second, and only while the data changes.
-void Persistence::watch_files() noexcept {
+void Persistence::check_files_if_due() noexcept {
   if (!data_.is_claimed()) return;
   if (engine_.dirty() != dirty_at_check_) {
     const UnixTime now = engine_.clock().now();
@@ -232,31 +223,32 @@ void Persistence::watch_files() noexcept {
     files_checked_at_ = now;
     dirty_at_check_ = engine_.dirty();
     check_files();
-    if (log_.has_gap()) write_log();
+    if (aof_.has_gap()) flush_aof();
   }
-  review_at_dirty_ = std::min(review_at_dirty_, dirty_at_check_ + 1);
+  check_jobs_at_dirty_ = std::min(check_jobs_at_dirty_, dirty_at_check_ + 1);
 }
 
 void Persistence::check_files() noexcept {
   try {
-    log_.check_files(is_running(Job::rewrite));
-    if (log_.is_on() || settings().save.empty() || saves_.backoff || !data_.is_gone()) return;
-    note_failure(Job::save, FileError(std::errc::no_such_file_or_directory, "find", data_.path()));
+    aof_.check_files(is_running(Job::rewrite));
+    if (aof_.is_on() || settings().save.empty() || saves_.backoff || !data_.is_gone()) return;
+    record_failure(Job::save,
+                   FileError(std::errc::no_such_file_or_directory, "find", data_.path()));
   } catch (const std::exception&) {
-    // Files that cannot be seen are not gone, and the open ones still take writes.
+    // A failed check does not mean that the files are gone, and the open ones are still writable.
   }
 }
 
 bool Persistence::is_save_due() {
   if (saves_.scheduled) return true;
-  if (saves_.backoff.holds_back(engine_, kJobRetryDelay)) return false;
-  // While it refuses writes, no rule can come true.
+  if (saves_.backoff.delays_retry(engine_, kJobRetryDelay)) return false;
+  // While writes are refused no `save` rule can trigger, so a failed save is always retried.
   if (saves_are_failing() || backups_.wants_snapshot()) return true;
 
   for (const SaveRule& rule : settings().save) {
     const std::uint64_t enough = dirty_at_save_ + std::max<std::int64_t>(rule.changes, 1);
     if (engine_.dirty() < enough) {
-      review_at_dirty_ = std::min(review_at_dirty_, enough);
+      check_jobs_at_dirty_ = std::min(check_jobs_at_dirty_, enough);
       continue;
     }
     const UnixTime now = engine_.clock().now();
@@ -270,19 +262,19 @@ bool Persistence::is_save_due() {
 bool Persistence::is_rewrite_due() {
   if (rewrites_.scheduled) return true;
   const Backoff& backoff = rewrites_.backoff;
-  if (log_.needs_base()) return !backoff.holds_back(engine_, kJobRetryDelay);
-  return log_.has_outgrown_its_base() &&
-         !backoff.holds_back(engine_, tidying_retry_delay(backoff.count()));
+  if (aof_.needs_base()) return !backoff.delays_retry(engine_, kJobRetryDelay);
+  return aof_.needs_auto_rewrite() &&
+         !backoff.delays_retry(engine_, auto_rewrite_retry_delay(backoff.count()));
 }
 
 void Persistence::launch(Job job, std::function<void()> wake) {
-  // A log that is off claims the folder itself, if it may be kept there.
-  if (job == Job::save || log_.is_on()) data_.claim();
+  // With the AOF off, `begin_rewrite` checks that there is a `dir` and then locks the folder.
+  if (job == Job::save || aof_.is_on()) data_.claim();
   SnapshotExtras extras = snapshot_extras(engine_, scripting_, job);
   SnapshotJob::Target target =
-      job == Job::save ? SnapshotJob::Target{.path = data_.snapshot_path()} : log_.begin_rewrite();
-  if (job == Job::save && log_.is_whole()) {
-    log_.cover(target);
+      job == Job::save ? SnapshotJob::Target{.path = data_.snapshot_path()} : aof_.begin_rewrite();
+  if (job == Job::save && aof_.is_complete()) {
+    aof_.cover(target);
   } else if (job == Job::save) {
     const std::string aof = loaded_aof_ ? *loaded_aof_ : Precedence(data_).durable_aof_state();
     if (!aof.empty()) extras.aux.emplace_back(Precedence::kSupersedes, aof);
@@ -293,19 +285,19 @@ void Persistence::launch(Job job, std::function<void()> wake) {
                                               std::move(target), std::move(wake));
     running_ = {job, std::chrono::steady_clock::now(), engine_.dirty(), std::move(work)};
   } catch (...) {
-    if (job == Job::rewrite) log_.abandon_rewrite();
+    if (job == Job::rewrite) aof_.abandon_rewrite();
     throw;
   }
   last_job_ = job;
-  ++history(job).started;
+  ++status_of(job).started;
 }
 
 // Ends a job that has finished, and throws its failure.
-void Persistence::conclude() {
+void Persistence::finish_job() {
   const Job kind = running_->kind;
   const std::uint64_t dirty = running_->dirty;
   const bool is_empty = running_->job->keys_total() == 0;
-  history(kind).last_duration = seconds_since(running_->started);
+  status_of(kind).last_duration = seconds_since(running_->started);
   std::uint64_t size = 0;
   try {
     size = running_->job->result();
@@ -314,10 +306,10 @@ void Persistence::conclude() {
     throw;
   }
   running_.reset();
-  history(kind).backoff.clear();
+  status_of(kind).backoff.clear();
 
   if (kind == Job::rewrite) {
-    log_.finish_rewrite(size);
+    aof_.finish_rewrite(size);
     loaded_aof_.reset();
     engine_.log(Verbosity::notice, "AOF rewritten");
   } else {
@@ -328,34 +320,34 @@ void Persistence::conclude() {
   }
 }
 
-void Persistence::conclude_quietly() noexcept {
+void Persistence::finish_job_or_log() noexcept {
   const Job kind = running_->kind;
   try {
-    conclude();
+    finish_job();
   } catch (const std::exception& error) {
-    note_failure(kind, error);
+    record_failure(kind, error);
   }
   // The sync that `no-appendfsync-on-rewrite` has put off.
-  write_log();
+  flush_aof();
 }
 
 // Does a whole job before it returns, with no tick, and so without starting the event loop.
 void Persistence::run_now(Job job) {
-  review_soon();
+  check_jobs_soon();
   launch(job, [] {});
   running_->job->run_to_end();
-  conclude();
+  finish_job();
 }
 
 void Persistence::cancel() noexcept {
   const bool was_rewrite = is_running(Job::rewrite);
   running_.reset();
-  if (was_rewrite) log_.abandon_rewrite();
+  if (was_rewrite) aof_.abandon_rewrite();
 }
 
-void Persistence::note_failure(Job job, const std::exception& error) noexcept {
-  history(job).backoff.note(engine_);
-  review_soon();
+void Persistence::record_failure(Job job, const std::exception& error) noexcept {
+  status_of(job).backoff.record_failure(engine_);
+  check_jobs_soon();
   log_failure(engine_, job == Job::save ? "Saving failed" : "Rewriting the AOF failed", error);
 }
 

@@ -1,4 +1,4 @@
-// How persistence starts, follows a change of its settings, and stops.
+// How persistence starts, applies new settings, and stops.
 
 #include <stdexcept>
 #include <utility>
@@ -7,7 +7,6 @@
 #include "server/features/persistence/persistence.hpp"
 #include "server/features/persistence/precedence.hpp"
 #include "server/features/persistence/recovery.hpp"
-#include "server/features/scripting/scripting.hpp"
 
 namespace inlay::detail {
 
@@ -26,10 +25,10 @@ void Persistence::start() {
     const RecoveredData recovered = recover_data(engine_, scripting_, data_);
     loaded_ = recovered.counts;
     if (settings().appendonly && recovered.source == DataSource::aof_folder) {
-      log_.resume();
+      aof_.resume();
     } else if (settings().appendonly) {
-      log_.open_folder();
-      log_.turn_on();
+      aof_.open_folder();
+      aof_.turn_on();
       run_now(Job::rewrite);
       const std::string replaced = data_.single_aof_path();
       if (data_.files().exists(replaced)) set_aside(engine_, data_.files(), replaced);
@@ -48,46 +47,46 @@ void Persistence::start() {
   if (writes_files) {
     engine_.journals().add(*this);
     backups_.tick();
-    review();
+    check_jobs();
   }
 }
 
 void Persistence::apply_config() {
-  const bool turns_log_on = settings().appendonly && !log_.is_on();
-  if (data_.dir_has_changed() && (log_.is_on() || running_)) {
+  const bool turns_aof_on = settings().appendonly && !aof_.is_on();
+  if (data_.dir_has_changed() && (aof_.is_on() || running_)) {
     throw std::runtime_error("dir cannot change while the AOF is on or a snapshot is written");
   }
 
   // All that can fail comes first.
-  DataFolder::Place before = data_.place();
+  DataFolder::Location before = data_.location();
   std::optional<Backups::Destination> destination;
   try {
-    if (data_.dir_has_changed()) data_.follow_dir();
+    if (data_.dir_has_changed()) data_.switch_to_new_dir();
     if (!settings().save.empty() && !data_.is_claimed()) data_.claim();
     if (auto claimed = backups_.claim_destination()) destination.emplace(std::move(*claimed));
-    if (turns_log_on && !is_running(Job::rewrite)) log_.open_folder();
+    if (turns_aof_on && !is_running(Job::rewrite)) aof_.open_folder();
   } catch (...) {
-    data_.return_to(std::move(before));
+    data_.restore(std::move(before));
     throw;
   }
 
   if (data_.path() != before.path) loaded_aof_.emplace();
   if (destination) backups_.move_to(std::move(*destination));
   backups_.tick();
-  if (settings().appendonly != log_.is_on()) {
+  if (settings().appendonly != aof_.is_on()) {
     if (is_running(Job::rewrite)) cancel();
     rewrites_.backoff.clear();
-    turns_log_on ? log_.turn_on() : log_.turn_off();
+    turns_aof_on ? aof_.turn_on() : aof_.turn_off();
   }
-  review_soon();
+  check_jobs_soon();
 }
 
 bool Persistence::try_shut_down(ShutdownFlags flags) noexcept {
   if (!serving_) return true;
   cancel();
-  review_soon();
+  check_jobs_soon();
   check_files();
-  log_.sync();
+  aof_.sync();
   backups_.prepare_to_stop();
   const std::exception_ptr failure = save_for_shutdown(flags);
   backups_.stop();
@@ -95,7 +94,7 @@ bool Persistence::try_shut_down(ShutdownFlags flags) noexcept {
 
   shutdown_failure_ = failure;
   serving_ = false;
-  log_.close();
+  aof_.close();
   return true;
 }
 
@@ -112,15 +111,15 @@ std::exception_ptr Persistence::save_for_shutdown(ShutdownFlags flags) noexcept 
   };
   const bool saves = flags.save || (!flags.nosave && !settings().save.empty());
 
-  // A script that is stopped halfway must not leave its half in a snapshot.
-  if (engine_.admission().is_busy() || scripting_.was_cut_short()) {
-    const bool is_logged = log_.is_whole() && log_.failure().empty();
-    if (flags.nosave || is_logged || !(saves || log_.is_on())) return nullptr;
+  // A snapshot must not contain the partial writes of an interrupted script.
+  if (engine_.admission().is_busy() || scripting_.was_killed_after_write()) {
+    const bool is_logged = aof_.is_complete() && aof_.failure().empty();
+    if (flags.nosave || is_logged || !(saves || aof_.is_on())) return nullptr;
     return attempt([] { throw std::runtime_error("a script is only half done"); });
   }
 
   // Each is tried even if the other fails, since either may be the only copy.
-  std::exception_ptr unlogged = attempt([this] { secure_log(); });
+  std::exception_ptr unlogged = attempt([this] { make_aof_durable(); });
   if (flags.nosave) return nullptr;
   if (!saves && !backups_.wants_snapshot()) return unlogged;
   std::exception_ptr unsaved = attempt([this] { run_now(Job::save); });
@@ -128,14 +127,14 @@ std::exception_ptr Persistence::save_for_shutdown(ShutdownFlags flags) noexcept 
 }
 
 // Returns once the AOF, if it is on, holds all of the data durably.
-void Persistence::secure_log() {
-  if (!log_.is_on() || log_.is_durable()) return;
-  log_.give_up();
+void Persistence::make_aof_durable() {
+  if (!aof_.is_on() || aof_.is_durable()) return;
+  aof_.require_rewrite();
   run_now(Job::rewrite);
 }
 
 void Persistence::prepare_to_stop() noexcept {
-  // The AOF is closed before a busy script is ended, so that its half never reaches the file.
+  // The AOF is closed before a busy script is killed, so its partial writes never reach the file.
   if (!engine_.admission().is_busy() || settings().appendonly) try_shut_down({.force = true});
 }
 

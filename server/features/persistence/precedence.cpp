@@ -23,7 +23,7 @@ constexpr std::size_t kFingerprintedBytes = 4096;
 constexpr auto kTimeSlack = 2s;
 constexpr std::uint64_t kSlowestBytesPerSecond = 1 << 20;
 
-// A snapshot starts with its time and ends with its checksum, so its ends stand for all of it.
+// A snapshot starts with its time and ends with its checksum, so hashing both ends identifies it.
 std::uint64_t fingerprint(File& file) {
   const std::uint64_t size = file.size();
   std::string block(std::min<std::uint64_t>(size, kFingerprintedBytes), '\0');
@@ -38,7 +38,7 @@ std::uint64_t fingerprint(File& file) {
 std::string record_line(File& snapshot) { return fmt::format("{:016x}\n", fingerprint(snapshot)); }
 
 struct SnapshotTimes {
-  std::optional<Seconds> made;  // By the file's own account.
+  std::optional<Seconds> made;  // From its `ctime` field.
   bool is_original = false;     // Whether its modification time is from then, and not from a copy.
 };
 
@@ -79,8 +79,8 @@ bool Precedence::is_as_old_as_base() const {
   return base && snapshot && *snapshot <= *base + kTimeSlack;
 }
 
-// "<identity>:<size>". The identity is of the files' names and of the first file, if that is not
-// the one that grows.
+// "<identity>:<size>". The identity is a hash of the files' names, and of the first file's
+// fingerprint unless that file is still appended to.
 std::string Precedence::aof_state() const try {
   const std::vector<std::string> paths = aof_files();
   if (paths.empty()) return {};

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,15 +9,16 @@
 
 namespace inlay::detail {
 
-// Which of a folder's snapshot and AOF has the later data. Two records say so. They last through a
-// copy of the folder, and Redis ignores both:
+// Decides whether a folder's snapshot or its AOF has the newer data, from two records. Both survive
+// a copy of the folder, and Redis ignores both:
 //
-// - A file in the AOF's folder lists, by fingerprint, the snapshot that the AOF covers.
+// - A file in the AOF's folder lists, by fingerprint, the snapshot that the AOF covers, which
+//   means that the AOF is at least as new.
 // - A snapshot that is saved while the AOF is off or broken names the AOF that it supersedes.
 //
-// Without either, as in a folder that Redis wrote, the times inside the files are used, and the
-// times of the files where the two agree. It keeps only paths, so any thread may use a copy.
-// Failures throw FileError.
+// Without either record, as in a folder that Redis wrote, it uses the `ctime` fields in the files,
+// and their modification times where those agree with `ctime`. It holds only paths, so any thread
+// may use a copy. Failures throw FileError.
 class Precedence {
  public:
   enum class Later : std::uint8_t {
@@ -34,7 +34,7 @@ class Precedence {
 
   explicit Precedence(const DataFolder& data);
 
-  // For a folder that has both. Throws LoadError for a damaged manifest.
+  // Requires both a snapshot and an AOF. Throws LoadError for a damaged manifest.
   Later later() const;
 
   // Whether the snapshot is of the time at which the AOF's base was written.

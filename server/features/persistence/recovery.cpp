@@ -43,7 +43,35 @@ class Recovery {
         scripting_(scripting),
         settings_(engine.settings<PersistenceSettings>()),
         folder_(folder),
-        files_(folder.files()) {}
+        files_(folder.files()),
+        loader_(engine, scripting, files_) {}
+
+  RecoveredData recover() try {
+    try {
+      return load();
+    } catch (const LoadError& error) {
+      if (error.kind() != LoadError::Kind::damaged || !settings_.recover_damaged) throw;
+      folder_.claim();
+      fall_back(error);
+    }
+    loader_.discard_loaded_data();
+    return load();
+  } catch (const LoadError& error) {
+    throw with_advice(error);
+  }
+
+ private:
+  using Later = Precedence::Later;
+
+  struct Replayed {
+    DataSource source;
+    LoadedAof aof;
+  };
+
+  struct Candidate {
+    std::string path;
+    std::int64_t made = 0;  // In Unix seconds.
+  };
 
   RecoveredData load() {
     AofFolder aof = folder_.aof();
@@ -66,7 +94,7 @@ class Recovery {
   void fall_back(const LoadError& damage) {
     const std::string snapshot = folder_.snapshot_path();
     std::optional<Candidate> best;
-    if (damage.path() != snapshot && files_.exists(snapshot)) best = examine(snapshot);
+    if (damage.path() != snapshot && files_.exists(snapshot)) best = verify(snapshot);
     if (const auto backup = newest_good_backup(); backup && (!best || backup->made > best->made)) {
       best = backup;
     }
@@ -89,7 +117,7 @@ class Recovery {
     set_aof_aside();
   }
 
-  static std::runtime_error refusal(const LoadError& error) {
+  static std::runtime_error with_advice(const LoadError& error) {
     if (error.kind() == LoadError::Kind::unsupported) {
       return std::runtime_error(fmt::format(
           "{}. Remove that with the server that wrote the file, or start in another folder",
@@ -101,60 +129,46 @@ class Recovery {
         error.what(), repair_or(error)));
   }
 
- private:
-  using Later = Precedence::Later;
-
-  struct Replayed {
-    DataSource source;
-    LoadedAof aof;
-  };
-  struct Candidate {
-    std::string path;
-    std::int64_t made = 0;  // In Unix seconds.
-  };
-
   static std::string repair_or(const LoadError& error) {
     return error.repair().empty() ? "" : error.repair() + ", or ";
   }
 
   RecoveredData load_snapshot() {
-    return {DataSource::snapshot,
-            load_snapshot_file(engine_, scripting_, files_, folder_.snapshot_path())};
+    return {DataSource::snapshot, loader_.load_snapshot_file(folder_.snapshot_path())};
   }
 
   Replayed load_aof(const AofFolder& aof, const ReplayObserver& observer = nullptr) {
-    if (aof.manifest())
-      return {DataSource::aof_folder, load_aof_folder(engine_, scripting_, files_, aof, observer)};
-    return {
-        DataSource::single_aof,
-        {load_single_aof(engine_, scripting_, files_, folder_.single_aof_path(), observer), {}}};
+    if (aof.manifest()) return {DataSource::aof_folder, loader_.load_aof_folder(aof, observer)};
+    return {DataSource::single_aof, loader_.load_single_aof(folder_.single_aof_path(), observer)};
   }
 
   // Only a server that will append to the AOF changes it.
   RecoveredData accept(const Replayed& replayed) {
     const auto& [counts, torn_tail] = replayed.aof;
-    if (torn_tail && settings_.appendonly) cut_torn_tail(engine_, files_, *torn_tail);
+    if (torn_tail && settings_.appendonly) loader_.cut_torn_tail(*torn_tail);
     return {replayed.source, counts};
   }
 
-  // For a snapshot and an AOF that no record puts in order. After a clean stop they hold the same.
+  // Chooses between a snapshot and an AOF by comparing their data, when no record says which is
+  // newer. After a clean shutdown both hold the same data.
   RecoveredData compare(const AofFolder& aof, Later later) {
     const std::string snapshot = folder_.snapshot_path();
     std::optional<std::uint64_t> in_snapshot;
     std::optional<StateSearch> search;
-    std::string doubt = "hold different data, and nothing shows which is wanted";
+    std::string problem = "hold different data, and nothing shows which is wanted";
     try {
       load_snapshot();
       in_snapshot = data_digest(engine_, scripting_);
-      // Most histories pass through having no data, so that alone shows nothing.
+      // Nearly every AOF starts from an empty keyspace, so matching an empty snapshot proves
+      // nothing.
       if (later == Later::unknown &&
           (in_snapshot != 0 || Precedence(folder_).is_as_old_as_base())) {
         search.emplace(engine_.keyspace(), engine_.clock().now());
       }
     } catch (const LoadError& error) {
-      doubt = fmt::format("cannot be compared, since {}", error.what());
+      problem = fmt::format("cannot be compared, since {}", error.what());
     }
-    discard_loaded_data(engine_, scripting_);
+    loader_.discard_loaded_data();
     const Replayed replayed = load_aof(aof, [&](Args command) {
       if (search) search->before_command(command);
     });
@@ -174,9 +188,9 @@ class Recovery {
       throw std::runtime_error(fmt::format(
           "{0} and {1} {2}. To start from the snapshot, move {1} away; to start from the AOF, move "
           "{0} away",
-          snapshot, aof.manifest() ? aof.path() : folder_.single_aof_path(), doubt));
+          snapshot, aof.manifest() ? aof.path() : folder_.single_aof_path(), problem));
     }
-    discard_loaded_data(engine_, scripting_);
+    loader_.discard_loaded_data();
     const RecoveredData recovered = load_snapshot();
     if (folder_.is_claimed()) set_aof_aside();
     return recovered;
@@ -206,7 +220,7 @@ class Recovery {
     return BackupFolder(files_, folder_.path_of(settings_.backup_dir)).newest_first();
   }
 
-  std::optional<Candidate> examine(const std::string& path) {
+  std::optional<Candidate> verify(const std::string& path) {
     try {
       Candidate candidate{path};
       const auto file = files_.open(path, FileSystem::Mode::read);
@@ -222,7 +236,7 @@ class Recovery {
 
   std::optional<Candidate> newest_good_backup() {
     for (const std::string& path : backups()) {
-      if (auto candidate = examine(path)) return candidate;
+      if (auto candidate = verify(path)) return candidate;
     }
     return std::nullopt;
   }
@@ -232,27 +246,13 @@ class Recovery {
   const PersistenceSettings& settings_;
   DataFolder& folder_;
   FileSystem& files_;
+  Loader loader_;
 };
 
 }  // namespace
 
 RecoveredData recover_data(Engine& engine, Scripting& scripting, DataFolder& folder) {
-  Recovery recovery(engine, scripting, folder);
-  try {
-    try {
-      return recovery.load();
-    } catch (const LoadError& error) {
-      if (error.kind() != LoadError::Kind::damaged ||
-          !engine.settings<PersistenceSettings>().recover_damaged)
-        throw;
-      folder.claim();
-      recovery.fall_back(error);
-    }
-    discard_loaded_data(engine, scripting);
-    return recovery.load();
-  } catch (const LoadError& error) {
-    throw Recovery::refusal(error);
-  }
+  return Recovery(engine, scripting, folder).recover();
 }
 
 void set_aside(Engine& engine, FileSystem& files, const std::string& path) {

@@ -2,7 +2,7 @@
 
 // Decides which of a data folder's files a server starts from, and what happens when they are
 // damaged. It deletes nothing, never starts empty while there is data, and never takes the older
-// of the snapshot and the AOF. Used under the command lock.
+// of the snapshot and the AOF.
 
 #include <cstdint>
 #include <string>
@@ -12,9 +12,6 @@
 
 namespace inlay::detail {
 
-class Engine;
-class Scripting;
-
 enum class DataSource : std::uint8_t { nothing, snapshot, aof_folder, single_aof };
 
 struct RecoveredData {
@@ -22,7 +19,7 @@ struct RecoveredData {
   LoadCounts counts;
 };
 
-// Throws an error that names the file, the offset and the way out.
+// Throws an error that names the file, the offset and how to recover.
 RecoveredData recover_data(Engine& engine, Scripting& scripting, DataFolder& folder);
 
 // Renames a file or a folder so that no start reads it again.

@@ -3,7 +3,6 @@
 #include <new>
 #include <utility>
 
-#include "platform/quiet_thread.hpp"
 #include "storage/files/staged_file.hpp"
 
 namespace inlay::detail {
@@ -20,35 +19,27 @@ SnapshotJob::SnapshotJob(Keyspace& keyspace, const SnapshotExtras& extras, FileS
       wake_(std::move(wake)),
       snapshot_(std::in_place, keyspace, extras),
       keys_total_(snapshot_->keys_total()),
-      thread_(start_quiet_thread([this] { work(); })) {}
+      writer_([this] { write_file(); }, [this] { report_finished(); }) {}
 
-SnapshotJob::~SnapshotJob() {
-  end_feed(Feed::cancelled);
-  thread_.join();
-}
+SnapshotJob::~SnapshotJob() { end_walk(WalkState::cancelled); }
 
 bool SnapshotJob::step() {
   if (!snapshot_) return false;
-  std::unique_lock lock(mutex_);
-  if (finished_ || stalled_) return false;
-  lock.unlock();
+  if (const std::lock_guard lock(mutex_); finished_ || stalled_) return false;
   try {
     SnapshotChunk chunk = snapshot_->next();
     keys_saved_ = snapshot_->keys_saved();
-    lock.lock();
+    const std::lock_guard lock(mutex_);
     queued_bytes_ += chunk.bytes.size();
     queue_.push_back(std::move(chunk));
     stalled_ = queued_bytes_ >= kMaxQueuedBytes;
   } catch (const std::bad_alloc&) {
-    if (!lock) lock.lock();
-    failure_ = std::current_exception();
-    lock.unlock();
-    end_feed(Feed::cancelled);
+    walk_failure_ = std::current_exception();
+    end_walk(WalkState::cancelled);
     return false;
   }
-  lock.unlock();
   changed_.notify_all();
-  if (snapshot_->done()) end_feed(Feed::complete);
+  if (snapshot_->done()) end_walk(WalkState::complete);
   return snapshot_.has_value();
 }
 
@@ -66,25 +57,25 @@ bool SnapshotJob::finished() const {
   return finished_;
 }
 
-std::uint64_t SnapshotJob::result() const {
-  const std::lock_guard lock(mutex_);
-  if (failure_) std::rethrow_exception(failure_);
+std::uint64_t SnapshotJob::result() {
+  writer_.check();
+  if (walk_failure_) std::rethrow_exception(walk_failure_);
   return size_;
 }
 
-void SnapshotJob::end_feed(Feed how) {
+void SnapshotJob::end_walk(WalkState how) {
   snapshot_.reset();
   {
     const std::lock_guard lock(mutex_);
-    feed_ = how;
+    walk_state_ = how;
   }
   changed_.notify_all();
 }
 
 std::optional<SnapshotChunk> SnapshotJob::take_chunk() {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [this] { return !queue_.empty() || feed_ != Feed::open; });
-  if (queue_.empty() || feed_ == Feed::cancelled) return std::nullopt;
+  changed_.wait(lock, [this] { return !queue_.empty() || walk_state_ != WalkState::open; });
+  if (queue_.empty() || walk_state_ == WalkState::cancelled) return std::nullopt;
   SnapshotChunk chunk = std::move(queue_.front());
   queue_.pop_front();
   queued_bytes_ -= chunk.bytes.size();
@@ -103,21 +94,15 @@ void SnapshotJob::write_file() {
   while (const auto chunk = take_chunk()) {
     if (const std::string_view bytes = encoder.encode(*chunk); !bytes.empty()) file.append(bytes);
   }
-  if (const std::lock_guard lock(mutex_); feed_ == Feed::cancelled) return;
+  if (const std::lock_guard lock(mutex_); walk_state_ == WalkState::cancelled) return;
   file.append(encoder.finish());
   if (target_.before_publish) target_.before_publish(file.file());
   file.publish();
   size_ = file.size();
-  if (target_.then) target_.then();
+  if (target_.after_publish) target_.after_publish();
 }
 
-void SnapshotJob::work() noexcept {
-  try {
-    write_file();
-  } catch (...) {
-    const std::lock_guard lock(mutex_);
-    failure_ = std::current_exception();
-  }
+void SnapshotJob::report_finished() noexcept {
   {
     const std::lock_guard lock(mutex_);
     finished_ = true;

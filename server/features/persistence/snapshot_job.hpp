@@ -9,14 +9,14 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 
+#include "server/features/persistence/background_task.hpp"
 #include "storage/files/file_system.hpp"
 #include "storage/rdb/snapshot.hpp"
 
 namespace inlay::detail {
 
-// One snapshot on its way to a file. Its owner walks the keyspace in slices, under the command
+// Writes one snapshot to a file. Its owner walks the keyspace in slices, under the command
 // lock; a thread behind a bounded queue compresses, writes and publishes. That thread never takes
 // the command lock, so it is safe to wait for. Destroying an unfinished job cancels it, and leaves
 // either the old file or the whole new one.
@@ -25,13 +25,13 @@ class SnapshotJob {
   struct Target {
     std::string path;
     SnapshotEncoder::Options encoding;
-    // These run on the thread: once the file is whole but has yet to take its name, and once it is
-    // durable. If one throws, the job has failed.
+    // These run on the job's thread: before the finished file is renamed, and after the rename is
+    // durable. If one throws, the job fails.
     std::function<void(File&)> before_publish;
-    std::function<void()> then;
+    std::function<void()> after_publish;
   };
 
-  // The thread calls `wake` when `step` has become worth calling again, or the job has finished.
+  // The thread calls `wake` when the queue has room again, or the job has finished.
   SnapshotJob(Keyspace& keyspace, const SnapshotExtras& extras, FileSystem& files, Target target,
               std::function<void()> wake);
   SnapshotJob(const SnapshotJob&) = delete;
@@ -43,19 +43,19 @@ class SnapshotJob {
   void run_to_end();
 
   bool finished() const;
-  // Of a finished job: the size of its file. Throws what made it fail.
-  std::uint64_t result() const;
+  // Returns the size of a finished job's file, or throws what made the job fail.
+  std::uint64_t result();
 
   std::uint64_t keys_saved() const { return keys_saved_; }
   std::uint64_t keys_total() const { return keys_total_; }
 
  private:
-  enum class Feed : std::uint8_t { open, complete, cancelled };
+  enum class WalkState : std::uint8_t { open, complete, cancelled };
 
-  void end_feed(Feed how);
+  void end_walk(WalkState how);
   std::optional<SnapshotChunk> take_chunk();
   void write_file();
-  void work() noexcept;
+  void report_finished() noexcept;
 
   FileSystem& files_;
   Target target_;
@@ -63,17 +63,17 @@ class SnapshotJob {
   std::optional<Snapshot> snapshot_;
   std::uint64_t keys_saved_ = 0;
   std::uint64_t keys_total_;
+  std::exception_ptr walk_failure_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<SnapshotChunk> queue_;
   std::size_t queued_bytes_ = 0;
   bool stalled_ = false;  // The walk waits for room in the queue.
-  Feed feed_ = Feed::open;
+  WalkState walk_state_ = WalkState::open;
   bool finished_ = false;
   std::uint64_t size_ = 0;
-  std::exception_ptr failure_;
-  std::thread thread_;
+  BackgroundTask writer_;  // Last, so that its thread is joined before the rest is destroyed.
 };
 
 }  // namespace inlay::detail

@@ -11,9 +11,9 @@
 
 namespace inlay::detail {
 
-// Finds out whether the replay of an AOF passes through the keys of a snapshot. It watches one key
-// that differs, and compares again only after a command that names that key. It gives up rather
-// than take more than a few times as long as the replay. Used under the command lock.
+// Detects whether the keyspace equals a snapshot at some point during an AOF's replay. It watches
+// one key that differs, and compares again only after a command that names that key. It gives up
+// rather than take more than a few times as long as the replay.
 class StateSearch {
  public:
   // Looks for what `keyspace` holds now, leaving out what has expired by `now`.

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "server/core/call.hpp"
+#include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/core/glob.hpp"
 
@@ -85,44 +85,43 @@ void count_patterns(Call& call) {
   call.reply().count(call.feature<PubSub>().channels(ChannelKind::pattern).size());
 }
 
-constexpr CommandFlags kAsks = kPubSub | kLoading | kStale;
-constexpr CommandFlags kLeaves = kAsks | kNoScript | kWhileSubscribed;
-constexpr CommandFlags kJoins = kLeaves | kDenyOom;
-constexpr CommandFlags kSends = kAsks | kFast | kMayReplicate;
+constexpr CommandFlags kIntrospects = kPubSub | kLoading | kStale;
+constexpr CommandFlags kUnsubscribes = kIntrospects | kNoScript | kWhileSubscribed;
+constexpr CommandFlags kSubscribes = kUnsubscribes | kDenyOom;
+constexpr CommandFlags kPublishes = kIntrospects | kFast | kMayReplicate;
 using enum ChannelKind;
 
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "subscribe", .run = subscribe<channel>, .arity = -2, .flags = kJoins,
+    {.name = "subscribe", .run = subscribe<channel>, .arity = -2, .flags = kSubscribes,
      .since = "2.0.0", .syntax = "channel [channel ...]", .summary = "Starts receiving what is published to channels."},
-    {.name = "psubscribe", .run = subscribe<pattern>, .arity = -2, .flags = kJoins, .since = "2.0.0",
+    {.name = "psubscribe", .run = subscribe<pattern>, .arity = -2, .flags = kSubscribes, .since = "2.0.0",
      .syntax = "pattern [pattern ...]", .summary = "Starts receiving from every channel that matches a pattern."},
-    {.name = "ssubscribe", .run = subscribe<shard>, .arity = -2, .flags = kJoins, .keys = {key_range(1, -1, kNotKey)},
+    {.name = "ssubscribe", .run = subscribe<shard>, .arity = -2, .flags = kSubscribes, .keys = {key_range(1, -1, kNotKey)},
      .since = "7.0.0", .syntax = "shardchannel [shardchannel ...]", .summary = "Starts receiving from shard channels."},
-    {.name = "unsubscribe", .run = unsubscribe<channel>, .arity = -1, .flags = kLeaves,
-     .since = "2.0.0", .syntax = "[channel [channel ...]]", .summary = "Leaves some channels, or all."},
-    {.name = "punsubscribe", .run = unsubscribe<pattern>, .arity = -1, .flags = kLeaves,
-     .since = "2.0.0", .syntax = "[pattern [pattern ...]]", .summary = "Leaves some patterns, or all."},
-    {.name = "sunsubscribe", .run = unsubscribe<shard>, .arity = -1, .flags = kLeaves,
+    {.name = "unsubscribe", .run = unsubscribe<channel>, .arity = -1, .flags = kUnsubscribes,
+     .since = "2.0.0", .syntax = "[channel [channel ...]]", .summary = "Unsubscribes from some channels, or all."},
+    {.name = "punsubscribe", .run = unsubscribe<pattern>, .arity = -1, .flags = kUnsubscribes,
+     .since = "2.0.0", .syntax = "[pattern [pattern ...]]", .summary = "Unsubscribes from some patterns, or all."},
+    {.name = "sunsubscribe", .run = unsubscribe<shard>, .arity = -1, .flags = kUnsubscribes,
      .keys = {key_range(1, -1, kNotKey)}, .since = "7.0.0", .syntax = "[shardchannel [shardchannel ...]]",
-     .summary = "Leaves some shard channels, or all."},
-    {.name = "publish", .run = publish, .arity = 3, .flags = kSends,
+     .summary = "Unsubscribes from some shard channels, or all."},
+    {.name = "publish", .run = publish, .arity = 3, .flags = kPublishes,
      .since = "2.0.0", .syntax = "channel message", .summary = "Sends a message to a channel's subscribers."},
-    {.name = "spublish", .run = spublish, .arity = 3, .flags = kSends, .keys = {key_at(1, kNotKey)},
+    {.name = "spublish", .run = spublish, .arity = 3, .flags = kPublishes, .keys = {key_at(1, kNotKey)},
      .since = "7.0.0", .syntax = "shardchannel message", .summary = "Sends a message to a shard channel's subscribers."},
     {.name = "pubsub", .arity = -2, .since = "2.8.0", .summary = "Describes the subscriptions."},
-    {.name = "pubsub|channels", .run = list_channels<channel>, .arity = -2, .flags = kAsks,
+    {.name = "pubsub|channels", .run = list_channels<channel>, .arity = -2, .flags = kIntrospects,
      .since = "2.8.0", .syntax = "[pattern]", .summary = "Lists the channels that have subscribers."},
-    {.name = "pubsub|numsub", .run = count_subscribers<channel>, .arity = -2, .flags = kAsks,
+    {.name = "pubsub|numsub", .run = count_subscribers<channel>, .arity = -2, .flags = kIntrospects,
      .since = "2.8.0", .syntax = "[channel [channel ...]]", .summary = "Counts each channel's subscribers."},
-    {.name = "pubsub|numpat", .run = count_patterns, .arity = 2, .flags = kAsks,
+    {.name = "pubsub|numpat", .run = count_patterns, .arity = 2, .flags = kIntrospects,
      .since = "2.8.0", .summary = "Counts the patterns that have subscribers."},
-    {.name = "pubsub|shardchannels", .run = list_channels<shard>, .arity = -2, .flags = kAsks,
+    {.name = "pubsub|shardchannels", .run = list_channels<shard>, .arity = -2, .flags = kIntrospects,
      .since = "7.0.0", .syntax = "[pattern]", .summary = "Lists the shard channels that have subscribers."},
-    {.name = "pubsub|shardnumsub", .run = count_subscribers<shard>, .arity = -2, .flags = kAsks, .since = "7.0.0",
+    {.name = "pubsub|shardnumsub", .run = count_subscribers<shard>, .arity = -2, .flags = kIntrospects, .since = "7.0.0",
      .syntax = "[shardchannel [shardchannel ...]]", .summary = "Counts each shard channel's subscribers."},
-    {.name = "pubsub|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
-     .since = "6.2.0", .summary = "Lists the subcommands."},
+    help_command("pubsub|help", "6.2.0"),
 };
 // clang-format on
 

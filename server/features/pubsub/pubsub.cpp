@@ -12,10 +12,53 @@ namespace {
 
 constexpr std::size_t index_of(ChannelKind kind) { return static_cast<std::size_t>(kind); }
 
+// In the order in which they are printed. "A" stands for the first ten.
+constexpr std::pair<char, EventClass> kEventLetters[] = {
+    {'g', EventClass::generic},      {'$', EventClass::string},   {'l', EventClass::list},
+    {'s', EventClass::set},          {'h', EventClass::hash},     {'z', EventClass::zset},
+    {'x', EventClass::expired},      {'e', EventClass::evicted},  {'t', EventClass::stream},
+    {'d', EventClass::module},       {'n', EventClass::new_key},  {'o', EventClass::overwritten},
+    {'c', EventClass::type_changed}, {'K', EventClass::keyspace}, {'E', EventClass::keyevent},
+    {'m', EventClass::key_miss}};
+
+constexpr std::uint32_t kAllEvents = [] {
+  std::uint32_t bits = 0;
+  for (const auto& [letter, kind] : std::span(kEventLetters).first(10)) {
+    bits |= static_cast<std::uint32_t>(kind);
+  }
+  return bits;
+}();
+
+void parse_events(const Directive&, Codec::ArgList args, Config& config) {
+  EventMask mask;
+  for (const char wanted : args[0]) {
+    std::uint32_t bits = wanted == 'A' ? kAllEvents : 0;
+    for (const auto& [letter, kind] : kEventLetters) {
+      if (letter == wanted) bits = static_cast<std::uint32_t>(kind);
+    }
+    if (bits == 0) throw ConfigError("Invalid event class character. Use 'Ag$lshzxeKEtmdnoc'.");
+    mask.bits |= bits;
+  }
+  config.notify_keyspace_events = mask;
+}
+
+std::string print_events(const Directive&, const Config& config) {
+  EventMask mask = config.notify_keyspace_events;
+  std::string letters;
+  if ((mask.bits & kAllEvents) == kAllEvents) {
+    letters = "A";
+    mask.bits &= ~kAllEvents;
+  }
+  for (const auto& [letter, kind] : kEventLetters) {
+    if (mask.has(kind)) letters += letter;
+  }
+  return letters;
+}
+
 }  // namespace
 
 PubSub::PubSub(Engine& engine, AccessControl& access) : Feature(engine) {
-  access.require([this, &access](const Session& client) {
+  access.set_subscription_check([this, &access](const Session& client) {
     return std::ranges::all_of(kChannelKinds, [&](ChannelKind kind) {
       return std::ranges::all_of(subscriptions(client, kind), [&](std::string_view name) {
         return access.user_of(client).permits_channel(kind, name);
@@ -25,14 +68,14 @@ PubSub::PubSub(Engine& engine, AccessControl& access) : Feature(engine) {
 }
 
 const PubSub::Names& PubSub::subscriptions(const Session& session, ChannelKind kind) const {
-  return session.subscribed ? (*own_.find(session))[index_of(kind)] : none_;
+  return session.subscribed ? (*by_session_.find(session))[index_of(kind)] : no_names_;
 }
 
 void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name) {
-  if (!own_.get(session)[index_of(kind)].emplace(name).second) return;
+  if (!by_session_.get(session)[index_of(kind)].emplace(name).second) return;
   Feature::subscribe(session, session.subscribed = true);
   try {
-    all_[index_of(kind)][std::string(name)].emplace(session.id, &session);
+    by_channel_[index_of(kind)][std::string(name)].emplace(session.id, &session);
   } catch (...) {
     unsubscribe(session, kind, name);
     throw;
@@ -41,10 +84,10 @@ void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name
 
 void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view name) noexcept {
   if (!session.subscribed) return;
-  std::array<Names, 3>& names = *own_.find(session);
+  std::array<Names, 3>& names = *by_session_.find(session);
   const auto own = names[index_of(kind)].find(name);
   if (own == names[index_of(kind)].end()) return;
-  Channels& all = all_[index_of(kind)];
+  Channels& all = by_channel_[index_of(kind)];
   if (const auto found = all.find(name); found != all.end()) {
     found->second.erase(session.id);
     if (found->second.empty()) all.erase(found);
@@ -64,7 +107,7 @@ bool PubSub::release(Session& session) noexcept {
 }
 
 std::optional<std::string> PubSub::refusal(Call& call) {
-  // As in Redis, a server that is read-only says that first.
+  // As in Redis, the error for a refused write takes precedence over this one.
   if (call.reply().resp3() || call.command().flags.any(kWhileSubscribed) ||
       engine_.admission().refuses_write(call)) {
     return std::nullopt;
@@ -139,7 +182,6 @@ std::size_t PubSub::publish_to_shard(std::string_view channel, std::string_view 
 }
 
 void PubSub::add_directives(DirectiveTable& table) {
-  using namespace codec;
   static constexpr Directive kRows[] = {
       {"notify-keyspace-events",
        {"letters", parse_events, print_events},

@@ -30,11 +30,13 @@ class PubSub final : public Feature {
   void unsubscribe(Session& session, ChannelKind kind, std::string_view name) noexcept;
   const Names& subscriptions(const Session& session, ChannelKind kind) const;
 
-  // These return how many received it.
+  // These return the number of subscribers that received the message.
   std::size_t publish(std::string_view channel, std::string_view message) noexcept;
   std::size_t publish_to_shard(std::string_view channel, std::string_view message) noexcept;
 
-  const Channels& channels(ChannelKind kind) const { return all_[static_cast<std::size_t>(kind)]; }
+  const Channels& channels(ChannelKind kind) const {
+    return by_channel_[static_cast<std::size_t>(kind)];
+  }
 
   std::optional<std::string> refusal(Call& call) override;
   void keyspace_event(DbIndex db, std::string_view event, std::string_view key) noexcept override;
@@ -46,9 +48,9 @@ class PubSub final : public Feature {
   std::size_t deliver(const Channels::value_type& subscribers, Args args) noexcept;
   std::size_t deliver(ChannelKind kind, Args args) noexcept;
 
-  SessionSlot<std::array<Names, 3>> own_{*this};
-  Names none_;
-  std::array<Channels, 3> all_;
+  SessionSlot<std::array<Names, 3>> by_session_{*this};
+  Names no_names_;
+  std::array<Channels, 3> by_channel_;
 };
 
 }  // namespace inlay::detail

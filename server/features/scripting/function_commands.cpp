@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/core/glob.hpp"
 #include "server/features/scripting/function_registry.hpp"
@@ -17,14 +18,14 @@ constexpr std::string_view kEngineName = "LUA";
 
 Scripting& scripting(const Call& call) { return call.feature<Scripting>(); }
 
-void changed(const Call& call) { call.engine().add_dirty(1); }
+void mark_dirty(const Call& call) { call.engine().add_dirty(1); }
 
 Millis load_timeout(const Call& call) {
   return call.origin() == Origin::replay ? kStoredLibraryTimeout : kNewLibraryTimeout;
 }
 
 void fcall(Call& call) {
-  show_to_monitors(call);
+  feed_monitors(call);
   FunctionRegistry* registry = scripting(call).existing_functions();
   const lua::Registration* found = registry != nullptr ? registry->find(call.arg(1)) : nullptr;
   if (found == nullptr) fail("ERR Function not found");
@@ -42,14 +43,14 @@ void function_load(Call& call) {
   }
   const std::string name =
       scripting(call).functions().load(call.args().back(), replace, load_timeout(call));
-  changed(call);
+  mark_dirty(call);
   call.reply().bulk(name);
 }
 
 void function_delete(Call& call) {
   FunctionRegistry* registry = scripting(call).existing_functions();
   if (registry == nullptr || !registry->erase(call.arg(2))) fail("ERR Library not found");
-  changed(call);
+  mark_dirty(call);
   call.reply().ok();
 }
 
@@ -57,7 +58,7 @@ void function_flush(Call& call) {
   if (call.arg_count() > 3) call.fail_subcommand_syntax();
   if (!is_flush_mode(call.args_from(2))) fail("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   scripting(call).flush_functions();
-  changed(call);
+  mark_dirty(call);
   call.reply().ok();
 }
 
@@ -83,14 +84,13 @@ void function_restore(Call& call) {
   } catch (const RdbError& error) {
     fail(std::string("ERR ") + error.what());
   }
-  changed(call);
+  mark_dirty(call);
   call.reply().ok();
 }
 
 void describe_function(ReplyWriter& reply, const lua::Registration& function) {
   reply.map(3);
-  reply.bulk("name");
-  reply.bulk(function.name);
+  reply_field(reply, "name", function.name);
   reply.bulk("description");
   reply.bulk_or_null(function.description);
   reply.bulk("flags");
@@ -102,16 +102,12 @@ void describe_function(ReplyWriter& reply, const lua::Registration& function) {
 void describe_library(ReplyWriter& reply, std::string_view name, const Library& library,
                       bool with_code) {
   reply.map(with_code ? 4 : 3);
-  reply.bulk("library_name");
-  reply.bulk(name);
-  reply.bulk("engine");
-  reply.bulk(kEngineName);
+  reply_field(reply, "library_name", name);
+  reply_field(reply, "engine", kEngineName);
   reply.bulk("functions");
   reply.array(library.functions.size());
   for (const lua::Registration& function : library.functions) describe_function(reply, function);
-  if (!with_code) return;
-  reply.bulk("library_code");
-  reply.bulk(library.source);
+  if (with_code) reply_field(reply, "library_code", library.source);
 }
 
 void function_list(Call& call) {
@@ -147,25 +143,23 @@ void function_stats(Call& call) {
   reply.bulk("running_script");
   if (running) {
     reply.map(3);
-    reply.bulk("name");
-    reply.bulk(running->name);
+    reply_field(reply, "name", running->name);
     reply.bulk("command");
     reply.bulks(running->command);
-    reply.bulk("duration_ms");
-    reply.integer(running->duration.count());
+    reply_field(reply, "duration_ms", running->duration.count());
   } else {
     reply.null();
   }
 
-  const ScriptingFigures figures = scripting(call).figures();
+  const ScriptingStats stats = scripting(call).stats();
   reply.bulk("engines");
   reply.map(1);
   reply.bulk(kEngineName);
   reply.map(2);
   reply.bulk("libraries_count");
-  reply.count(figures.libraries);
+  reply.count(stats.libraries);
   reply.bulk("functions_count");
-  reply.count(figures.functions);
+  reply.count(stats.functions);
 }
 
 void function_kill(Call& call) {
@@ -197,7 +191,7 @@ constexpr Command kCommands[] = {
     {.name = "function|kill", .run = function_kill, .arity = 2, .flags = kNoScript | kAllowBusy,
      .tips = kKillTips, .since = "7.0.0", .summary = "Stops the running function, unless it has written."},
     {.name = "function|list", .run = function_list, .arity = -2, .flags = kNoScript,
-     .tips = "nondeterministic_output_order", .since = "7.0.0",
+     .tips = kTipOrderVaries, .since = "7.0.0",
      .syntax = "[LIBRARYNAME library-name-pattern] [WITHCODE]",
      .summary = "Describes the libraries and their functions."},
     {.name = "function|load", .run = with_script_errors<function_load>, .arity = -3,
@@ -211,8 +205,7 @@ constexpr Command kCommands[] = {
     {.name = "function|stats", .run = function_stats, .arity = 2, .flags = kNoScript | kAllowBusy,
      .tips = "nondeterministic_output request_policy:all_shards response_policy:special",
      .since = "7.0.0", .summary = "Shows the running function, and counts libraries and functions."},
-    {.name = "function|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
-     .since = "7.0.0", .summary = "Lists the subcommands."},
+    help_command("function|help", "7.0.0"),
 };
 // clang-format on
 

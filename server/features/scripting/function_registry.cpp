@@ -10,7 +10,7 @@ namespace {
 
 using lua::ScriptError;
 
-[[noreturn]] void fail_as_taken(std::string_view what) {
+[[noreturn]] void fail_already_exists(std::string_view what) {
   throw ScriptError("ERR " + std::string(what) + " already exists");
 }
 
@@ -20,8 +20,8 @@ bool FunctionRegistry::NameOrder::operator()(std::string_view left, std::string_
   return std::ranges::lexicographical_compare(left, right, {}, ascii_lower, ascii_lower);
 }
 
-FunctionRegistry::FunctionRegistry(lua::ScriptBackend& host, std::string_view redis_version)
-    : host_(host), interpreter_(host, lua::Dialect::functions, redis_version) {}
+FunctionRegistry::FunctionRegistry(lua::ScriptBackend& backend, std::string_view redis_version)
+    : backend_(backend), interpreter_(backend, lua::Dialect::functions, redis_version) {}
 
 std::string FunctionRegistry::load(std::string_view source, bool replace,
                                    std::chrono::milliseconds timeout) {
@@ -37,7 +37,7 @@ void FunctionRegistry::restore(std::span<const std::string> sources, LibraryPoli
   for (const std::string& source : sources) {
     const std::string& name = stage(staged, source, true, timeout);
     if (policy == LibraryPolicy::append && libraries().contains(name)) {
-      fail_as_taken("Library " + name);
+      fail_already_exists("Library " + name);
     }
   }
   if (policy == LibraryPolicy::flush) current_ = {};
@@ -48,10 +48,10 @@ const std::string& FunctionRegistry::stage(Contents& staged, std::string_view so
                                            std::chrono::milliseconds timeout) {
   LibraryText text = parse_library(source);
   if (staged.libraries.contains(text.name) || (!replace && libraries().contains(text.name))) {
-    fail_as_taken("Library '" + text.name + "'");
+    fail_already_exists("Library '" + text.name + "'");
   }
   staged.source_bytes += source.size();
-  if (current_.source_bytes + staged.source_bytes > host_.limits().memory) {
+  if (current_.source_bytes + staged.source_bytes > backend_.limits().memory) {
     throw ScriptError("OOM the libraries have reached 'lua-memory-limit'");
   }
   Library loaded{std::string(source), interpreter_.load_library(text.code, timeout)};
@@ -61,7 +61,7 @@ const std::string& FunctionRegistry::stage(Contents& staged, std::string_view so
       *staged.libraries.emplace(std::move(text.name), std::move(loaded)).first;
   for (const lua::Registration& function : library.functions) {
     if (!staged.functions.emplace(function.name, Entry{name, &function}).second) {
-      fail_as_taken("Function " + function.name);
+      fail_already_exists("Function " + function.name);
     }
   }
   return name;
@@ -72,7 +72,7 @@ void FunctionRegistry::commit(Contents& staged) {
   for (const auto& [name, entry] : staged.functions) {
     const auto other = current_.functions.find(name);
     if (other != current_.functions.end() && !staged.libraries.contains(other->second.library)) {
-      fail_as_taken("Function " + entry.function->name);
+      fail_already_exists("Function " + entry.function->name);
     }
   }
   for (const auto& [name, library] : staged.libraries) erase(name);

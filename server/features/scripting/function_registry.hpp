@@ -23,16 +23,15 @@ struct Library {
 constexpr std::chrono::milliseconds kNewLibraryTimeout{500};
 constexpr std::chrono::seconds kStoredLibraryTimeout{10};
 
-// What becomes of the libraries that are there when new ones come.
+// FUNCTION RESTORE's policy for the libraries that are already loaded.
 enum class LibraryPolicy : std::uint8_t { append, replace, flush };
 
-// The libraries of FUNCTION LOAD, and the interpreter that they live in. A change happens whole or
-// not at all. Used under the command lock.
+// The libraries of FUNCTION LOAD, and the interpreter that they live in. Each change is atomic.
 class FunctionRegistry {
  public:
   using Libraries = std::map<std::string, Library, std::less<>>;
 
-  FunctionRegistry(lua::ScriptBackend& host, std::string_view redis_version);
+  FunctionRegistry(lua::ScriptBackend& backend, std::string_view redis_version);
 
   // Both throw lua::ScriptError. `load` returns the library's name.
   std::string load(std::string_view source, bool replace, std::chrono::milliseconds timeout);
@@ -68,7 +67,7 @@ class FunctionRegistry {
                            std::chrono::milliseconds timeout);
   void commit(Contents& staged);
 
-  lua::ScriptBackend& host_;
+  lua::ScriptBackend& backend_;
   lua::Interpreter interpreter_;
   Contents current_;
 };

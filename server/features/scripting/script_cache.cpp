@@ -22,12 +22,12 @@ std::size_t ScriptCache::Hash::operator()(std::string_view text) const {
   return XXH3_64bits_withSeed(text.data(), text.size(), seed);
 }
 
-ScriptCache::ScriptCache(lua::ScriptBackend& host, std::string_view redis_version,
+ScriptCache::ScriptCache(lua::ScriptBackend& backend, std::string_view redis_version,
                          std::uint64_t& evictions)
-    : host_(host),
+    : backend_(backend),
       evictions_(evictions),
-      interpreter_(host, lua::Dialect::scripts, redis_version),
-      by_source_(0, Hash{host.random()}),
+      interpreter_(backend, lua::Dialect::scripts, redis_version),
+      by_source_(0, Hash{backend.random()}),
       by_sha1_(0, by_source_.hash_function()) {}
 
 const Script& ScriptCache::add(std::string_view source, bool pinned) {
@@ -83,7 +83,7 @@ ScriptCache::Position ScriptCache::compile(std::string_view source, bool pinned)
 
 // Compiled code is several times the size of its text, and must leave room for scripts to run.
 void ScriptCache::make_room(std::size_t size, bool pinned) {
-  const std::size_t memory_limit = host_.limits().memory;
+  const std::size_t memory_limit = backend_.limits().memory;
   while (!pinned && !recent_.empty() &&
          (recent_.size() >= kMaxRecentScripts || source_bytes_ + size > memory_limit / 8)) {
     erase(recent_.begin());

@@ -22,12 +22,13 @@ struct Script {
 };
 
 // The compiled scripts of EVAL and SCRIPT LOAD, and the interpreter that they live in. A script is
-// found by its text without computing a SHA-1. Of those that only EVAL brought, the least recently
-// used make room for new ones. A reference lasts until the next `add`. Used under the command lock.
+// found by its text without computing a SHA-1. Scripts from SCRIPT LOAD are pinned; those from EVAL
+// are evicted, least recently used first. A reference lasts until the next `add`.
 class ScriptCache {
  public:
   // `evictions` is increased for each script that is dropped.
-  ScriptCache(lua::ScriptBackend& host, std::string_view redis_version, std::uint64_t& evictions);
+  ScriptCache(lua::ScriptBackend& backend, std::string_view redis_version,
+              std::uint64_t& evictions);
 
   // Compiles the script unless it is known. Throws lua::ScriptError.
   const Script& add(std::string_view source, bool pinned);
@@ -53,7 +54,7 @@ class ScriptCache {
   void touch(Position script);
   void erase(Position script);
 
-  lua::ScriptBackend& host_;
+  lua::ScriptBackend& backend_;
   std::uint64_t& evictions_;
   lua::Interpreter interpreter_;
   std::list<Script> pinned_;

@@ -2,6 +2,7 @@
 
 #include "server/features/scripting/script_commands.hpp"
 
+#include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/features/scripting/script_cache.hpp"
 #include "server/features/scripting/script_runner.hpp"
@@ -20,14 +21,14 @@ void run(Call& call, ScriptCache& cache, const Script& script, std::size_t key_c
 }
 
 void eval(Call& call) {
-  show_to_monitors(call);
+  feed_monitors(call);
   const std::size_t key_count = to_key_count(call, kErrNotInteger);
   ScriptCache& cache = call.feature<Scripting>().scripts();
   run(call, cache, cache.add(call.arg(1), false), key_count);
 }
 
 void evalsha(Call& call) {
-  show_to_monitors(call);
+  feed_monitors(call);
   if (call.arg(1).size() != sizeof(Sha1::digits)) fail(kErrNoScript);
   const std::size_t key_count = to_key_count(call, kErrNotInteger);
   ScriptCache* cache = call.feature<Scripting>().existing_scripts();
@@ -68,7 +69,6 @@ void script_debug(Call& call) {
   call.reply().ok();
 }
 
-constexpr std::string_view kAllNodes = "request_policy:all_nodes response_policy:all_succeeded";
 constexpr std::string_view kEvalSyntax = "script numkeys [key [key ...]] [arg [arg ...]]";
 constexpr std::string_view kShaSyntax = "sha1 numkeys [key [key ...]] [arg [arg ...]]";
 
@@ -95,27 +95,22 @@ constexpr Command kCommands[] = {
     {.name = "script|exists", .run = script_exists, .arity = -3, .flags = kNoScript,
      .tips = "request_policy:all_shards response_policy:agg_logical_and",
      .since = "2.6.0", .syntax = "sha1 [sha1 ...]", .summary = "Tells which of the scripts are cached."},
-    {.name = "script|flush", .run = script_flush, .arity = -2, .flags = kNoScript, .tips = kAllNodes,
+    {.name = "script|flush", .run = script_flush, .arity = -2, .flags = kNoScript, .tips = kTipsForAllNodes,
      .since = "2.6.0", .syntax = "[ASYNC | SYNC]", .summary = "Empties the script cache.",
      .differs = kFlushDiffers},
     {.name = "script|kill", .run = script_kill, .arity = 2, .flags = kNoScript | kAllowBusy, .tips = kKillTips,
      .since = "2.6.0", .summary = "Stops the running script, unless it has written."},
     {.name = "script|load", .run = with_script_errors<script_load>, .arity = 3, .flags = kNoScript | kStale,
-     .tips = kAllNodes, .since = "2.6.0", .syntax = "script",
+     .tips = kTipsForAllNodes, .since = "2.6.0", .syntax = "script",
      .summary = "Caches a script until the next flush, and returns its SHA-1."},
-    {.name = "script|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale,
-     .since = "5.0.0", .summary = "Lists the subcommands."},
+    help_command("script|help", "5.0.0"),
 };
 // clang-format on
 
 }  // namespace
 
-void show_to_monitors(Call& call) {
+void feed_monitors(Call& call) {
   call.engine().features().notify(Hook::after_command, [&](Feature& f) { f.nesting_begins(call); });
-}
-
-CommandFlags script_flags(const Call& call) {
-  return call.feature<Scripting>().flags_of(call.command(), call.args());
 }
 
 std::size_t to_key_count(const Call& call, std::string_view not_a_number) {

@@ -20,11 +20,11 @@ void add_script_commands(CommandTable& table);
 void add_function_commands(CommandTable& table);
 
 // MONITOR shows a script before the commands that it calls.
-void show_to_monitors(Call& call);
-// Those of the command, given the flags that its script declares.
+void feed_monitors(Call& call);
+// The command's flags, adjusted by its script's `no-writes` and `allow-oom`.
 CommandFlags script_flags(const Call& call);
 
-// The third argument.
+// Parses and checks `numkeys`, the third argument.
 std::size_t to_key_count(const Call& call, std::string_view not_a_number);
 
 // Whether the arguments are none, SYNC or ASYNC.

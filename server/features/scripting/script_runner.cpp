@@ -11,7 +11,7 @@ namespace {
 using lua::Dialect;
 using lua::ScriptFlag;
 
-// Letting others in takes a system call, which would slow a script down if done at every hook.
+// Yielding to other clients takes a system call, which is too slow to do at every Lua hook.
 constexpr Millis kYieldInterval{1};
 
 constexpr std::string_view busy_error_for(Dialect dialect) {
@@ -24,7 +24,7 @@ constexpr std::string_view busy_error_for(Dialect dialect) {
 
 }  // namespace
 
-// The running script, for as long as this lives.
+// The state of the running script. It registers itself with the runner for its lifetime.
 struct ScriptRunner::Run {
   Run(ScriptRunner& owner, Call& running_call, const Runnable& running_script)
       : runner(owner), call(running_call), script(running_script) {
@@ -45,7 +45,7 @@ struct ScriptRunner::Run {
   bool wrote = false;
   bool killed = false;
   bool failed = false;
-  // Taken at the first hook, so that most short scripts never read the clock.
+  // Read at the first Lua hook, so that most short scripts never read the clock.
   std::optional<RealTime> started;
   RealTime next_yield;
 };

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -30,8 +29,7 @@ struct Runnable {
 };
 
 // Runs one script at a time for a client: checks and dispatches the commands that it calls, and
-// once it has run for too long, lets other clients in to be told so or to kill it. Used under the
-// command lock.
+// once it has run for too long, lets other clients run, so that they get BUSY or can kill it.
 class ScriptRunner final : public lua::ScriptBackend {
  public:
   struct Status {
@@ -42,12 +40,12 @@ class ScriptRunner final : public lua::ScriptBackend {
 
   ScriptRunner(Engine& engine, AccessControl& access);
 
-  // The call's arguments from the third on are the count of keys, the keys and the arguments.
+  // The call's arguments from the third on are `numkeys`, the keys and the script's arguments.
   void run(Call& call, const Runnable& script, std::size_t key_count);
 
   // For SCRIPT KILL and FUNCTION KILL. Fails the command if there is nothing that it may kill.
   void kill(lua::Dialect dialect);
-  // True if that ends a script that has written.
+  // Kills the running script, if any. Returns whether it had written.
   bool abort() noexcept;
   // For FUNCTION STATS, which fails while a script from EVAL is busy.
   std::optional<Status> running_function() const;

@@ -11,7 +11,7 @@
 namespace inlay::detail {
 namespace {
 
-// Nothing if the script declares none, or if the command is going to fail.
+// The flags that a script or function declares. Nothing if it has none, is unknown or is malformed.
 std::optional<lua::ScriptFlags> declared_flags(const Scripting& scripting, std::string_view command,
                                                std::string_view script) {
   if (command.starts_with("fcall")) {
@@ -42,12 +42,13 @@ void Scripting::add_commands(CommandTable& table) {
 }
 
 void Scripting::prepare_to_stop() noexcept {
-  if (runner_ && runner_->abort()) cut_short_ = true;
+  if (runner_ && runner_->abort()) killed_after_write_ = true;
 }
 
-CommandFlags Scripting::flags_of(const RegisteredCommand& command, Args args) const {
-  const auto declared =
-      args.size() > 1 ? declared_flags(*this, command.name, args[1]) : std::nullopt;
+CommandFlags script_flags(const Call& call) {
+  const RegisteredCommand& command = call.command();
+  if (call.arg_count() < 2) return command.flags;
+  const auto declared = declared_flags(call.feature<Scripting>(), command.name, call.arg(1));
   if (!declared) return command.flags;
   const CommandFlags flags{command.flags.bits & ~kMayReplicate.bits};
   if (declared->has(lua::ScriptFlag::no_writes)) return flags;
@@ -66,26 +67,26 @@ void Scripting::set_libraries(std::span<const std::string> sources) {
   functions().restore(sources, LibraryPolicy::flush, kStoredLibraryTimeout);
 }
 
-ScriptingFigures Scripting::figures() const {
-  ScriptingFigures figures;
+ScriptingStats Scripting::stats() const {
+  ScriptingStats stats;
   if (scripts_) {
-    figures.cached_scripts = scripts_->size();
-    figures.script_vm_memory = scripts_->interpreter().memory_used();
-    figures.script_sources = scripts_->source_bytes();
+    stats.cached_scripts = scripts_->size();
+    stats.script_vm_memory = scripts_->interpreter().memory_used();
+    stats.script_sources = scripts_->source_bytes();
   }
   if (functions_) {
-    figures.libraries = functions_->libraries().size();
-    figures.functions = functions_->function_count();
-    figures.function_vm_memory = functions_->interpreter().memory_used();
-    figures.function_sources = functions_->source_bytes();
+    stats.libraries = functions_->libraries().size();
+    stats.functions = functions_->function_count();
+    stats.function_vm_memory = functions_->interpreter().memory_used();
+    stats.function_sources = functions_->source_bytes();
   }
-  return figures;
+  return stats;
 }
 
 void Scripting::info(InfoSection section, InfoReport& report) {
   if (section == InfoSection::stats) report.add("evicted_scripts", evicted_scripts_);
   if (section != InfoSection::memory) return;
-  const ScriptingFigures scripts = figures();
+  const ScriptingStats scripts = stats();
   report.add_bytes("used_memory_lua", scripts.script_vm_memory);
   report.add("used_memory_vm_eval", scripts.script_vm_memory);
   report.add("used_memory_scripts_eval", scripts.script_sources);

@@ -4,7 +4,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "server/core/command.hpp"
@@ -18,7 +17,7 @@ class ScriptCache;
 class ScriptRunner;
 
 // For INFO. Sizes are in bytes, and zero until the first script or library.
-struct ScriptingFigures {
+struct ScriptingStats {
   std::size_t cached_scripts = 0;
   std::size_t libraries = 0;
   std::size_t functions = 0;
@@ -29,7 +28,7 @@ struct ScriptingFigures {
 };
 
 // A server's scripts and function libraries. Each of the two has an interpreter of its own, which
-// is made at first use and dropped by a flush. Used under the command lock.
+// is made at first use and dropped by a flush.
 class Scripting final : public Feature {
  public:
   Scripting(Engine& engine, AccessControl& access);
@@ -37,17 +36,15 @@ class Scripting final : public Feature {
   static void add_commands(CommandTable& table);
   static void add_directives(DirectiveTable& table);
 
-  // Ends the running script at its next hook, whatever it has written.
+  // Kills the running script, even if it has written.
   void prepare_to_stop() noexcept override;
   void stop() noexcept override { prepare_to_stop(); }
   void info(InfoSection section, InfoReport& report) override;
   void reset_stats() noexcept override { evicted_scripts_ = 0; }
   void reset() override { flush_scripts(); }
 
-  // Whether a stop has ended a script that had written. The data must then not be saved.
-  bool was_cut_short() const { return cut_short_; }
-  // The flags (kWrite, kDenyOom, kMayReplicate) of a scripting command, given its script's own.
-  CommandFlags flags_of(const RegisteredCommand& command, Args args) const;
+  // Whether stopping the server killed a script that had written. The data must then not be saved.
+  bool was_killed_after_write() const { return killed_after_write_; }
 
   // For snapshots: the text of every library.
   std::vector<std::string> library_sources() const;
@@ -55,9 +52,10 @@ class Scripting final : public Feature {
   // nothing.
   void set_libraries(std::span<const std::string> sources);
 
-  ScriptingFigures figures() const;
+  ScriptingStats stats() const;
 
-  // For the scripting commands. The `existing_` ones make no interpreter, and may give null.
+  // For the scripting commands. The `existing_` getters return null in place of creating an
+  // interpreter.
   ScriptRunner& runner();
   ScriptCache& scripts();
   FunctionRegistry& functions();
@@ -69,7 +67,7 @@ class Scripting final : public Feature {
  private:
   AccessControl& access_;
   std::uint64_t evicted_scripts_ = 0;
-  bool cut_short_ = false;
+  bool killed_after_write_ = false;
   std::unique_ptr<ScriptRunner> runner_;
   std::unique_ptr<ScriptCache> scripts_;
   std::unique_ptr<FunctionRegistry> functions_;

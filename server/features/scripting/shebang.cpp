@@ -2,7 +2,6 @@
 
 #include <span>
 #include <utility>
-#include <vector>
 
 #include "lua/interpreter.hpp"
 #include "protocol/args.hpp"

@@ -9,7 +9,7 @@
 namespace inlay::detail {
 
 // A copy of a server's keys and function libraries, kept outside its heap so that it does not count
-// towards `maxmemory`. Used under the command lock.
+// towards `maxmemory`.
 class Checkpoint {
  public:
   Checkpoint(Engine& engine, Scripting& scripting);

@@ -1,7 +1,5 @@
 #include "server/features/test_controls/command_log.hpp"
 
-#include <algorithm>
-
 #include "server/features/access/redaction.hpp"
 
 namespace inlay::detail {

@@ -10,8 +10,7 @@
 
 namespace inlay::detail {
 
-// The latest commands that clients sent, in a ring whose memory is bounded and reused. Used under
-// the command lock.
+// The latest commands that clients sent, in a ring whose memory is bounded and reused.
 class CommandLog {
  public:
   void record(const Session& session, const RegisteredCommand& command, Args args);

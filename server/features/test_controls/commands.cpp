@@ -2,11 +2,10 @@
 
 #include <set>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "server/config/codecs.hpp"
-#include "server/core/call.hpp"
+#include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/features/test_controls/command_log.hpp"
 #include "server/features/test_controls/faults.hpp"
@@ -20,7 +19,7 @@ Millis to_millis(std::string_view arg) {
   return Millis(to_integer_in(arg, 0, INT64_MAX, kErrNotPositive));
 }
 
-// Whether the arguments after the subcommand are `keyword` and so many values.
+// Whether the arguments after the subcommand are `keyword` followed by exactly `values` arguments.
 bool is_form(const Call& call, std::string_view keyword, std::size_t values) {
   return call.arg_count() == 3 + values && is_keyword(call.arg(2), keyword);
 }
@@ -93,7 +92,7 @@ Fault parse_fault(ArgReader args) {
   return fault;
 }
 
-// The arguments that would add it again.
+// The arguments of INLAY FAULT ADD that would create this fault.
 std::vector<std::string> args_of(const Fault& fault) {
   std::vector<std::string> args;
   switch (fault.kind) {
@@ -195,7 +194,7 @@ void wait(Call& call, TestController& controller) {
     }
   }
   if (controller.is_reached(wanted)) return call.reply().ok();
-  controller.recheck(call.session(), timeout);
+  controller.add_client_waiter(call.session(), timeout);
   call.block({.on_timeout = [](Call&) { fail("TIMEOUT too few clients came in time"); }});
 }
 
@@ -212,8 +211,7 @@ void if_enabled(Call& call) {
 }
 
 // The controls move time and replace data, which must not happen inside a script or a transaction.
-constexpr CommandFlags kControl =
-    kAdmin | kNoScript | kNoMulti | kLoading | kStale | kSkipSlowlog | kNeverHeld;
+constexpr CommandFlags kControl = kServerAdmin | kNoMulti | kSkipSlowlog | kNeverHeld;
 
 // clang-format off
 constexpr Command kCommands[] = {
@@ -225,23 +223,23 @@ constexpr Command kCommands[] = {
     {.name = "inlay|fault", .run = if_enabled<fault>, .arity = -3, .flags = kControl, .since = "8.4.0",
      .syntax = "<LIST | CLEAR | ADD <ERROR text | DELAY milliseconds | DISCONNECT | DROPREPLY> "
                "[COMMAND name] [KEY pattern] [CLIENT name] [AFTER count] [TIMES count]>",
-     .summary = "Makes the commands that match go wrong."},
+     .summary = "Injects errors, delays or disconnections into matching commands."},
     {.name = "inlay|outage", .run = if_enabled<outage>, .arity = -3, .flags = kControl, .since = "8.4.0",
      .syntax = "milliseconds [LOSEDATA]", .summary = "Closes every connection, and comes back later on the same port."},
     {.name = "inlay|checkpoint", .run = if_enabled<checkpoint>, .arity = 4, .flags = kControl, .since = "8.4.0",
      .syntax = "<SAVE name | RESTORE name>", .summary = "Keeps a copy of the data, or goes back to one."},
     {.name = "inlay|reset", .run = if_enabled<reset>, .arity = 2, .flags = kControl, .since = "8.4.0",
-     .summary = "Goes back to a new server's state."},
+     .summary = "Resets the server to the state it started in."},
     {.name = "inlay|seed", .run = if_enabled<seed>, .arity = 3, .flags = kControl, .since = "8.4.0",
-     .syntax = "seed", .summary = "Makes random choices and orders repeat."},
+     .syntax = "seed", .summary = "Seeds random choices and iteration order, so that they repeat."},
     {.name = "inlay|log", .run = if_enabled<log>, .arity = -3, .flags = kControl, .since = "8.4.0",
      .syntax = "<GET [count] | CLEAR>", .summary = "Gives or clears the latest commands."},
     {.name = "inlay|wait", .run = if_enabled<wait>, .arity = -4, .flags = kControl | kBlocking, .since = "8.4.0",
      .syntax = "<BLOCKED count | SUBSCRIBED count [CHANNEL channel]> [TIMEOUT milliseconds]",
-     .summary = "Waits until so many clients are blocked or subscribed."},
+     .summary = "Waits until a number of clients are blocked or subscribed."},
     {.name = "inlay|dump", .run = if_enabled<dump>, .arity = 2, .flags = kControl, .since = "8.4.0",
      .summary = "Prints every key and its value."},
-    {.name = "inlay|help", .run = reply_help, .arity = 2, .flags = kLoading | kStale | kNeverHeld, .since = "8.4.0",
+    {.name = "inlay|help", .run = reply_help, .arity = 2, .flags = kWithoutData | kNeverHeld, .since = "8.4.0",
      .summary = "Lists the subcommands."},
 };
 // clang-format on

@@ -10,7 +10,7 @@
 namespace inlay::detail {
 namespace {
 
-bool names(const Fault& fault, const RegisteredCommand& command) {
+bool names_command(const Fault& fault, const RegisteredCommand& command) {
   return fault.command == command.name ||
          (command.parent != nullptr && fault.command == command.parent->name);
 }
@@ -23,32 +23,30 @@ bool has_key(const Fault& fault, const RegisteredCommand& command, Args args) {
 }
 
 bool matches(const Fault& fault, const RegisteredCommand& command, Args args) {
-  return (fault.command.empty() || names(fault, command)) &&
+  return (fault.command.empty() || names_command(fault, command)) &&
          (fault.key.empty() || has_key(fault, command, args));
 }
 
-// How many of the fault's matches this command stands for: EXEC can stand for those in its queue.
+// How many times the fault matches this command. For EXEC, the queued commands count too.
 std::uint64_t count_matches(const Fault& fault, const Transactions& transactions,
                             const Session& session, const RegisteredCommand& command, Args args,
                             Phase phase) {
   if (!fault.client.empty() && fault.client != session.name) return 0;
-  if (phase == Phase::handshake && !names(fault, command)) return 0;
+  if (phase == Phase::handshake && !names_command(fault, command)) return 0;
 
   const bool is_exec = session.queueing && command.name == "exec";
-  if (is_exec && names(fault, command) && !fault.key.empty()) {
-    return std::ranges::any_of(transactions.queue_of(session),
-                               [&](const Transactions::Queued& queued) {
-                                 return has_key(fault, *queued.command, queued.args.view());
-                               })
-               ? 1
-               : 0;
+  if (is_exec && names_command(fault, command) && !fault.key.empty()) {
+    const auto uses_key = [&](const Transactions::Queued& queued) {
+      return has_key(fault, *queued.command, queued.args.view());
+    };
+    return std::ranges::any_of(transactions.queue_of(session), uses_key) ? 1 : 0;
   }
 
   std::uint64_t count = matches(fault, command, args) ? 1 : 0;
   if (fault.kind != Fault::Kind::drop_reply) return count;
   // Closing the connection before EXEC would lose the transaction's writes along with the reply.
   if (session.queueing && !command.flags.any(kNotQueued)) return 0;
-  if (command.name == "multi" && !names(fault, command)) return 0;
+  if (command.name == "multi" && !names_command(fault, command)) return 0;
   if (is_exec) {
     for (const auto& queued : transactions.queue_of(session)) {
       if (matches(fault, *queued.command, queued.args.view())) ++count;

@@ -6,18 +6,20 @@
 #include "inlay/testing.hpp"
 #include "server/core/command.hpp"
 #include "server/core/session.hpp"
-#include "server/features/test_controls/handshakes.hpp"
 #include "server/features/transactions/transactions.hpp"
 
 namespace inlay::detail {
 
-// The faults that are waiting for their commands. Used under the command lock.
+// Whether a command is one that client libraries send to set up a connection.
+enum class Phase : bool { handshake, work };
+
+// The injected faults that have yet to be used up.
 class Faults {
  public:
   Faults(const CommandTable& commands, const Transactions& transactions)
       : commands_(commands), transactions_(transactions) {}
 
-  // Fails as a command does if the fault could never fire.
+  // Throws CommandError if the fault could never fire.
   void add(Fault fault);
   void clear() { faults_.clear(); }
   const std::vector<Fault>& all() const { return faults_; }

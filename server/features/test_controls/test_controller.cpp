@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <condition_variable>
 #include <map>
-#include <set>
 #include <utility>
-#include <vector>
 
 #include "platform/process.hpp"
 #include "server/core/dispatcher.hpp"
@@ -13,7 +11,6 @@
 #include "server/features/test_controls/checkpoint.hpp"
 #include "server/features/test_controls/command_log.hpp"
 #include "server/features/test_controls/faults.hpp"
-#include "server/features/test_controls/handshakes.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -25,6 +22,21 @@ constexpr std::string_view kErrClockRange =
 
 RealTime real_time_after(Millis span) {
   return std::chrono::steady_clock::now() + std::min<Millis>(span, std::chrono::years(100));
+}
+
+// Classifies a client's next command. `finished_handshake` is that client's state.
+Phase phase_of(const RegisteredCommand& command, bool& finished_handshake) {
+  constexpr std::string_view kAlways[] = {"hello", "auth", "client|setinfo", "client|setname"};
+  // Applications send these too, so they count only before a connection's other commands.
+  constexpr std::string_view kAtFirst[] = {"select",         "readonly",        "command|docs",
+                                           "client|id",      "client|tracking", "client|no-evict",
+                                           "client|no-touch"};
+  if (std::ranges::count(kAlways, command.name) > 0) return Phase::handshake;
+  if (finished_handshake) return Phase::work;
+  if (std::ranges::count(kAtFirst, command.name) > 0) return Phase::handshake;
+  finished_handshake = true;
+  // ioredis ends its handshake with one INFO, and sends nothing else until that is answered.
+  return command.name == "info" ? Phase::handshake : Phase::work;
 }
 
 bool is_control(const RegisteredCommand* command) {
@@ -40,21 +52,18 @@ struct TestController::State {
   };
   struct Delay {
     RealTime end;
-    OwnedArgs args;  // The session's own copy is gone by the time of `forget`.
+    OwnedArgs args;  // Blocking has freed its copy by the time `detach` runs.
   };
-  using Alarms = std::map<SessionId, RealTime>;
 
   State(const CommandTable& commands, const Transactions& transactions)
       : faults(commands, transactions) {}
 
   Faults faults;
-  Handshakes handshakes;
   CommandLog log;
   std::map<std::string, Checkpoint, std::less<>> checkpoints;
   std::optional<Outage> outage;
   std::map<SessionId, Delay> delayed;
-  std::set<SessionId> losing_reply;
-  Alarms waiting_for_clients;
+  std::map<SessionId, RealTime> waiting_for_clients;  // The deadlines of INLAY WAIT.
   std::size_t threads_waiting_for_clients = 0;
   std::condition_variable_any clients_changed;
 };
@@ -66,7 +75,7 @@ TestController::TestController(Engine& engine, Blocking& blocking, PubSub& pubsu
       pubsub_(pubsub),
       scripting_(scripting),
       transactions_(transactions),
-      first_config_(std::make_unique<Config>(engine.config())) {
+      initial_config_(engine.config()) {
   if (engine.settings<TestSettings>().enable_test_commands) activate();
 }
 
@@ -85,8 +94,9 @@ bool TestController::intercept(Call& call) {
   Session& session = call.session();
   const RegisteredCommand& command = call.command();
   const Args args = call.args();
-  const Phase phase = state_->handshakes.advance(session.id, command);
-  // No fault can lock a test out of its controls.
+  ClientState& client = clients_.get(session);
+  const Phase phase = phase_of(command, client.finished_handshake);
+  // Faults never apply to INLAY, so that a test can always clear them.
   if (is_control(&command)) return false;
   log().record(session, command, args);
   if (faults().all().empty()) return false;
@@ -97,7 +107,7 @@ bool TestController::intercept(Call& call) {
       engine_.dispatcher().refuse_as_is(session, &command, fault->text, call.reply());
       break;
     case Fault::Kind::disconnect: engine_.close_session(session); break;
-    case Fault::Kind::drop_reply: state_->losing_reply.insert(session.id); return false;
+    case Fault::Kind::drop_reply: client.drops_reply = true; return false;
     case Fault::Kind::delay: {
       const RealTime end = real_time_after(fault->delay);
       state_->delayed.insert_or_assign(session.id, State::Delay{end, OwnedArgs(args)});
@@ -115,7 +125,8 @@ bool TestController::intercept(Call& call) {
 }
 
 void TestController::command_finished(Session& session) noexcept {
-  if (!session.waiting && state_->losing_reply.erase(session.id) > 0) {
+  ClientState* client = clients_.find(session);
+  if (!session.waiting && client != nullptr && std::exchange(client->drops_reply, false)) {
     if (session.reply_mode == ReplyMode::on) session.connection->replies().discard_reply();
     session.closing = true;
   }
@@ -132,8 +143,7 @@ void TestController::detach(Session& session) noexcept {
     blocking_.detach(session);
     engine_.wake_soon();  // No reply follows, so a tick has to commit the change.
   }
-  state_->handshakes.forget(session.id);
-  state_->losing_reply.erase(session.id);
+  clients_.erase(session);
   state_->waiting_for_clients.erase(session.id);
 }
 
@@ -159,7 +169,7 @@ void TestController::tick() {
       run_held_command(*engine_.sessions().at(id));
     }
   }
-  for (const auto& [id, when] : State::Alarms(state_->waiting_for_clients)) {
+  for (const auto& [id, when] : std::map(state_->waiting_for_clients)) {
     Session& session = *engine_.sessions().at(id);
     const auto still_waits = [&] { return session.waiting && is_control(session.last_command); };
     if (still_waits()) blocking_.resume(session);
@@ -169,12 +179,13 @@ void TestController::tick() {
   }
 }
 
-void TestController::run_due() {
+void TestController::run_due_work() {
   engine_.journals().end_unit();
   engine_.settle();
 }
 
-// A key's deadline is a date, but a timeout is a span, which a move back must not lengthen.
+// When the clock moves back, keys keep their absolute expiry times, but timeouts and idle times are
+// durations and must not grow.
 void TestController::settle_after_move(PreciseTime before) {
   if (const Micros span = before - engine_.clock().precise(); span > Micros(0)) {
     blocking_.clock_went_back(span);
@@ -183,24 +194,24 @@ void TestController::settle_after_move(PreciseTime before) {
       session->last_active -= std::chrono::floor<Millis>(span);
     }
   }
-  run_due();
+  run_due_work();
 }
 
 void TestController::freeze_clock() {
   engine_.clock().freeze();
-  run_due();
+  run_due_work();
 }
 
 void TestController::resume_clock() {
   engine_.clock().resume();
-  run_due();
+  run_due_work();
 }
 
 void TestController::advance_clock(Millis span) {
   if (span < Millis(0)) fail("ERR the clock advances only forwards; set it to go back");
   if (span >= kLatestTime - engine_.clock().now()) fail(kErrClockRange);
   engine_.clock().set(engine_.clock().precise() + span);
-  run_due();
+  run_due_work();
 }
 
 void TestController::set_clock(UnixTime time) {
@@ -243,11 +254,13 @@ void TestController::restore_checkpoint(std::string_view name) {
   settle_after_move(before);
 }
 
-// Closes each connection that is in the middle of something, which would otherwise go on among the
-// next test's data.
+// Closes each connection that is blocked, subscribed, in a transaction or has unread input, since
+// its commands would otherwise run against the next test's data.
 void TestController::end_client_activity() {
   state_->delayed.clear();
-  state_->losing_reply.clear();
+  for (const auto& [id, session] : engine_.sessions()) {
+    if (ClientState* client = clients_.find(*session)) client->drops_reply = false;
+  }
   for (const auto& [id, session] : engine_.sessions()) {
     if (session == engine_.dispatcher().current()) {
       transactions_.unwatch(*session);
@@ -266,7 +279,7 @@ void TestController::end_client_activity() {
 
 void TestController::reset_server() {
   end_client_activity();
-  Config config = *first_config_;
+  Config config = initial_config_;
   if (config.port == 0) config.port = engine_.config().port;
   engine_.reconfigure(std::move(config));
   for (const auto& feature : engine_.features()) feature->reset();
@@ -284,7 +297,7 @@ void TestController::reset_server() {
 }
 
 void TestController::seed(std::uint64_t seed) {
-  // A snapshot's cursors would not survive the new order.
+  // Reseeding reorders the hash tables, which would break a running snapshot's cursors.
   for (const auto& feature : engine_.features()) feature->settle();
   engine_.random() = Random(seed);
   engine_.heap().set_hash_seed(engine_.random().next());
@@ -305,7 +318,7 @@ bool TestController::is_reached(const ClientCount& wanted) const {
   return std::cmp_greater_equal(std::ranges::count_if(engine_.sessions(), belongs), wanted.count);
 }
 
-void TestController::recheck(Session& session, Millis timeout) {
+void TestController::add_client_waiter(Session& session, Millis timeout) {
   engine_.wake_at(
       state_->waiting_for_clients.try_emplace(session.id, real_time_after(timeout)).first->second);
 }

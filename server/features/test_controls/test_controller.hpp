@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "server/core/command.hpp"
@@ -23,7 +22,7 @@ namespace inlay::detail {
 class CommandLog;
 class Faults;
 
-// What a test can wait for.
+// A number of blocked or subscribed clients that a test waits for.
 struct ClientCount {
   enum class Kind : std::uint8_t { blocked, subscribed };
 
@@ -36,9 +35,8 @@ struct TestSettings {
   bool enable_test_commands = false;
 };
 
-// The workings of the test controls, behind both TestControls and the INLAY command. Until one of
-// those is in use it holds nothing and subscribes to nothing. Misuse fails as a
-// command does. Used under the command lock.
+// Implements the test controls, for both TestControls and the INLAY command. Until one of those is
+// used, it holds no state and subscribes to no hook. Misuse throws CommandError.
 class TestController final : public Feature {
  public:
   TestController(Engine& engine, Blocking& blocking, PubSub& pubsub, Scripting& scripting,
@@ -54,7 +52,8 @@ class TestController final : public Feature {
   void attach(Session& session) noexcept override { session.closing |= is_in_outage(); }
   // Runs the session's delayed command first, unless it was the server that closed the session.
   void detach(Session& session) noexcept override;
-  // A delayed command then comes before its client's retry, as on a slow server.
+  // Runs a delayed command at once, so that it comes before the client's retry, as on a slow
+  // server.
   bool run_held_command(Session& session) noexcept override;
   void tick() override;
 
@@ -78,18 +77,24 @@ class TestController final : public Feature {
   void seed(std::uint64_t seed);
 
   bool is_reached(const ClientCount& wanted) const;
-  // Has a blocked session's command run again whenever the crowd may have grown, and timed out
+  // For INLAY WAIT: retries the session's command after other clients' commands, and times it out
   // after `timeout` of real time.
-  void recheck(Session& session, Millis timeout);
-  // Lets go of the command lock until the crowd has gathered or the real time is up.
+  void add_client_waiter(Session& session, Millis timeout);
+  // Waits, with the command lock released, until enough clients match or `timeout` of real time has
+  // passed.
   bool wait_for(const ClientCount& wanted, Millis timeout);
 
  private:
   struct State;
 
+  struct ClientState {
+    bool finished_handshake = false;
+    bool drops_reply = false;  // A DROPREPLY fault has fired for its current command.
+  };
+
   bool active() const { return state_ != nullptr; }
   bool is_in_outage() const;
-  void run_due();
+  void run_due_work();
   // After a move of the clock, from `before`.
   void settle_after_move(PreciseTime before);
   void end_client_activity();
@@ -98,7 +103,8 @@ class TestController final : public Feature {
   PubSub& pubsub_;
   Scripting& scripting_;
   Transactions& transactions_;
-  std::unique_ptr<const Config> first_config_;
+  const Config initial_config_;
+  SessionSlot<ClientState> clients_{*this};
   std::unique_ptr<State> state_;
 };
 

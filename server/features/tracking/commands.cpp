@@ -75,12 +75,11 @@ TrackingMode checked_mode(const Request& request, const TrackingState* current) 
   return request.opt_out ? TrackingMode::opt_out : TrackingMode::every_read;
 }
 
-// Where any two overlap, two neighbours in sorted order do, so a long list costs no more than a
-// sort.
+// If any two prefixes overlap, so do two neighbours in sorted order, so one sort finds it.
 void check_prefixes(Args prefixes, const TrackingState* current) {
   struct Prefix {
     std::string_view text;
-    std::size_t position;  // Those that the client has already come last.
+    std::size_t position;  // The client's existing prefixes come last.
   };
   std::vector<Prefix> all;
   for (const std::string_view text : prefixes) all.push_back({text, all.size()});
@@ -134,7 +133,7 @@ void caching(Call& call) {
 }
 
 void getredir(Call& call) {
-  call.reply().integer(call.feature<Tracking>().redirect_number(call.session()));
+  call.reply().integer(call.feature<Tracking>().redirect_id(call.session()));
 }
 
 std::vector<std::string_view> flag_names(const TrackingState* state) {
@@ -162,7 +161,7 @@ void trackinginfo(Call& call) {
   reply.bulk("flags");
   reply.set(flags.size());
   for (const std::string_view flag : flags) reply.bulk(flag);
-  reply_field(reply, "redirect", call.feature<Tracking>().redirect_number(call.session()));
+  reply_field(reply, "redirect", call.feature<Tracking>().redirect_id(call.session()));
   reply.bulk("prefixes");
   state != nullptr ? reply.bulks(state->prefixes) : reply.array(0);
 }
@@ -171,12 +170,12 @@ void trackinginfo(Call& call) {
 constexpr Command kCommands[] = {
     {.name = "client|tracking", .run = tracking, .arity = -3, .flags = kOutsideScripts, .since = "6.0.0",
      .syntax = "<ON | OFF> [REDIRECT client-id] [PREFIX prefix [PREFIX prefix ...]] [BCAST] [OPTIN] [OPTOUT] [NOLOOP]",
-     .summary = "Has the server say when keys that the client may have cached change.",
+     .summary = "Turns invalidation messages for client-side caching on or off.",
      .differs = "BCAST sends its messages after each command or transaction, where Redis gathers those of a whole pipeline."},
     {.name = "client|caching", .run = caching, .arity = 3, .flags = kOutsideScripts,
      .since = "6.0.0", .syntax = "<YES | NO>", .summary = "Says whether to track the keys of the next command."},
     {.name = "client|getredir", .run = getredir, .arity = 2, .flags = kOutsideScripts,
-     .since = "6.0.0", .summary = "Gives the number of the connection that receives the invalidations."},
+     .since = "6.0.0", .summary = "Gives the ID of the connection that receives the invalidations."},
     {.name = "client|trackinginfo", .run = trackinginfo, .arity = 2, .flags = kOutsideScripts,
      .since = "6.2.0", .summary = "Describes the connection's tracking."},
 };

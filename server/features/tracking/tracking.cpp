@@ -1,7 +1,6 @@
 #include "server/features/tracking/tracking.hpp"
 
 #include <algorithm>
-#include <memory>
 #include <new>
 #include <utility>
 
@@ -70,13 +69,13 @@ void Tracking::command_ran(const Call& call) noexcept {
                       state.mode == (state.caching ? TrackingMode::opt_in : TrackingMode::opt_out);
   if (!wanted) return;
   try {
-    for (const KeyUse& use : keys_of(command, args)) remember(client.id, args[use.index]);
+    for (const KeyUse& use : keys_of(command, args)) track_key(client.id, args[use.index]);
   } catch (const std::bad_alloc&) {
-    send_drop_all(client);
+    invalidate_all(client);
   }
 }
 
-void Tracking::remember(SessionId reader, std::string_view key) {
+void Tracking::track_key(SessionId reader, std::string_view key) {
   auto known = readers_.lower_bound(key);
   if (known == readers_.end() || known->first != key) {
     known = readers_.try_emplace(known, std::string(key));
@@ -94,25 +93,25 @@ void Tracking::remember(SessionId reader, std::string_view key) {
 void Tracking::key_changed(DbIndex /*db*/, std::string_view key, KeyChange kind) {
   if (kind == KeyChange::hidden) return;
   const Session* current = kind == KeyChange::by_client ? engine_.dispatcher().current() : nullptr;
-  const auto author = current != nullptr ? std::optional(current->id) : std::nullopt;
+  const auto writer = current != nullptr ? std::optional(current->id) : std::nullopt;
   for (auto& [prefix, broadcast] : broadcasts_) {
     if (!key.starts_with(prefix)) continue;
     has_changes_ = true;
     try {
-      const auto change = broadcast.changes.emplace(key, author).first;
-      if (change->second != author) change->second.reset();
+      const auto change = broadcast.changes.emplace(key, writer).first;
+      if (change->second != writer) change->second.reset();
     } catch (const std::bad_alloc&) {
       broadcast.lost_changes = true;
     }
   }
-  if (const auto known = readers_.find(key); known != readers_.end()) invalidate(known, author);
+  if (const auto known = readers_.find(key); known != readers_.end()) invalidate(known, writer);
 }
 
-void Tracking::invalidate(Readers::iterator key, std::optional<SessionId> author) noexcept {
+void Tracking::invalidate(Readers::iterator key, std::optional<SessionId> writer) noexcept {
   for (const SessionId id : key->second) {
     Session* reader = find(id);
     if (reader == nullptr || state_of(*reader)->mode == TrackingMode::broadcast) continue;
-    if (state_of(*reader)->no_loop && id == author) continue;
+    if (state_of(*reader)->no_loop && id == writer) continue;
     send(*reader, [&](ReplyWriter& out) {
       out.array(1);
       out.bulk(key->first);
@@ -124,7 +123,7 @@ void Tracking::invalidate(Readers::iterator key, std::optional<SessionId> author
 }
 
 void Tracking::flushed(std::optional<DbIndex> /*db*/) noexcept {
-  for (const auto& [id, client] : clients_) send_drop_all(*client);
+  for (const auto& [id, client] : clients_) invalidate_all(*client);
   readers_.clear();
   next_to_trim_ = readers_.end();
   item_count_ = 0;
@@ -132,7 +131,7 @@ void Tracking::flushed(std::optional<DbIndex> /*db*/) noexcept {
 
 void Tracking::unit_ended(Session* client) noexcept {
   if (client != nullptr && state_of(*client) != nullptr && state_of(*client)->caching) {
-    // The exception covers a whole transaction, and outlasts other CLIENT commands.
+    // CLIENT CACHING applies to a whole transaction, and is not used up by other CLIENT commands.
     const RegisteredCommand* last = client->last_command;
     state_of(*client)->caching = client->queueing || client->waiting ||
                                  (last != nullptr && last->name.starts_with("client|"));
@@ -152,7 +151,7 @@ void Tracking::send_changes(Broadcast& broadcast) noexcept {
       return !no_loop || change.second != id;
     };
     if (broadcast.lost_changes) {
-      send_drop_all(*listener);
+      invalidate_all(*listener);
     } else if (const auto count = std::ranges::count_if(broadcast.changes, concerns_listener);
                count > 0) {
       send(*listener, [&](ReplyWriter& out) {
@@ -167,8 +166,8 @@ void Tracking::send_changes(Broadcast& broadcast) noexcept {
   broadcast.lost_changes = false;
 }
 
-// Lets go of keys past `tracking-table-max-keys`, and of all once no client is left. A slice
-// is larger than what has been added since the last, so that readers cannot outrun it.
+// Invalidates keys beyond `tracking-table-max-keys`, or all keys once no client is tracking. Each
+// call removes more keys than were added since the last, so that readers cannot outrun it.
 void Tracking::trim() noexcept {
   const auto limit =
       static_cast<std::size_t>(engine_.settings<TrackingSettings>().tracking_table_max_keys);
@@ -217,11 +216,11 @@ void Tracking::send(Session& client, WriteKeys write_keys) noexcept {
   }
 }
 
-void Tracking::send_drop_all(Session& client) noexcept {
+void Tracking::invalidate_all(Session& client) noexcept {
   send(client, [](ReplyWriter& out) { out.null(); });
 }
 
-std::int64_t Tracking::redirect_number(const Session& client) const {
+std::int64_t Tracking::redirect_id(const Session& client) const {
   const TrackingState* state = state_of(client);
   return state != nullptr ? static_cast<std::int64_t>(state->redirect.value_or(SessionId{0})) : -1;
 }
@@ -232,7 +231,7 @@ void Tracking::describe(const Session& client, ClientInfo& info) const {
   info.flags += 't';
   if (state->redirect_broken) info.flags += 'R';
   if (state->mode == TrackingMode::broadcast) info.flags += 'B';
-  info.redir = redirect_number(client);
+  info.redir = redirect_id(client);
 }
 
 void Tracking::info(InfoSection section, InfoReport& report) {

@@ -33,8 +33,8 @@ struct TrackingSettings {
 };
 
 // Tells clients when keys that they may have cached change. Keys are known by name alone, whatever
-// their database. Where it cannot remember a key, it tells the client to drop everything, so a
-// cache is never left stale. Used under the command lock.
+// their database. If it runs out of memory for a key, it tells the client to flush its whole cache,
+// so a cache is never left stale.
 class Tracking final : public Feature {
  public:
   explicit Tracking(Engine& engine) : Feature(engine) {}
@@ -45,8 +45,8 @@ class Tracking final : public Feature {
   void enable(Session& client, const TrackingOptions& options, Args prefixes);
   // Null while tracking is off.
   TrackingState* state_of(const Session& client) const { return states_.find(client); }
-  // As clients are told of a redirection: -1 while tracking is off, and 0 if there is none.
-  std::int64_t redirect_number(const Session& client) const;
+  // What CLIENT GETREDIR returns: -1 while tracking is off, and 0 without a redirection.
+  std::int64_t redirect_id(const Session& client) const;
   std::size_t key_count() const { return readers_.size(); }
 
   void command_ran(const Call& call) noexcept override;
@@ -58,30 +58,31 @@ class Tracking final : public Feature {
   void info(InfoSection section, InfoReport& report) override;
 
  private:
-  // Sorted. Those that have stopped tracking are dropped when they are next met.
+  // For each key, the sorted ids of the clients that read it. Ids of clients that have stopped
+  // tracking are removed lazily.
   using Readers = std::map<std::string, std::vector<SessionId>, std::less<>>;
   struct Broadcast {
     std::set<Session*> listeners;
-    // Since the last message: each key with its author, if it had one alone.
+    // The keys changed since the last message, each with its writer if only one client changed it.
     std::map<std::string, std::optional<SessionId>, std::less<>> changes;
     bool lost_changes = false;
   };
 
-  void remember(SessionId reader, std::string_view key);
-  void invalidate(Readers::iterator key, std::optional<SessionId> author) noexcept;
+  void track_key(SessionId reader, std::string_view key);
+  void invalidate(Readers::iterator key, std::optional<SessionId> writer) noexcept;
   void set_in_use(bool in_use) noexcept;
   void send_changes(Broadcast& broadcast) noexcept;
   void trim() noexcept;
   Session* find(SessionId id) const;
   template <class WriteKeys>
   void send(Session& client, WriteKeys write_keys) noexcept;
-  void send_drop_all(Session& client) noexcept;
+  void invalidate_all(Session& client) noexcept;
 
   SessionSlot<TrackingState> states_{*this};
   bool has_changes_ = false;
   std::map<SessionId, Session*> clients_;
   Readers readers_;
-  Readers::iterator next_to_trim_ = readers_.end();  // Goes round, so that each key has its turn.
+  Readers::iterator next_to_trim_ = readers_.end();  // Cycles through the keys.
   std::size_t item_count_ = 0;
   std::size_t keys_added_ = 0;  // Since the last trim.
   std::map<std::string, Broadcast, std::less<>> broadcasts_;

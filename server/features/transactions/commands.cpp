@@ -1,6 +1,6 @@
 // MULTI, EXEC and WATCH.
 
-#include "server/core/call.hpp"
+#include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/features/transactions/transactions.hpp"
 
@@ -48,22 +48,20 @@ void unwatch(Call& call) {
   call.reply().ok();
 }
 
-constexpr CommandFlags kAnyTime = kNoScript | kLoading | kStale;
-
 // clang-format off
 constexpr Command kCommands[] = {
-    {.name = "multi", .run = multi, .arity = 1, .flags = kAnyTime | kFast | kAllowBusy | kNotQueued,
+    {.name = "multi", .run = multi, .arity = 1, .flags = kOutsideScripts | kFast | kAllowBusy | kNotQueued,
      .since = "1.2.0", .summary = "Queues the commands that follow, until EXEC."},
-    {.name = "exec", .run = exec, .arity = 1, .flags = kAnyTime | kSkipSlowlog | kNotQueued,
+    {.name = "exec", .run = exec, .arity = 1, .flags = kOutsideScripts | kSkipSlowlog | kNotQueued,
      .find_flags = exec_flags, .refusal_prefix = "EXECABORT Transaction discarded because of: ",
      .since = "1.2.0", .summary = "Runs the queued commands as one, unless a watched key has changed."},
-    {.name = "discard", .run = discard, .arity = 1, .flags = kAnyTime | kFast | kAllowBusy | kNotQueued,
+    {.name = "discard", .run = discard, .arity = 1, .flags = kOutsideScripts | kFast | kAllowBusy | kNotQueued,
      .since = "2.0.0", .summary = "Drops the queued commands and the watches."},
-    {.name = "watch", .run = watch, .arity = -2, .flags = kAnyTime | kFast | kAllowBusy | kNotQueued,
+    {.name = "watch", .run = watch, .arity = -2, .flags = kOutsideScripts | kFast | kAllowBusy | kNotQueued,
      .keys = {key_range(1, -1, kRO)},
      .since = "2.2.0", .syntax = "key [key ...]",
      .summary = "Makes the next EXEC do nothing if one of the keys changes first."},
-    {.name = "unwatch", .run = unwatch, .arity = 1, .flags = kAnyTime | kFast | kAllowBusy,
+    {.name = "unwatch", .run = unwatch, .arity = 1, .flags = kOutsideScripts | kFast | kAllowBusy,
      .since = "2.2.0", .summary = "Stops watching every key."},
 };
 // clang-format on

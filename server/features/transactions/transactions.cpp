@@ -33,7 +33,7 @@ void Transactions::command_refused(Session& client, const RegisteredCommand* com
 void Transactions::exec(Call& call) {
   Session& client = call.session();
   State& state = *states_.find(client);
-  // A watched key that is due expires now, which is a change.
+  // Looking a watched key up expires it if its TTL has passed, which counts as a change.
   for (const auto& [db, key] : state.watched) engine_.keys().find(db, key);
   const bool refused = state.refused;
   const bool changed = state.watched_key_changed;
@@ -49,7 +49,7 @@ void Transactions::exec(Call& call) {
     try {
       run_queued(call, queued);
     } catch (const std::exception&) {
-      // Not even an error could be written, but the transaction must still run whole.
+      // Not even an error could be written, but the transaction must still run to its end.
       client.closing = client.drop_output = true;
     }
   }
@@ -78,8 +78,8 @@ bool Transactions::release(Session& client) noexcept {
 }
 
 void Transactions::watch(Session& client, std::string_view key) {
-  // A key that is due goes now, so that its going later does not count as a change. A busy script
-  // may still use the key, so beside one it stays, and its going fails the transaction.
+  // Expire the key now if its TTL has passed, so that its later removal does not count as a change.
+  // A busy script may still use the key, so then it stays, and its expiry aborts the transaction.
   if (!engine_.admission().is_busy()) engine_.keys().find(client.db, key);
   State& state = states_.get(client);
   if (const auto found = watchers_.find(KeyNameView(client.db, key));
@@ -119,9 +119,9 @@ void Transactions::database_replaced(DbIndex db, const Database* successor) {
   for (auto at = watchers_.lower_bound(KeyNameView(db, {}));
        at != watchers_.end() && at->first.first == db; ++at) {
     const std::string& key = at->first.second;
-    const Entry* coming = successor != nullptr ? successor->find(key).entry : nullptr;
+    const Entry* incoming = successor != nullptr ? successor->find(key).entry : nullptr;
     if (engine_.keyspace()[db].find(key).entry != nullptr ||
-        (coming != nullptr && !engine_.keys().is_expired(*coming))) {
+        (incoming != nullptr && !engine_.keys().is_expired(*incoming))) {
       key_changed(db, key, KeyChange::by_client);
     }
   }
