@@ -56,3 +56,5 @@ set_tests_properties(differential PROPERTIES SKIP_REGULAR_EXPRESSION "differenti
 
 add_test(NAME documented_code
   COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/packaging/documented_code.py)
+add_test(NAME layers
+  COMMAND ${Python3_EXECUTABLE} -B ${CMAKE_CURRENT_SOURCE_DIR}/packaging/layers_test.py)

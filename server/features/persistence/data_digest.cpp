@@ -2,7 +2,7 @@
 
 #include "server/core/engine.hpp"
 #include "server/features/scripting/scripting.hpp"
-#include "storage/types/inspection.hpp"
+#include "storage/keyspace/inspection.hpp"
 
 namespace inlay::detail {
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "server/core/keys.hpp"
-#include "storage/types/inspection.hpp"
+#include "storage/keyspace/inspection.hpp"
 
 namespace inlay::detail {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 
+#include "storage/keyspace/inspection.hpp"
 #include "storage/rdb/packed.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
 #include "storage/types/hash/hash.hpp"
-#include "storage/types/inspection.hpp"
 
 namespace inlay::detail {
 namespace {

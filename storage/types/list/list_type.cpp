@@ -1,9 +1,9 @@
 // The list's row, with its RDB form.
 
+#include "storage/keyspace/inspection.hpp"
 #include "storage/rdb/packed.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
-#include "storage/types/inspection.hpp"
 #include "storage/types/list/list.hpp"
 
 namespace inlay::detail {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "storage/keyspace/inspection.hpp"
 #include "storage/rdb/packed.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
-#include "storage/types/inspection.hpp"
 #include "storage/types/set/set.hpp"
 
 namespace inlay::detail {

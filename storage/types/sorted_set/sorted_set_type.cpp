@@ -4,10 +4,10 @@
 #include <cmath>
 #include <limits>
 
+#include "storage/keyspace/inspection.hpp"
 #include "storage/rdb/packed.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
-#include "storage/types/inspection.hpp"
 #include "storage/types/sorted_set/sorted_set.hpp"
 
 namespace inlay::detail {

@@ -2,10 +2,10 @@
 
 #include <optional>
 
+#include "storage/keyspace/inspection.hpp"
 #include "storage/rdb/packed.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
-#include "storage/types/inspection.hpp"
 #include "storage/types/stream/stream.hpp"
 #include "storage/types/stream/stream_reader.hpp"
 

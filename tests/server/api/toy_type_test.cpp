@@ -12,9 +12,9 @@
 
 #include "server/api/assembly.hpp"
 #include "server/commands/collections.hpp"
+#include "storage/keyspace/inspection.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
-#include "storage/types/inspection.hpp"
 #include "tests/support/disk_server.hpp"
 
 namespace inlay::detail {
