@@ -3,6 +3,7 @@
 #include <tuple>
 #include <utility>
 
+#include "client/command_batch.hpp"
 #include "client/remote/remote_transport.hpp"
 #include "client/transport.hpp"
 
@@ -32,6 +33,7 @@ Client& Client::operator=(Client&& other) noexcept {
   leak_if_inherited(transport_);
   transport_ = std::move(other.transport_);
   locks_ = std::move(other.locks_);
+  store_ = std::move(other.store_);
   return *this;
 }
 
@@ -52,14 +54,7 @@ Reply Client::call(const std::vector<std::string>& args) {
 }
 
 std::vector<Reply> Client::pipeline(const std::vector<std::vector<std::string>>& commands) {
-  std::vector<std::vector<std::string_view>> views;
-  std::vector<detail::Args> batch;
-  views.reserve(commands.size());
-  batch.reserve(commands.size());
-  for (const auto& args : commands) {
-    batch.push_back(checked(views.emplace_back(args.begin(), args.end())));
-  }
-  return transport().pipeline(batch);
+  return transport().pipeline(detail::CommandBatch(commands).commands());
 }
 
 Reply Client::receive() { return *transport().receive(std::nullopt); }

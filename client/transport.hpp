@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,6 +26,13 @@ inline std::chrono::steady_clock::time_point real_time_in(std::chrono::milliseco
 
 class SharedRenewer;
 
+// When to look again at a transport that had nothing to give: once `descriptor`, if it has one, can
+// be read, or at `deadline`.
+struct Readiness {
+  int descriptor = -1;
+  RealDeadline deadline{};
+};
+
 // What carries a Client's commands, none of which is empty. Used by one thread at a time.
 class Transport {
  public:
@@ -34,6 +42,17 @@ class Transport {
   virtual std::vector<Reply> pipeline(std::span<const Args> commands) = 0;
   // Without a timeout it waits for ever.
   virtual std::optional<Reply> receive(std::optional<std::chrono::milliseconds> timeout) = 0;
+
+  // `call` in steps, for a caller that must not block; a transport that wraps another passes this
+  // and `watch` on. It gives none while the command waits on the server, and is then called again
+  // with the same `args`, and for nothing else, until it returns a reply or throws. With `cancel`
+  // it ends the wait: it returns the reply if there is one already, and else throws Cancelled.
+  virtual std::optional<Reply> try_call(Args /*args*/, bool /*cancel*/) {
+    throw UsageError("this connection cannot make a call in steps");
+  }
+  // After `try_call` or `receive` gave none: says when to try again. A transport with no descriptor
+  // calls `wake` instead, once, from any thread and perhaps under a lock.
+  virtual Readiness watch(const std::function<void()>& /*wake*/) { return {}; }
 
   // After a ConnectionError: lets the next call try a new connection. False if the old one held a
   // transaction, a watch or a subscription, whose owner has to hear of the error.

@@ -10,9 +10,8 @@
 #include <optional>
 #include <span>
 
-#include "client/recipes/link.hpp"
+#include "client/recipes/caller_pool.hpp"
 #include "client/recipes/parameters.hpp"
-#include "client/recipes/receipt.hpp"
 #include "protocol/number.hpp"
 
 namespace inlay {
@@ -133,33 +132,66 @@ return once(receipt, function()
 end) or ''
 )";
 
+// `kAdd` for one item, with its command spelled out so that it builds no table, and with no call
+// that a new item can do without. A request that the network held back must not replace a later
+// call's receipt.
+constexpr std::string_view kAddOne = R"(
+local call, argv = redis.call, ARGV
+if call('GETRANGE', KEYS[1], '0', '31') ~= argv[4] then return false end
+local old, receipt = call('BITFIELD', KEYS[1]{}), argv[1] .. ' 1'
+if {} then return call('GET', KEYS[2]) == receipt and 1 or 0 end
+local seen = call('SET', KEYS[2], receipt, 'GET', 'PX', '600000')
+if seen and (#seen > #receipt or (#seen == #receipt and seen > receipt)) and
+    tonumber(string.match(seen, '^%d+')) > tonumber(argv[1]) then
+  call('SET', KEYS[2], seen, 'KEEPTTL')
+end
+return 1
+)";
+// A Lua call takes fewer than 250 arguments.
+constexpr std::uint64_t kMaxSpelledHashes = 48;
+
+RecipeScript add_one_script(std::uint64_t hashes) {
+  std::string operations;
+  std::string all_set;
+  for (std::uint64_t i = 1; i <= hashes; ++i) {
+    operations += fmt::format(", 'SET', 'u1', argv[{}], '1'", i + 4);
+    all_set += fmt::format("{}old[{}] == 1", i == 1 ? "" : " and ", i);
+  }
+  return RecipeScript::bare(fmt::format(kAddOne, operations, all_set));
+}
+
 }  // namespace
 
 struct BloomFilter::State {
-  State(Client& client, std::string_view name, const BloomFilterOptions& options)
-      : link(client),
-        key(detail::key_prefix("bloom", name)),
+  State(const StoreOrClient& target, std::string_view name, const BloomFilterOptions& options)
+      : key(detail::key_prefix("bloom", name)),
+        readers(target),
+        adders(target, key, {}),
         parameters(Parameters::design(options)) {
     static const RecipeScript kScript(RecipeScript::Effect::grows, {kOpen});
     const std::string last_bit = std::to_string(kHeaderBits + parameters.bits - 1);
     const Parameters stored = Parameters::decode(
-        link.run(kScript, {&key, 1}, {parameters.encode(), last_bit}).string(), key);
+        readers.borrow()->link.run(kScript, {&key, 1}, {parameters.encode(), last_bit}).string(),
+        key);
     if (stored.capacity != parameters.capacity || stored.error_rate != parameters.error_rate) {
       throw UsageError(fmt::format("{} was made with {}, not {}", key, stored.describe(),
                                    parameters.describe()));
     }
     // Its maker's logarithms may have been rounded otherwise.
     parameters = stored;
+    header = parameters.encode();
+    if (parameters.hashes <= kMaxSpelledHashes) add_one = add_one_script(parameters.hashes);
   }
 
   [[noreturn]] void throw_gone() const {
     throw Error(key + " has been deleted or replaced since it was opened");
   }
 
-  std::vector<detail::NumberText> offsets_of(const std::vector<std::string>& items) const {
+  template <class Items>
+  std::vector<detail::NumberText> offsets_of(const Items& items) const {
     std::vector<detail::NumberText> offsets;
     offsets.reserve(items.size() * parameters.hashes);
-    for (const std::string& item : items) {
+    for (const std::string_view item : items) {
       for (std::uint64_t seed = 0; seed < parameters.hashes; ++seed) {
         offsets.emplace_back(kHeaderBits + XXH64(item.data(), item.size(), seed) % parameters.bits);
       }
@@ -178,19 +210,30 @@ struct BloomFilter::State {
     return all;
   }
 
+  bool add(std::string_view item) {
+    if (!add_one) return add_all({std::string(item)}).front();
+    const std::vector<detail::NumberText> offsets = offsets_of(std::span(&item, 1));
+    std::array<std::string_view, 1 + kMaxSpelledHashes> args = {header};
+    std::ranges::transform(offsets, args.begin() + 1, &detail::NumberText::view);
+    const auto caller = adders.borrow();
+    const Reply is_new = caller->link.run(*add_one, std::array{key, caller->keys[1]},
+                                          detail::Args(args).first(1 + offsets.size()));
+    if (is_new.is_nil()) throw_gone();
+    return is_new.integer() == 1;
+  }
+
   // For each item, whether it is new.
-  std::vector<bool> add(const std::vector<std::string>& items) {
+  std::vector<bool> add_all(const std::vector<std::string>& items) {
     static const RecipeScript kScript(RecipeScript::Effect::grows, {kAdd});
-    if (!receipt) receipt.emplace(link, key);
-    const std::array keys = {key, receipt->key()};
-    const std::string header = parameters.encode();
+    const auto caller = adders.borrow();
+    const std::array keys = {key, caller->keys[1]};
     const std::string hashes = std::to_string(parameters.hashes);
     const std::vector<detail::NumberText> offsets = offsets_of(items);
     std::vector<bool> answers;
     for (const auto batch : batches(offsets)) {
       std::vector<std::string_view> args = {header, hashes};
       for (const detail::NumberText& offset : batch) args.push_back(offset.view());
-      const Reply digits = link.run(kScript, keys, detail::Args(args));
+      const Reply digits = caller->link.run(kScript, keys, detail::Args(args));
       if (digits.is_nil()) throw_gone();
       for (std::size_t i = 0; i < batch.size() / parameters.hashes; ++i) {
         answers.push_back(!digits.string().empty() && digits.string().at(i) == '1');
@@ -212,8 +255,8 @@ struct BloomFilter::State {
 
     std::vector<bool> present(items.size(), true);
     std::size_t seen = 0;
-    for (const Reply& reply :
-         link.pipeline(std::vector<detail::Args>(commands.begin(), commands.end()))) {
+    for (const Reply& reply : readers.borrow()->link.pipeline(
+             std::vector<detail::Args>(commands.begin(), commands.end()))) {
       const std::vector<Reply>& fields = reply.array();
       if (static_cast<std::uint64_t>(fields.at(0).integer()) != parameters.layout()) throw_gone();
       for (std::size_t i = 1; i < fields.size(); ++i, ++seen) {
@@ -223,20 +266,25 @@ struct BloomFilter::State {
     return present;
   }
 
-  detail::Link link;
   std::string key;
+  // Only `add` needs receipts, which a destructor has to delete.
+  detail::CallerPool readers;
+  detail::CallerPool adders;
   Parameters parameters;
-  // Made at the first `add`.
-  std::optional<detail::Receipt> receipt;
+  std::string header;
+  std::optional<RecipeScript> add_one;
 };
 
-BloomFilter::BloomFilter(Client& client, std::string_view name, const BloomFilterOptions& options)
-    : state_(std::make_unique<State>(client, name, options)) {}
+BloomFilter::BloomFilter(const StoreOrClient& target, std::string_view name,
+                         const BloomFilterOptions& options)
+    : state_(std::make_unique<State>(target, name, options)) {}
 
 BloomFilter::~BloomFilter() = default;
 
+bool BloomFilter::add_text(std::string_view item) { return state_->add(item); }
+
 std::vector<bool> BloomFilter::add_all(const std::vector<std::string>& items) {
-  return state_->add(items);
+  return state_->add_all(items);
 }
 
 std::vector<bool> BloomFilter::may_contain_each(const std::vector<std::string>& items) {
@@ -250,15 +298,16 @@ void BloomFilter::merge(BloomFilter& other) {
     throw UsageError(fmt::format("cannot merge a filter of {} into one of {}",
                                  source.parameters.describe(), s.parameters.describe()));
   }
-  const std::string header = s.parameters.encode();
-  const Reply bitmap = source.link.call({"GET", source.key});
+  const std::string& header = s.header;
+  const Reply bitmap = source.readers.borrow()->link.call({"GET", source.key});
   if (bitmap.is_nil() || !bitmap.string().starts_with(header)) source.throw_gone();
 
   static const RecipeScript kScript(RecipeScript::Effect::grows, {kMerge});
-  const std::array keys = {s.key, s.key + ":merge:" + s.link.new_token()};
-  s.link.call({"SET", keys[1], bitmap.string(), "EX", "600"});
-  const Reply merged = s.link.run(kScript, keys, {header});
-  s.link.call({"UNLINK", keys[1]});
+  const auto caller = s.readers.borrow();
+  const std::array keys = {s.key, s.key + ":merge:" + caller->link.new_token()};
+  caller->link.call({"SET", keys[1], bitmap.string(), "EX", "600"});
+  const Reply merged = caller->link.run(kScript, keys, {header});
+  caller->link.call({"UNLINK", keys[1]});
   if (merged.is_nil()) s.throw_gone();
 }
 

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "client/error_reply.hpp"
+#include "client/recipes/caller_pool.hpp"
 #include "client/recipes/delayed_jobs.hpp"
-#include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
 
 namespace inlay {
@@ -64,14 +64,14 @@ bool is_programs_fault(const Error& error) {
 }  // namespace
 
 struct Cache::State {
-  State(Client& client, std::string_view name, const CacheOptions& options)
-      : link(client),
+  State(const StoreOrClient& target, std::string_view name, const CacheOptions& options)
+      : callers(target),
         prefix(detail::key_prefix("cache", name)),
         ttl(detail::positive("ttl", options.ttl)),
         source_timeout(detail::positive("source_timeout", options.source_timeout)),
         second_delete_delay(detail::positive("second_delete_delay", options.second_delete_delay)),
         delete_before_write(options.delete_before_write),
-        deletes(client, prefix + ":deletes",
+        deletes(target, prefix + ":deletes",
                 {.visibility_timeout = second_delete_delay,
                  .max_attempts = std::numeric_limits<std::int64_t>::max()},
                 Effect::drains) {}
@@ -83,7 +83,7 @@ struct Cache::State {
 
   void remove(std::string_view key) {
     static const RecipeScript kScript(Effect::drains, {kShared, kDelete});
-    link.run(kScript, keys(key), {""});
+    callers.borrow()->link.run(kScript, keys(key), {""});
   }
 
   std::size_t sweep(milliseconds timeout, std::size_t limit) {
@@ -98,11 +98,12 @@ struct Cache::State {
   }
 
   // The value, an array if this caller is to load it, or nil if the server is full or down.
-  Reply read(std::string_view key, std::string_view token) {
+  Reply read(std::string_view key, const std::string& token) {
     static const RecipeScript kScript(Effect::grows, {kShared, kRead});
-    const auto ask = [&](std::string_view mode) {
-      return link.await(kScript, keys(key), {token, detail::span_text(source_timeout), mode},
-                        milliseconds::max());
+    const auto ask = [&](const char* mode) {
+      return callers.borrow()->link.await(kScript, keys(key),
+                                          {token, detail::span_text(source_timeout), mode},
+                                          milliseconds::max());
     };
     try {
       Reply reply = ask("unswept");
@@ -119,7 +120,7 @@ struct Cache::State {
   bool store(std::string_view key, std::string_view token, std::string_view value) {
     static const RecipeScript kScript(Effect::grows, {kShared, kStore, kEndLoad});
     try {
-      link.run(kScript, keys(key), {token, value, detail::span_text(ttl)});
+      callers.borrow()->link.run(kScript, keys(key), {token, value, detail::span_text(ttl)});
       return true;
     } catch (const Error& error) {
       if (is_programs_fault(error)) throw;
@@ -130,7 +131,7 @@ struct Cache::State {
   void abandon_load(std::string_view key, std::string_view token) noexcept {
     try {
       static const RecipeScript kScript(Effect::drains, {kShared, kEndLoad});
-      link.run(kScript, keys(key), {token});
+      callers.borrow()->link.run(kScript, keys(key), {token});
     } catch (const std::exception&) {
       // The loading key expires instead.
     }
@@ -142,7 +143,7 @@ struct Cache::State {
     deletes.cancel(fallback);
   }
 
-  detail::Link link;
+  detail::CallerPool callers;
   std::string prefix;
   milliseconds ttl;
   milliseconds source_timeout;
@@ -151,14 +152,14 @@ struct Cache::State {
   detail::DelayedJobs deletes;
 };
 
-Cache::Cache(Client& client, std::string_view name, const CacheOptions& options)
-    : state_(std::make_unique<State>(client, name, options)) {}
+Cache::Cache(const StoreOrClient& target, std::string_view name, const CacheOptions& options)
+    : state_(std::make_unique<State>(target, name, options)) {}
 
 Cache::~Cache() = default;
 
 std::string Cache::get(std::string_view key, const std::function<std::string()>& load) {
   if (!load) throw UsageError("load must not be empty");
-  const std::string token = state_->link.new_token();
+  const std::string token = state_->callers.borrow()->link.new_token();
   Reply cached = state_->read(key, token);
   if (cached.is_nil()) return load();
   if (cached.type() != Reply::Type::array) return std::move(cached).string();

@@ -6,14 +6,24 @@ namespace inlay {
 
 using std::chrono::milliseconds;
 
-DelayQueue::DelayQueue(Client& client, std::string_view name, const DelayQueueOptions& options)
-    : jobs_(std::make_unique<detail::DelayedJobs>(client, detail::key_prefix("delay", name),
+DelayQueue::DelayQueue(const StoreOrClient& target, std::string_view name,
+                       const DelayQueueOptions& options)
+    : jobs_(std::make_unique<detail::DelayedJobs>(target, detail::key_prefix("delay", name),
                                                   options)) {}
 
 DelayQueue::~DelayQueue() = default;
 
 std::string DelayQueue::schedule(std::string_view payload, milliseconds delay) {
   return jobs_->schedule(payload, delay);
+}
+
+bool DelayQueue::schedule_keyed(std::string_view key, std::string_view payload,
+                                milliseconds delay) {
+  return jobs_->schedule_keyed(key, payload, delay);
+}
+
+bool DelayQueue::reschedule(std::string_view id, milliseconds delay) {
+  return jobs_->reschedule(id, delay);
 }
 
 bool DelayQueue::cancel(std::string_view id) { return jobs_->cancel(id); }

@@ -11,6 +11,7 @@ HeldLocks::~HeldLocks() {
 }
 
 std::unique_ptr<Renewal> HeldLocks::start_renewal(Transport& client, Lease lease) {
+  const std::lock_guard lock(renewing_mutex_);
   if (!renewing_) {
     SharedRenewer* const shared = client.shared_renewer();
     renewing_ = std::make_unique<Renewing>(
@@ -26,6 +27,32 @@ std::unique_ptr<Renewal> HeldLocks::start_renewal(Transport& client, Lease lease
     }
   }
   return std::make_unique<Renewal>(renewing_->renewer, std::move(connection), std::move(lease));
+}
+
+void HeldLocks::add(const std::string& token, const Hold& hold) {
+  const std::lock_guard lock(holds_mutex_);
+  holds_.emplace(token, hold);
+}
+
+std::optional<Hold> HeldLocks::find(const std::string& token) {
+  const std::lock_guard lock(holds_mutex_);
+  const auto found = holds_.find(token);
+  return found == holds_.end() ? std::nullopt : std::optional(found->second);
+}
+
+bool HeldLocks::join(const std::string& token) {
+  const std::lock_guard lock(holds_mutex_);
+  const auto found = holds_.find(token);
+  if (found != holds_.end()) ++found->second.takers;
+  return found != holds_.end();
+}
+
+bool HeldLocks::leave(const std::string& token) noexcept {
+  const std::lock_guard lock(holds_mutex_);
+  const auto found = holds_.find(token);
+  if (--found->second.takers > 0) return false;
+  holds_.erase(found);
+  return true;
 }
 
 }  // namespace inlay::detail

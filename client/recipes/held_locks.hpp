@@ -1,7 +1,10 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <string>
 #include <unordered_map>
 
@@ -17,10 +20,10 @@ struct Hold {
   std::int64_t fencing_token = 0;
   ThreadId thread{};
   LockOwner owner = LockOwner::thread;
-  std::int64_t objects = 0;
+  std::int64_t takers = 1;
 };
 
-// What the Lock objects of one client share. Used by the thread that uses that client.
+// What the locks and other leases of one client or Store share. Any thread may use it.
 class HeldLocks {
  public:
   HeldLocks() = default;
@@ -31,11 +34,17 @@ class HeldLocks {
   // Renews on the server and database that `client`, this object's own, is using now.
   std::unique_ptr<Renewal> start_renewal(Transport& client, Lease lease);
 
-  // By token, not by name: a name means another lock on each server and database, and the token
-  // that a server reports is unique everywhere.
-  std::unordered_map<std::string, Hold> holds;
+  // Holds go by token, not by name: a name means another lock on each server and database, and the
+  // token that a server reports is unique everywhere.
+  void add(const std::string& token, const Hold& hold);
+  std::optional<Hold> find(const std::string& token);
+  // False if the hold has ended.
+  bool join(const std::string& token);
+  // True for the last to leave.
+  bool leave(const std::string& token) noexcept;
+
   // Off once the server has refused the key that all locks take their fencing tokens from.
-  bool shares_fence = true;
+  std::atomic<bool> shares_fence = true;
 
  private:
   struct Renewing {
@@ -45,6 +54,9 @@ class HeldLocks {
   };
 
   HomeProcess home_;
+  std::mutex holds_mutex_;
+  std::unordered_map<std::string, Hold> holds_;
+  std::mutex renewing_mutex_;
   std::unique_ptr<Renewing> renewing_;
 };
 

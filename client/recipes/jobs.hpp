@@ -1,6 +1,6 @@
 #pragma once
 
-// Jobs as the queues' scripts give them: {id, payload, attempt}.
+// Jobs as the queues' scripts give them: {id, payload, attempt}, and perhaps a version.
 
 #include <optional>
 #include <utility>
@@ -15,7 +15,8 @@ inline std::optional<Job> to_job(Reply reply) {
   std::vector<Reply> parts = std::move(reply).array();
   return Job{.id = std::move(parts.at(0)).string(),
              .payload = std::move(parts.at(1)).string(),
-             .attempt = parts.at(2).integer()};
+             .attempt = parts.at(2).integer(),
+             .version = parts.size() > 3 ? parts[3].integer() : 0};
 }
 
 inline std::vector<Job> to_jobs(Reply reply) {

@@ -17,14 +17,21 @@ return 1
 }
 
 bool release_lease(Link& link, const std::string& key, const std::string& wake,
-                   std::string_view token) {
+                   std::string_view token, const std::string* receipt) {
   static const RecipeScript kRelease(RecipeScript::Effect::drains, {R"(
-if redis.call('GET', KEYS[1]) ~= args[1] then return 0 end
-redis.call('DEL', KEYS[1])
-signal(KEYS[2])
-return 1
+local function release()
+  if redis.call('GET', KEYS[1]) ~= args[1] then return false end
+  redis.call('DEL', KEYS[1])
+  signal(KEYS[2])
+  return 'released'
+end
+if KEYS[3] then return once(KEYS[3], release) end
+return release()
 )"});
-  return link.run(kRelease, std::array{key, wake}, {token}).integer() == 1;
+  const Reply reply = receipt == nullptr
+                          ? link.run(kRelease, std::array{key, wake}, {token})
+                          : link.run(kRelease, std::array{key, wake, *receipt}, {token});
+  return !reply.is_nil();
 }
 
 }  // namespace inlay::detail

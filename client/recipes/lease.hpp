@@ -15,8 +15,9 @@ namespace inlay::detail {
 bool extend_lease(Link& link, const std::string& key, std::string_view token,
                   std::chrono::milliseconds span);
 
-// Deletes the key, and wakes those who wait on `wake`.
+// Deletes the key, and wakes those who wait on `wake`. Only with a `receipt` is the result right
+// after a lost reply.
 bool release_lease(Link& link, const std::string& key, const std::string& wake,
-                   std::string_view token);
+                   std::string_view token, const std::string* receipt = nullptr);
 
 }  // namespace inlay::detail

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <utility>
 
 #include "client/error_reply.hpp"
 #include "client/recipes/held_locks.hpp"
-#include "client/recipes/parameters.hpp"
 #include "client/recipes/random_ids.hpp"
+#include "client/recipes/script_wait.hpp"
+#include "client/store_state.hpp"
+#include "client/store_transport.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -15,9 +18,27 @@ namespace {
 using std::chrono::milliseconds;
 using std::chrono::steady_clock;
 
-constexpr int kAttempts = 3;
+// On a Store, each hand-over of a folder may lose a reply, and several can come in a row. So a step
+// that loses its replies within this time is tried this often.
+constexpr int kLostRepliesOnStore = 32;
+constexpr std::chrono::seconds kLostRepliesSpan(10);
 
-Reply checked(Reply reply) {
+bool is_unreachable(const Error& error) {
+  return dynamic_cast<const ConnectionError*>(&error) != nullptr &&
+         dynamic_cast<const LoginRefused*>(&error) == nullptr;
+}
+
+StoreState::Process& process_of(const Store& store) { return StoreAccess::state(store)->process(); }
+
+}  // namespace
+
+Link::Link(StoreOrClient target)
+    : target_(std::move(target)), id_(fmt::format("{:016x}{:016x}", random_bits(), random_bits())) {
+  if (const Store* store = target_.store())
+    pooled_ = make_pooled_transport(process_of(*store).pool);
+}
+
+Reply Link::checked(Reply reply) {
   if (reply.is_error()) throw Error(reply.string());
   if (reply.type() == Reply::Type::status && reply.string() == "QUEUED") {
     throw UsageError("a recipe cannot run within a transaction; DISCARD it");
@@ -25,24 +46,14 @@ Reply checked(Reply reply) {
   return reply;
 }
 
-bool is_unreachable(const Error& error) {
-  return dynamic_cast<const ConnectionError*>(&error) != nullptr &&
-         dynamic_cast<const LoginRefused*>(&error) == nullptr;
-}
-
-bool is_wait(const Reply& reply) {
-  return reply.type() == Reply::Type::array && reply.array().at(0).string() == "wait";
-}
-
-}  // namespace
-
-Link::Link(Client& client)
-    : client_(client), id_(fmt::format("{:016x}{:016x}", random_bits(), random_bits())) {}
-
 std::shared_ptr<HeldLocks> Link::held_locks() const {
-  if (!client_.locks_) client_.locks_ = std::make_shared<HeldLocks>();
-  return client_.locks_;
+  if (const Store* store = target_.store()) return process_of(*store).locks;
+  std::shared_ptr<HeldLocks>& locks = target_.client()->locks_;
+  if (!locks) locks = std::make_shared<HeldLocks>();
+  return locks;
 }
+
+int Link::max_lost_replies() const { return pooled_ ? kLostRepliesOnStore : kAttempts; }
 
 bool Link::is_overdue() const { return deadline_ && steady_clock::now() >= *deadline_; }
 
@@ -62,7 +73,9 @@ auto Link::with_retries(Step step) {
       return step();
     } catch (const OutcomeUnknown&) {
       is_in_doubt = has_lost_reply_ = true;
-      if (!has_time() || !transport().reopen()) throw;
+      const bool may_go_on = attempt < max_lost_replies() && !is_overdue() &&
+                             steady_clock::now() - sent_at_ < kLostRepliesSpan;
+      if (!(has_time() || may_go_on) || !transport().reopen()) throw;
     } catch (const Error& error) {
       if (is_failover_error(error.what())) {
         if (transport().disconnect() && has_time()) continue;
@@ -93,7 +106,9 @@ Reply Link::evaluate(const RecipeScript& script, Keys keys, Args args, std::stri
   has_run_script_ = true;
   const std::string key_count = std::to_string(keys.size());
   const std::string call = std::to_string(++counter_);
-  std::vector<std::string_view> command = {"EVALSHA", script.digest(), key_count};
+  std::vector<std::string_view> command;
+  command.reserve(6 + keys.size() + args.size());
+  command.insert(command.end(), {"EVALSHA", script.digest(), key_count});
   command.insert(command.end(), keys.begin(), keys.end());
   command.insert(command.end(), {call, deadline, timeout});
   command.insert(command.end(), args.begin(), args.end());
@@ -116,36 +131,15 @@ Reply Link::run(const RecipeScript& script, Keys keys, Args args) {
   return evaluate(script, keys, args, "", "0");
 }
 
-Reply Link::await(const RecipeScript& script, Keys keys, ArgList args, milliseconds timeout) {
-  const std::string timeout_text = span_text(timeout);
-  std::string deadline;
-  int quick_failures = 0;
-  for (;;) {
-    Reply reply = evaluate(script, keys, args, deadline, timeout_text);
-    if (!is_wait(reply)) return reply;
-    deadline = std::to_string(reply.array().at(1).integer());
-    const milliseconds span(reply.array().at(2).integer());
-    if (span == milliseconds(0)) continue;
-
-    const auto start = steady_clock::now();
-    try {
-      block(keys[0], reply.array().at(3).string(), span);
-      quick_failures = 0;
-    } catch (const ConnectionError& error) {
-      // A proxy may cut a long wait any number of times, but one that fails at once would spin.
-      quick_failures =
-          steady_clock::now() - start < std::chrono::seconds(1) ? quick_failures + 1 : 0;
-      if (quick_failures == kAttempts || !transport().reopen()) throw ConnectionError(error.what());
-    } catch (const Error& error) {
-      if (!is_failover_error(error.what()) || ++quick_failures == kAttempts ||
-          !transport().disconnect())
-        throw;
-    }
-  }
+Reply Link::await(const RecipeScript& script, Keys keys, std::vector<std::string> args,
+                  milliseconds timeout) {
+  return ScriptWait(*this, script, keys, std::move(args), timeout).run();
 }
 
 void Link::block(std::string_view stream, std::string_view id, milliseconds span) {
-  checked(client_.call("XREAD", "BLOCK", span.count(), "STREAMS", stream, id));
+  const std::string timeout = std::to_string(span.count());
+  checked(transport().call(
+      std::array<std::string_view, 6>{"XREAD", "BLOCK", timeout, "STREAMS", stream, id}));
 }
 
 }  // namespace inlay::detail

@@ -11,7 +11,7 @@
 
 #include "client/recipes/recipe_script.hpp"
 #include "client/transport.hpp"
-#include "inlay/client.hpp"
+#include "inlay/recipes/store_or_client.hpp"
 
 namespace inlay::detail {
 
@@ -23,9 +23,15 @@ class Link {
   using Keys = std::span<const std::string>;
   using ArgList = std::initializer_list<std::string_view>;
 
-  explicit Link(Client& client);
+  // How often a step is tried.
+  static constexpr int kAttempts = 3;
 
-  Transport& transport() const { return client_.transport(); }
+  explicit Link(StoreOrClient target);
+
+  // Throws for an error reply, and for one that shows an open transaction.
+  static Reply checked(Reply reply);
+
+  Transport& transport() const { return pooled_ ? *pooled_ : target_.client()->transport(); }
   std::shared_ptr<HeldLocks> held_locks() const;
   // Tells this object from every other, anywhere.
   const std::string& id() const { return id_; }
@@ -35,9 +41,8 @@ class Link {
   std::vector<Reply> pipeline(std::span<const Args> commands);
   Reply run(const RecipeScript& script, Keys keys, ArgList args = {});
   Reply run(const RecipeScript& script, Keys keys, Args args);
-  // Runs a script until it gives something else than `wait(keys[0], ms)`, blocking in between. When
-  // `timeout` has passed on the server's clock, that is nil.
-  Reply await(const RecipeScript& script, Keys keys, ArgList args,
+  // For a script that may `wait`; see ScriptWait.
+  Reply await(const RecipeScript& script, Keys keys, std::vector<std::string> args,
               std::chrono::milliseconds timeout);
   // Until the stream has an entry after `id`, or `span` has passed on the server's clock. It is not
   // repeated, as the span would be wrong by then.
@@ -51,15 +56,19 @@ class Link {
 
  private:
   friend class ScopedDeadline;
+  friend class ScriptWait;
 
   void set_deadline(RealDeadline deadline);
   bool is_overdue() const;
+  int max_lost_replies() const;
   template <class Step>
   auto with_retries(Step step);
   Reply evaluate(const RecipeScript& script, Keys keys, Args args, std::string_view deadline,
                  std::string_view timeout);
 
-  Client& client_;
+  StoreOrClient target_;
+  // Null on a Client.
+  std::unique_ptr<Transport> pooled_;
   std::string id_;
   std::uint64_t counter_ = 0;
   RealDeadline deadline_;

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -44,6 +45,18 @@ inline std::int64_t not_negative(std::string_view parameter, std::int64_t value)
   }
   return value;
 }
+
+// A lease that is not given is the default one, and is renewed.
+struct LeaseTerms {
+  static constexpr std::chrono::seconds kDefaultLength{30};
+
+  LeaseTerms(std::optional<std::chrono::milliseconds> lease, std::optional<bool> auto_renew)
+      : length(positive("lease", lease.value_or(kDefaultLength))),
+        renews(auto_renew.value_or(!lease)) {}
+
+  std::chrono::milliseconds length;
+  bool renews;
+};
 
 // A delay or a timeout as a script takes it. One that is already over counts as zero.
 inline std::string span_text(std::chrono::milliseconds span) {

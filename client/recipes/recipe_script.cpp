@@ -1,5 +1,7 @@
 #include "client/recipes/recipe_script.hpp"
 
+#include <utility>
+
 #include "protocol/sha1.hpp"
 
 namespace inlay::detail {
@@ -70,6 +72,13 @@ RecipeScript::RecipeScript(Effect effect, std::initializer_list<std::string_view
   source_ += kPreamble;
   for (const std::string_view part : parts) source_ += part;
   digest_ = Sha1::of(source_).view();
+}
+
+RecipeScript RecipeScript::bare(std::string source) {
+  RecipeScript script;
+  script.source_ = std::move(source);
+  script.digest_ = Sha1::of(script.source_).view();
+  return script;
 }
 
 }  // namespace inlay::detail

@@ -26,11 +26,16 @@ class RecipeScript {
   enum class Effect : std::uint8_t { grows, drains };
 
   RecipeScript(Effect effect, std::initializer_list<std::string_view> parts);
+  // With no preamble, for a step that must be cheap. ARGV[1] is the number of the call, and its own
+  // arguments start at ARGV[4].
+  static RecipeScript bare(std::string source);
 
   std::string_view source() const { return source_; }
   std::string_view digest() const { return digest_; }
 
  private:
+  RecipeScript() = default;
+
   std::string source_;
   std::string digest_;
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/error_reply.hpp"
+#include "client/per_process.hpp"
 #include "client/recipes/lease.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
@@ -36,7 +37,7 @@ bool is_temporary(const Error& error) {
 }
 
 struct Member {
-  explicit Member(Client& client) : link(client) {}
+  explicit Member(const StoreOrClient& target) : link(target) {}
 
   Link link;
   // What this server may hold, kept until it confirms the release. Each server gets its own, so
@@ -52,11 +53,11 @@ struct Votes {
   std::exception_ptr error;
 };
 
-}  // namespace
-
-struct Redlock::State {
-  State(std::span<Client> clients, std::string_view name, const RedlockOptions& options)
-      : members(clients.begin(), clients.end()),
+// A Redlock, in one process.
+struct Quorum {
+  Quorum(std::span<const StoreOrClient> targets, std::string_view name,
+         const RedlockOptions& options)
+      : members(targets.begin(), targets.end()),
         key(detail::key_prefix("redlock", name)),
         lease(detail::positive("lease", options.lease)),
         server_timeout(detail::positive("server_timeout", options.server_timeout)),
@@ -67,6 +68,16 @@ struct Redlock::State {
     }
     usable = lease - std::chrono::ceil<milliseconds>(lease * options.clock_drift) - kRounding;
     if (usable <= milliseconds(0)) throw UsageError("lease leaves no time after clock_drift");
+  }
+
+  Quorum(const Quorum&) = delete;
+  Quorum& operator=(const Quorum&) = delete;
+  ~Quorum() {
+    try {
+      if (may_hold_any()) release();
+    } catch (const std::exception&) {
+      // The lease runs out instead.
+    }
   }
 
   bool is_majority(std::size_t count) const { return count > members.size() / 2; }
@@ -158,7 +169,6 @@ struct Redlock::State {
   }
 
   std::vector<Member> members;
-  detail::HomeProcess home;
   std::string key;
   milliseconds lease;
   milliseconds server_timeout;
@@ -168,24 +178,45 @@ struct Redlock::State {
   detail::RealDeadline valid_until;
 };
 
-Redlock::Redlock(std::span<Client> clients, std::string_view name, const RedlockOptions& options)
-    : state_(std::make_unique<State>(clients, name, options)) {}
+}  // namespace
 
-Redlock::~Redlock() {
-  try {
-    if (state_->may_hold_any() && !state_->home.is_forked()) state_->release();
-  } catch (const std::exception&) {
-    // The lease runs out instead.
+struct Redlock::State {
+  State(std::vector<StoreOrClient> servers, std::string_view lock_name,
+        const RedlockOptions& lock_options)
+      : targets(std::move(servers)), name(lock_name), options(lock_options) {
+    quorum();
   }
-}
+
+  Quorum& quorum() {
+    return per_process.get([this] { return std::make_unique<Quorum>(targets, name, options); });
+  }
+
+  std::vector<StoreOrClient> targets;
+  std::string name;
+  RedlockOptions options;
+  detail::HomeProcess home;
+  detail::PerProcess<Quorum> per_process;
+};
+
+Redlock::Redlock(std::span<Client> clients, std::string_view name, const RedlockOptions& options)
+    : state_(std::make_unique<State>(std::vector<StoreOrClient>(clients.begin(), clients.end()),
+                                     name, options)) {}
+
+Redlock::Redlock(std::span<const Store> stores, std::string_view name,
+                 const RedlockOptions& options)
+    : state_(std::make_unique<State>(std::vector<StoreOrClient>(stores.begin(), stores.end()), name,
+                                     options)) {}
+
+Redlock::~Redlock() = default;
 
 bool Redlock::acquire(milliseconds timeout) {
-  if (state_->valid_until) throw UsageError("a Redlock is not reentrant");
+  Quorum& s = state_->quorum();
+  if (s.valid_until) throw UsageError("a Redlock is not reentrant");
   const auto deadline = detail::real_time_in(timeout);
-  while (!state_->attempt(timeout >= detail::kLongestSpan)) {
+  while (!s.attempt(timeout >= detail::kLongestSpan)) {
     if (steady_clock::now() >= deadline) return false;
     std::this_thread::sleep_until(
-        std::min(deadline, detail::real_time_in(jittered(state_->retry_delay))));
+        std::min(deadline, detail::real_time_in(jittered(s.retry_delay))));
   }
   return true;
 }
@@ -193,22 +224,25 @@ bool Redlock::acquire(milliseconds timeout) {
 void Redlock::lock() { acquire(milliseconds::max()); }
 
 bool Redlock::unlock() {
-  if (!state_->valid_until && !state_->may_hold_any()) {
+  Quorum* const s = state_->per_process.find();
+  if (s == nullptr || (!s->valid_until && !s->may_hold_any())) {
+    // The destructor of a guard from before the fork may be the caller.
+    if (state_->home.is_forked()) return false;
     throw UsageError("unlock of a Redlock that is not locked");
   }
-  if (state_->home.is_forked()) return false;
   const bool valid = validity() > milliseconds(0);
-  state_->release();
+  s->release();
   return valid;
 }
 
 milliseconds Redlock::validity() const {
-  if (!state_->valid_until) return {};
-  return std::max(std::chrono::floor<milliseconds>(*state_->valid_until - steady_clock::now()), {});
+  const Quorum* const s = state_->per_process.find();
+  if (s == nullptr || !s->valid_until) return {};
+  return std::max(std::chrono::floor<milliseconds>(*s->valid_until - steady_clock::now()), {});
 }
 
 bool Redlock::extend() {
-  State& s = *state_;
+  Quorum& s = state_->quorum();
   if (validity() == milliseconds(0)) return false;
   const auto end = steady_clock::now() + s.usable;
   const Votes votes = s.poll([&](Member& member) {

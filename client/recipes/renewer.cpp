@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "client/recipes/lease.hpp"
 #include "platform/quiet_thread.hpp"
 
 namespace inlay::detail {
@@ -141,7 +140,7 @@ class Renewer::Round {
     const Time start = steady_clock::now();
     bool is_held = false;
     const Outcome outcome = attempt(*entry, [&](Link& link) {
-      is_held = extend_lease(link, entry->key, entry->token, entry->length);
+      is_held = entry->extend(link, entry->key, entry->token, entry->length);
     });
     if (is_held) {
       entry->real_start = start;
@@ -276,7 +275,7 @@ void Renewer::report_lost(const std::shared_ptr<Entry>& entry) {
   const std::lock_guard lock(mutex_);
   if (!entries_.contains(entry)) return;
   entry->lost = true;
-  if (*entry->on_lost) {
+  if (entry->on_lost != nullptr && *entry->on_lost) {
     entry->notifier = start_quiet_thread([on_lost = entry->on_lost] {
       try {
         (*on_lost)();

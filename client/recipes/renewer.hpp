@@ -13,6 +13,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/recipes/lease.hpp"
 #include "client/recipes/link.hpp"
 #include "client/recipes/shared_renewer.hpp"
 
@@ -25,8 +26,9 @@ struct Lease {
   // Its latest start by the server's clock, and a moment no later than that by this machine's.
   std::chrono::milliseconds server_start{};
   std::chrono::steady_clock::time_point real_start;
-  // May be empty, but not null. It must outlive the Renewal.
+  // May be null or empty. It must outlive the Renewal.
   const std::function<void()>* on_lost = nullptr;
+  decltype(&extend_lease) extend = extend_lease;
 };
 
 // For the leases of one user and database. Only the renewer's thread calls on it.

@@ -1,10 +1,9 @@
-#include <array>
 #include <string>
+#include <utility>
 
+#include "client/recipes/caller_pool.hpp"
 #include "client/recipes/jobs.hpp"
-#include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
-#include "client/recipes/receipt.hpp"
 #include "client/recipes/work_queue_scripts.hpp"
 #include "inlay/recipes/queues.hpp"
 
@@ -23,14 +22,10 @@ std::string limit(std::string_view parameter, std::int64_t value) {
 }  // namespace
 
 struct WorkQueue::State {
-  State(Client& client, const std::string& prefix, const WorkQueueOptions& options)
-      : link(client),
-        receipt(link, prefix),
-        group(options.group.empty() ? "default" : options.group),
-        keys{prefix + ":wake",           receipt.key(),
-             prefix + ":stream",         prefix + ":dead:" + group,
-             prefix + ":taken:" + group, prefix + ":retained",
-             prefix + ":retained-totals"},
+  State(const StoreOrClient& target, std::string prefix, const WorkQueueOptions& options)
+      : group(options.group.empty() ? "default" : options.group),
+        callers(target, std::move(prefix),
+                {":stream", ":dead:" + group, ":taken:" + group, ":retained", ":retained-totals"}),
         visibility_timeout(
             detail::span_text(detail::positive("visibility_timeout", options.visibility_timeout))),
         max_attempts(std::to_string(detail::positive("max_attempts", options.max_attempts))),
@@ -38,10 +33,12 @@ struct WorkQueue::State {
         max_jobs(limit("max_retained_jobs", options.max_retained_jobs)),
         max_bytes(limit("max_retained_bytes", options.max_retained_bytes)) {}
 
-  detail::Link link;
-  detail::Receipt receipt;
+  Reply run(const RecipeScript& script, detail::Link::ArgList args) const {
+    return callers.borrow()->run(script, args);
+  }
+
   std::string group;
-  std::array<std::string, 7> keys;
+  detail::CallerPool callers;
   std::string visibility_timeout;
   std::string max_attempts;
   std::string retention;
@@ -49,10 +46,11 @@ struct WorkQueue::State {
   std::string max_bytes;
 };
 
-WorkQueue::WorkQueue(Client& client, std::string_view name, const WorkQueueOptions& options)
-    : state_(std::make_unique<State>(client, detail::key_prefix("work", name), options)) {
+WorkQueue::WorkQueue(const StoreOrClient& target, std::string_view name,
+                     const WorkQueueOptions& options)
+    : state_(std::make_unique<State>(target, detail::key_prefix("work", name), options)) {
   static const RecipeScript kScript(Effect::drains, {kShared, kJoin});
-  if (!options.group.empty()) state_->link.run(kScript, state_->keys, {state_->group});
+  if (!options.group.empty()) state_->run(kScript, {state_->group});
 }
 
 WorkQueue::~WorkQueue() = default;
@@ -62,21 +60,21 @@ std::string WorkQueue::push(std::string_view payload) {
   static const RecipeScript kMakeRoom(Effect::drains, {kShared, kDropRetained});
   State& s = *state_;
   try {
-    return s.link.run(kScript, s.keys, {s.group, payload}).string();
+    return s.run(kScript, {s.group, payload}).string();
   } catch (const Error& error) {
     // On a full server, jobs that are done give way to one that is not.
-    if (!std::string_view(error.what()).starts_with("OOM ") ||
-        s.link.run(kMakeRoom, s.keys, {s.group}).is_nil())
+    if (!std::string_view(error.what()).starts_with("OOM ") || s.run(kMakeRoom, {s.group}).is_nil())
       throw;
   }
-  return s.link.run(kScript, s.keys, {s.group, payload}).string();
+  return s.run(kScript, {s.group, payload}).string();
 }
 
 std::optional<Job> WorkQueue::take(std::chrono::milliseconds timeout) {
   static const RecipeScript kScript(Effect::drains, {kShared, kTake});
   State& s = *state_;
-  return detail::to_job(s.link.await(
-      kScript, s.keys,
+  const auto caller = s.callers.borrow();
+  return detail::to_job(caller->link.await(
+      kScript, caller->keys,
       {s.group, s.retention, s.max_jobs, s.max_bytes, s.visibility_timeout, s.max_attempts},
       timeout));
 }
@@ -84,33 +82,31 @@ std::optional<Job> WorkQueue::take(std::chrono::milliseconds timeout) {
 bool WorkQueue::ack(const Job& job) {
   static const RecipeScript kScript(Effect::drains, {kShared, kAck});
   State& s = *state_;
-  return !s.link
-              .run(kScript, s.keys,
-                   {s.group, s.retention, s.max_jobs, s.max_bytes, job.id,
-                    std::to_string(job.attempt)})
+  return !s.run(kScript, {s.group, s.retention, s.max_jobs, s.max_bytes, job.id,
+                          std::to_string(job.attempt)})
               .is_nil();
 }
 
 bool WorkQueue::extend(const Job& job) {
   static const RecipeScript kScript(Effect::drains, {kShared, kExtend});
   State& s = *state_;
-  return !s.link.run(kScript, s.keys, {s.group, job.id, std::to_string(job.attempt)}).is_nil();
+  return !s.run(kScript, {s.group, job.id, std::to_string(job.attempt)}).is_nil();
 }
 
 std::vector<Job> WorkQueue::dead_letters(std::size_t limit) {
   static const RecipeScript kScript(Effect::drains, {kShared, kDeadLetters});
   State& s = *state_;
-  return detail::to_jobs(s.link.run(kScript, s.keys, {s.group, detail::limit_text(limit)}));
+  return detail::to_jobs(s.run(kScript, {s.group, detail::limit_text(limit)}));
 }
 
 bool WorkQueue::remove_dead_letter(std::string_view id) {
   static const RecipeScript kScript(Effect::drains, {kShared, kRemoveDeadLetter});
-  return !state_->link.run(kScript, state_->keys, {state_->group, id}).is_nil();
+  return !state_->run(kScript, {state_->group, id}).is_nil();
 }
 
 void WorkQueue::remove_group() {
   static const RecipeScript kScript(Effect::drains, {kShared, kRemoveGroup});
-  state_->link.run(kScript, state_->keys, {state_->group});
+  state_->run(kScript, {state_->group});
 }
 
 }  // namespace inlay

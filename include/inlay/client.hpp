@@ -16,10 +16,13 @@
 
 namespace inlay {
 
+class Store;
+
 namespace detail {
 
 class HeldLocks;
 class Link;
+class StoreState;
 class Transport;
 
 template <class T>
@@ -104,10 +107,13 @@ class INLAY_API Client {
   std::optional<Reply> receive(std::chrono::milliseconds timeout);
 
  private:
+  friend class Store;
   friend class detail::Link;
 
   detail::Transport& transport() const;
 
+  // Keeps open the Store that it came from, if any.
+  std::shared_ptr<detail::StoreState> store_;
   std::unique_ptr<detail::Transport> transport_;
   // Null until a Lock is used.
   std::shared_ptr<detail::HeldLocks> locks_;

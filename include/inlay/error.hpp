@@ -37,6 +37,12 @@ class INLAY_API OutcomeUnknown : public ConnectionError {
   using ConnectionError::ConnectionError;
 };
 
+// A wait was ended through its stop token. It has taken nothing.
+class INLAY_API Cancelled : public Error {
+ public:
+  Cancelled() : Error("the wait was cancelled") {}
+};
+
 // The program asked for something that makes no sense, such as the integer of a string reply.
 class INLAY_API UsageError : public Error {
  public:

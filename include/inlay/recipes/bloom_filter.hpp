@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inlay/client.hpp"
+#include "inlay/recipes/store_or_client.hpp"
 
 namespace inlay {
 
@@ -19,12 +19,13 @@ struct BloomFilterOptions {
 
 // A set that takes about ten bits an item at an error rate of 1%. It never forgets an item, and
 // cannot remove one. A call takes a round trip for each 4,096 bits that it sets, and one to test
-// any number. Used by one thread at a time.
+// any number.
 class INLAY_API BloomFilter {
  public:
   // Creates the filter, or opens it; UsageError if it was made with other options. Once it has been
   // deleted from the server, this object's calls throw Error.
-  BloomFilter(Client& client, std::string_view name, const BloomFilterOptions& options);
+  BloomFilter(const StoreOrClient& target, std::string_view name,
+              const BloomFilterOptions& options);
   ~BloomFilter();
 
   // An item is a string, or a number, which stands for its text.
@@ -32,7 +33,7 @@ class INLAY_API BloomFilter {
   // True if the item is new, to one caller only.
   template <detail::Arg Item>
   bool add(const Item& item) {
-    return add_all({std::string(std::string_view(detail::ArgText<Item>(item)))}).front();
+    return add_text(std::string_view(detail::ArgText<Item>(item)));
   }
   template <detail::Arg Item>
   bool may_contain(const Item& item) {
@@ -52,6 +53,8 @@ class INLAY_API BloomFilter {
 
  private:
   struct State;
+
+  bool add_text(std::string_view item);
 
   std::unique_ptr<State> state_;
 };

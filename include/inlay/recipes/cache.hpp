@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "inlay/client.hpp"
+#include "inlay/recipes/store_or_client.hpp"
 
 namespace inlay {
 
@@ -22,10 +22,10 @@ struct CacheOptions {
 };
 
 // A cache in front of some source of truth (cache-aside). What `load` and `update` throw is passed
-// on. Used by one thread at a time.
+// on.
 class INLAY_API Cache {
  public:
-  Cache(Client& client, std::string_view name, const CacheOptions& options = {});
+  Cache(const StoreOrClient& target, std::string_view name, const CacheOptions& options = {});
   ~Cache();
 
   // The entry; on a miss, what `load` returns. One caller at a time loads a key, and the others

@@ -8,7 +8,7 @@
 #include <span>
 #include <string_view>
 
-#include "inlay/client.hpp"
+#include "inlay/recipes/store_or_client.hpp"
 
 namespace inlay {
 
@@ -51,7 +51,7 @@ class INLAY_API LeaseLost : public Error {
 };
 
 enum class LockOwner : std::uint8_t {
-  // Locks of one name, on one client and in one thread, re-enter each other.
+  // Locks of one name, on one Store or client and in one thread, re-enter each other.
   thread,
   // Only the same object locks again. For tasks that share a thread, such as coroutines.
   object,
@@ -62,7 +62,7 @@ struct LockOptions {
   // given.
   std::optional<std::chrono::milliseconds> lease{};
   // Whether the lease is renewed at each third of its length while the lock is held, by a thread
-  // that the client's locks share. If not given, it is renewed unless `lease` is given.
+  // that the locks of a Store or client share. If not given, it is renewed unless `lease` is given.
   std::optional<bool> auto_renew{};
   // For a lock that is renewed: called once, on a thread of its own, if the lease is lost or has
   // not been confirmed for its whole length. It must not use the lock or its client.
@@ -72,10 +72,13 @@ struct LockOptions {
 
 // A lock with a lease, on one server. It works with std::unique_lock, and has `try_lock`,
 // `try_lock_for` and `try_lock_until`. Its owner may lock again, and must then unlock as often.
-// Waiters are served in no set order. Used by one thread at a time.
+// Waiters are served in no set order. On a Store, threads may share the object as they would a
+// mutex, unless its owner is `LockOwner::object`.
 class INLAY_API Lock : public detail::TimedForms<Lock> {
  public:
-  Lock(Client& client, std::string_view name, LockOptions options = {});
+  Lock(const StoreOrClient& target, std::string_view name, LockOptions options = {});
+  Lock(const Lock&) = delete;
+  Lock& operator=(const Lock&) = delete;
   // Releases the lock if it is held.
   ~Lock();
 
@@ -103,7 +106,7 @@ class INLAY_API Lock : public detail::TimedForms<Lock> {
 
   bool acquire(std::chrono::milliseconds timeout);
 
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 // All in real time.
@@ -117,7 +120,7 @@ struct RedlockOptions {
   double clock_drift = 0.01;
 };
 
-// A lock held on a majority of independent servers, one for each client. It works with
+// A lock held on a majority of independent servers, one for each client or Store. It works with
 // std::unique_lock: `try_lock` makes one attempt, and the others repeat it. A server that is down
 // counts as one that refuses; an error that will not pass, such as a wrong password, is thrown if
 // it costs the majority. It is not reentrant, and has no fencing token. Used by one thread at a
@@ -125,6 +128,7 @@ struct RedlockOptions {
 class INLAY_API Redlock : public detail::TimedForms<Redlock> {
  public:
   Redlock(std::span<Client> clients, std::string_view name, const RedlockOptions& options = {});
+  Redlock(std::span<const Store> stores, std::string_view name, const RedlockOptions& options = {});
   // Releases the lock if it is held.
   ~Redlock();
 

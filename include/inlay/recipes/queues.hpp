@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "inlay/client.hpp"
+#include "inlay/recipes/store_or_client.hpp"
 
 namespace inlay {
 
@@ -23,6 +23,8 @@ struct Job {
   std::string payload{};
   // 1 at the first delivery.
   std::int64_t attempt = 0;
+  // In a DelayQueue, changes when the job is replaced or rescheduled.
+  std::int64_t version = 0;
 };
 
 struct DelayQueueOptions {
@@ -32,22 +34,30 @@ struct DelayQueueOptions {
   std::int64_t max_attempts = 5;
 };
 
-// Jobs that each go to one consumer when they are due, earliest first. Used by one thread at a
-// time.
+// Jobs that each go to one consumer when they are due, earliest first.
 class INLAY_API DelayQueue {
  public:
-  DelayQueue(Client& client, std::string_view name, const DelayQueueOptions& options = {});
+  DelayQueue(const StoreOrClient& target, std::string_view name,
+             const DelayQueueOptions& options = {});
   ~DelayQueue();
 
   // Returns the new job's id.
   std::string schedule(std::string_view payload, std::chrono::milliseconds delay);
+  // The same, with the caller's key as the id. It replaces a job that has this id, and then gives
+  // false.
+  bool schedule_keyed(std::string_view key, std::string_view payload,
+                      std::chrono::milliseconds delay);
+  // Makes a job due `delay` from now, as if it were new, whether it is waiting, taken or dead.
+  // False if there is none.
+  bool reschedule(std::string_view id, std::chrono::milliseconds delay);
   // Removes a job, whether it is waiting, taken or dead. False if there is none.
   bool cancel(std::string_view id);
 
   // Claims a job that is due, waiting up to `timeout` for one.
   std::optional<Job> take(std::chrono::milliseconds timeout = {});
 
-  // These two do nothing, and give false, if the job is gone or has been delivered again.
+  // These two do nothing, and give false, if the job is gone, replaced, rescheduled or delivered
+  // again.
 
   // Removes a job that is done.
   bool ack(const Job& job);
@@ -79,11 +89,11 @@ struct WorkQueueOptions {
 };
 
 // Jobs in the order of their arrival, on a stream. A job is kept until every group has acknowledged
-// it and its retention is over, and a new group starts with the oldest that is kept. Used by one
-// thread at a time.
+// it and its retention is over, and a new group starts with the oldest that is kept.
 class INLAY_API WorkQueue {
  public:
-  WorkQueue(Client& client, std::string_view name, const WorkQueueOptions& options = {});
+  WorkQueue(const StoreOrClient& target, std::string_view name,
+            const WorkQueueOptions& options = {});
   ~WorkQueue();
 
   // Returns the new job's id.

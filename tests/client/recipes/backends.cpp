@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <thread>
 
+#include "client/recipes/link.hpp"
+#include "client/store_backend.hpp"
+
 namespace inlay::test {
 namespace {
 
@@ -14,6 +17,24 @@ std::optional<std::string> program_of(Backend backend) {
   return backend == Backend::redis ? reference_program("INLAY_REDIS_BIN", "redis-server")
                                    : reference_program("INLAY_VALKEY_BIN", "valkey-server");
 }
+
+// In-process connections to a server that the test owns.
+class ServerBackend final : public detail::StoreBackend {
+ public:
+  explicit ServerBackend(const Server& server) : server_(server) {}
+
+  std::unique_ptr<detail::Transport> connect() override {
+    Client model = server_.connect();
+    return detail::Link(model).transport().duplicate();
+  }
+  std::string url() override { return url_of(server_.port()); }
+  std::string backup() override { throw UsageError("the test's server has no folder"); }
+  void restore(const std::string& /*path*/) override { backup(); }
+  void close() override {}
+
+ private:
+  const Server& server_;
+};
 
 }  // namespace
 
@@ -43,6 +64,13 @@ Node::Node(Backend backend, const NodeOptions& options) : backend_(backend) {
 Client Node::connect(const ConnectOptions& options) const {
   return backend_ == Backend::in_process ? server_->connect()
                                          : Client::connect(url_of(port()), options);
+}
+
+Store Node::open_store() const {
+  return detail::make_store([this]() -> std::shared_ptr<detail::StoreBackend> {
+    if (backend_ == Backend::in_process) return std::make_shared<ServerBackend>(*server_);
+    return detail::make_remote_backend(url_of(port()), {});
+  });
 }
 
 void BackendTest::SetUp() {

@@ -10,9 +10,11 @@
 #include <future>
 #include <optional>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "inlay/recipes.hpp"
+#include "inlay/store.hpp"
 #include "inlay/testing.hpp"
 #include "tests/support/scratch_folder.hpp"
 #include "tests/support/server_process.hpp"
@@ -43,6 +45,7 @@ class Node {
   explicit Node(Backend backend, const NodeOptions& options = {});
 
   Client connect(const ConnectOptions& options = {}) const;
+  Store open_store() const;
   std::uint16_t port() const { return server_ ? server_->port() : process_->port(); }
   // Null for Redis and Valkey.
   const TestControls* controls() const { return controls_ ? &*controls_ : nullptr; }
@@ -61,6 +64,7 @@ class BackendTest : public testing::TestWithParam<Backend> {
   virtual NodeOptions node_options() const { return {}; }
 
   Client connect(const ConnectOptions& options = {}) const { return node_->connect(options); }
+  Store open_store() const { return node_->open_store(); }
   Client& client() { return *client_; }
   // A second connection, for a rival or an onlooker.
   Client& other() { return *other_; }
@@ -107,6 +111,13 @@ inline Strings numbers(int count) {
   Strings all(static_cast<std::size_t>(count));
   for (int i = 0; i < count; ++i) all[static_cast<std::size_t>(i)] = std::to_string(1000 + i);
   return all;
+}
+
+// Runs `work` in so many threads at once, each with its number.
+inline void in_threads(int count, const std::function<void(int)>& work) {
+  std::vector<std::jthread> threads;
+  threads.reserve(static_cast<std::size_t>(count));
+  for (int i = 0; i < count; ++i) threads.emplace_back(work, i);
 }
 
 // The text of the `Failure` that `action` throws, or else what went wrong.

@@ -1,0 +1,102 @@
+#include "client/store_pool.hpp"
+
+#include "client/error_reply.hpp"
+
+namespace inlay::detail {
+
+void throw_store_closed() { throw ConnectionError("the store is closed"); }
+
+std::vector<Reply> ConnectionPool::Borrowed::pipeline(std::span<const Args> commands) {
+  std::vector<Reply> replies = use([&] { return transport().pipeline(commands); });
+  for (std::size_t i = 0; i < replies.size(); ++i) {
+    if (!replies[i].is_error()) continue;
+    note_error(replies[i]);
+    // The transaction may still be open.
+    if (is_keyword(commands[i][0], "exec") || is_keyword(commands[i][0], "discard")) {
+      is_reusable_ = false;
+    }
+  }
+  return replies;
+}
+
+void ConnectionPool::Borrowed::note_error(const Reply& reply) {
+  if (!is_failover_error(reply.string())) return;
+  is_reusable_ = false;
+  pool_.disconnect_idle();
+}
+
+StoreBackend& ConnectionPool::backend() const {
+  if (is_closed()) throw_store_closed();
+  return *backend_;
+}
+
+void ConnectionPool::close() {
+  {
+    const std::lock_guard lock(mutex_);
+    if (closed_.exchange(true)) return;
+    for (const Slot* slot = &first_; slot != nullptr; slot = slot->next) {
+      if (slot->transport) slot->transport->interrupt();
+    }
+  }
+  disconnect_idle();
+  backend_->close();
+}
+
+ConnectionPool::Slot& ConnectionPool::add_slot() {
+  const std::lock_guard lock(mutex_);
+  Slot& last = others_.empty() ? first_ : *others_.back();
+  Slot& slot = *others_.emplace_back(std::make_unique<Slot>());
+  slot.is_taken = true;
+  slot.index = others_.size();
+  last.next = &slot;
+  return slot;
+}
+
+ConnectionPool::Slot& ConnectionPool::connect(Slot& slot) try {
+  std::unique_ptr<Transport> transport = backend().connect();
+  const std::lock_guard lock(mutex_);
+  if (is_closed()) throw_store_closed();
+  slot.transport.swap(transport);
+  return slot;
+} catch (...) {
+  give_back(slot, false);
+  throw;
+}
+
+// A transport's destructor may run the host's callbacks, so it runs outside the mutex.
+void ConnectionPool::disconnect(Slot& slot) noexcept {
+  std::unique_ptr<Transport> transport;
+  const std::lock_guard lock(mutex_);
+  slot.transport.swap(transport);
+}
+
+void ConnectionPool::disconnect_idle() noexcept {
+  for (Slot* slot = &first_; slot != nullptr; slot = slot->next) {
+    if (try_take(*slot)) give_back(*slot, false);
+  }
+}
+
+bool ConnectionPool::has_enough_idle() noexcept {
+  const std::lock_guard lock(mutex_);
+  std::size_t idle = 0;
+  for (const Slot* slot = &first_; slot != nullptr && idle < kMaxIdle; slot = slot->next) {
+    if (!slot->is_taken && slot->transport) ++idle;
+  }
+  return idle == kMaxIdle;
+}
+
+void ConnectionPool::rethrow_failure() {
+  try {
+    throw;
+  } catch (const OutcomeUnknown&) {
+    if (is_closed()) throw OutcomeUnknown("outcome unknown: the store was closed during the call");
+    throw;
+  } catch (const ConnectionError&) {
+    if (is_closed()) throw_store_closed();
+    // Whatever closed this connection while it was idle has probably closed the others.
+    disconnect_idle();
+    throw;
+  }
+}
+
+}  // namespace inlay::detail

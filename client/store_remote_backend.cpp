@@ -1,0 +1,55 @@
+#include <memory>
+#include <mutex>
+#include <string>
+#include <utility>
+
+#include "client/remote/remote_transport.hpp"
+#include "client/store_backend.hpp"
+
+namespace inlay::detail {
+namespace {
+
+class RemoteBackend final : public StoreBackend {
+ public:
+  RemoteBackend(std::string_view url, const ConnectOptions& options)
+      : url_(url), options_(options), first_(make_remote_transport(url, options)) {
+    // A later connection is made by its first call, within that call's deadline.
+    options_.lazy = true;
+  }
+
+  std::unique_ptr<Transport> connect() override {
+    std::unique_ptr<Transport> first = take_first();
+    return first ? std::move(first) : make_remote_transport(url_, options_);
+  }
+  std::string url() override { return url_; }
+  std::string backup() override { refuse("back up"); }
+  void restore(const std::string& /*path*/) override { refuse("restore"); }
+  void close() override { take_first(); }
+
+ private:
+  [[noreturn]] static void refuse(const std::string& action) {
+    throw UsageError("cannot " + action +
+                     " a store that was opened by a server's address, since its files are that "
+                     "server's; do it where the server runs");
+  }
+
+  std::unique_ptr<Transport> take_first() {
+    const std::lock_guard lock(mutex_);
+    return std::move(first_);
+  }
+
+  std::string url_;
+  ConnectOptions options_;
+  std::mutex mutex_;
+  // The connection that proved the URL, until somebody needs one.
+  std::unique_ptr<Transport> first_;
+};
+
+}  // namespace
+
+std::shared_ptr<StoreBackend> make_remote_backend(std::string_view url,
+                                                  const ConnectOptions& options) {
+  return std::make_shared<RemoteBackend>(url, options);
+}
+
+}  // namespace inlay::detail
