@@ -1,10 +1,7 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <atomic>
 #include <cstdint>
-#include <new>
 
 namespace inlay::detail {
 
@@ -12,15 +9,13 @@ namespace inlay::detail {
 // with its parent and lacks its threads, so it must leave them alone. Any thread may ask.
 //
 // Asking for the process id would double the cost of an in-process call, so forks are counted
-// instead. That count is the library's only changing global state.
+// instead.
 class HomeProcess {
  public:
-  HomeProcess() {
-    [[maybe_unused]] static const bool is_counting = [] {
-      if (pthread_atfork(nullptr, nullptr, [] { ++forks_; }) != 0) throw std::bad_alloc();
-      return true;
-    }();
-  }
+  HomeProcess() { watch_forks(); }
+
+  // Installs the library's one fork handler, unless that has been done. See process_hooks.cpp.
+  static void watch_forks();
 
   bool is_forked() const noexcept { return forks_.load(std::memory_order_relaxed) != forks_then_; }
 

@@ -21,6 +21,7 @@
 #include "platform/descriptor.hpp"
 #include "platform/process.hpp"
 #include "server/api/assembly.hpp"
+#include "server/api/store/command_line.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
 #include "server/core/engine.hpp"
@@ -155,6 +156,7 @@ void run(std::span<const std::string> arguments) {
     return print(STDOUT_FILENO, fmt::format("inlay-server {} (compatible with Redis {})\n",
                                             inlay_version(), kRedisVersion));
   }
+  if (const auto report = run_backup_command(arguments)) return print(STDOUT_FILENO, *report);
   const bool only_print = first == "--print-config";
   Config config = table.standalone_defaults();
   ConfigLoader loader(table, config);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "inlay/client.hpp"
+#include "inlay/version.hpp"
 
 namespace inlay {
 
@@ -66,6 +67,9 @@ class INLAY_API Server {
 
   // Zero if it does not listen on TCP.
   std::uint16_t port() const;
+  // An address for any Redis client: redis://host:port, or else unix:///path. It holds no password.
+  // Empty if the server listens nowhere.
+  std::string url() const;
 
   // A connection with no socket: its commands run on the calling thread.
   Client connect() const;

@@ -281,8 +281,12 @@ class LocalTransport final : public Transport, private EngineOwner, private Conn
 
 void throw_forked() { throw UsageError("a forked child cannot use its parent's server"); }
 
+std::unique_ptr<Transport> make_local_transport(std::shared_ptr<Engine> engine) {
+  return std::make_unique<LocalTransport>(std::move(engine));
+}
+
 Client connect_locally(std::shared_ptr<Engine> engine) {
-  return Client(std::make_unique<LocalTransport>(std::move(engine)));
+  return Client(make_local_transport(std::move(engine)));
 }
 
 }  // namespace inlay::detail

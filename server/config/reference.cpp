@@ -16,6 +16,8 @@ constexpr std::size_t kWidth = 100;
 
 constexpr std::string_view kUsage = R"(Usage: inlay-server [redis.conf] [--directive value ...]
        inlay-server --help | --version | --print-config [redis.conf] [--directive value ...]
+       inlay-server --backup FOLDER [--directive value ...]
+       inlay-server --restore FILE FOLDER [--directive value ...]
 
 Every directive of the file is also a flag, and flags override the file:
 
@@ -27,6 +29,9 @@ Once it serves, it prints one line on standard output, whatever the log settings
     inlay-server ready port=7000 pid=4242
 
 --print-config checks the settings, prints them and exits. Sizes take a unit: 64mb, 1gb.
+
+--backup saves a folder's data in a new file and prints that file's path. --restore replaces the
+folder's data with that of a backup. Programs that share the folder may go on running.
 )";
 
 constexpr std::string_view kIntroduction = R"(# Configuration

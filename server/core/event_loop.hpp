@@ -11,8 +11,10 @@ namespace inlay::detail {
 // `what()` names the address and the cause.
 class ListenError : public std::runtime_error {
  public:
-  ListenError(std::string_view place, std::string_view cause)
-      : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)) {}
+  ListenError(std::string_view place, std::string_view cause, bool taken = false)
+      : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)), is_taken(taken) {}
+
+  bool is_taken;  // Something else listens there.
 };
 
 // The event loop, as the engine sees it. Its thread starts with the first thing that needs it.

@@ -53,7 +53,8 @@ TcpListeners listen_on_each_address(const Config& config, int retries = 8) {
       }
       const bool is_missing = error.code == std::errc::address_not_available ||
                               error.code == std::errc::address_family_not_supported;
-      if (!is_optional || !is_missing) throw ListenError(address.name(), error.what());
+      if (is_optional && is_missing) continue;
+      throw ListenError(address.name(), error.what(), error.code == std::errc::address_in_use);
     }
   }
   return listeners;

@@ -1,0 +1,57 @@
+#include "server/api/store/resumed_wait.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "client/remote/session_tracker.hpp"
+
+namespace inlay::detail {
+namespace {
+
+using std::chrono::milliseconds;
+
+// Where XREAD or XREADGROUP has an option, or the number of its arguments.
+std::size_t find_option(Args args, std::string_view option) {
+  for (std::size_t i = 1; i < args.size(); ++i) {
+    if (is_keyword(args[i], option)) return i;
+    if (is_keyword(args[i], "streams")) break;
+    if (is_keyword(args[i], "group")) i += 2;
+  }
+  return args.size();
+}
+
+}  // namespace
+
+std::vector<std::string> with_time_left(Args args, milliseconds waited) {
+  std::vector<std::string> command(args.begin(), args.end());
+  const auto timeout = blocking_time(args);
+  if (!timeout || *timeout == milliseconds(0)) return command;
+
+  // Zero would mean for ever.
+  const std::int64_t left = std::max(*timeout - waited, milliseconds(1)).count();
+  const std::string name = to_lower(args[0]);
+  if (name.starts_with("xread")) {
+    command.at(find_option(args, "block") + 1) = std::to_string(left);
+  } else if (name.starts_with("wait")) {
+    command.back() = std::to_string(left);
+  } else {
+    (name.ends_with("mpop") ? command[1] : command.back()) =
+        fmt::format("{}.{:03}", left / 1000, left % 1000);
+  }
+  return command;
+}
+
+std::vector<NewEntriesId> find_new_entries_ids(Args args) {
+  std::vector<NewEntriesId> found;
+  if (!is_keyword(args[0], "xread") || find_option(args, "block") == args.size()) return found;
+  const std::size_t first_key = find_option(args, "streams") + 1;
+  if (first_key > args.size() || (args.size() - first_key) % 2 != 0) return found;
+  const std::size_t count = (args.size() - first_key) / 2;
+  for (std::size_t key = first_key; key < first_key + count; ++key) {
+    if (args[key + count] == "$") found.push_back({key, key + count});
+  }
+  return found;
+}
+
+}  // namespace inlay::detail
