@@ -56,9 +56,9 @@ void count(const Store& store, Ledger& ledger) {
   }
 }
 
-void hold_lock(Client& client, Ledger& ledger, std::size_t worker) {
+void hold_lock(const Store& store, Ledger& ledger, std::size_t worker) {
   const std::size_t round = ledger.round;
-  Lock lock(client, "lock-" + std::to_string(round), {.lease = 24h});
+  Lock lock(store, "lock-" + std::to_string(round), {.lease = 24h});
   ledger.may_have_lock[worker] = true;
   if (lock.try_lock_for(2ms)) {
     require(!ledger.is_held.at(round).exchange(true), "a lock had two holders");
@@ -90,12 +90,11 @@ void run_worker(const std::string& url, Ledger& ledger, std::size_t worker, std:
   // The AOF is rewritten often, so that some kills fall into a rewrite.
   const Store store = open(url, {.directives = {"auto-aof-rewrite-min-size 64kb"},
                                  .timeouts = {.connect_timeout = 60s, .call_timeout = 60s}});
-  Client client = store.connect();
-  WorkQueue queue(client, "jobs", kQueue);
+  WorkQueue queue(store, "jobs", kQueue);
   for (; !ledger.is_over; ++ledger.steps) {
     switch (random() % 8) {
       case 0:
-      case 1: hold_lock(client, ledger, worker); break;
+      case 1: hold_lock(store, ledger, worker); break;
       case 2: push_job(queue, ledger); break;
       case 3:
       case 4: work_on_job(queue, ledger); break;
@@ -159,8 +158,7 @@ TEST_F(KillTest, EightProcessesLoseAndRepeatNothingWhileOwnersAreKilled) {
   EXPECT_GE(counter, ledger.numbers);
   EXPECT_LE(counter, ledger.numbers + ledger.unknown_numbers + static_cast<std::int64_t>(kills));
 
-  Client client = store.connect();
-  WorkQueue queue(client, "jobs", kQueue);
+  WorkQueue queue(store, "jobs", kQueue);
   for (std::size_t id = 0; std::cmp_less(id, ledger.jobs.load()); ++id) {
     ASSERT_TRUE(eventually([&] {
       if (!ledger.is_pushed[id] || ledger.is_done[id]) return true;
