@@ -40,7 +40,7 @@ constexpr std::string_view group_name(Group group) {
                                          "sorted-set", "hash",       "bitmap", "hyperloglog",
                                          "geo",        "stream",     "pubsub", "transactions",
                                          "scripting",  "connection", "server"};
-  return kNames[static_cast<std::size_t>(group)];
+  return group > Group::server ? "module" : kNames[static_cast<std::size_t>(group)];
 }
 
 // Fails the command unless `text` can stand in a CLIENT LIST line. `what` names it in the error.

@@ -50,6 +50,8 @@ constexpr Categories kAclKeyspace{1 << 0}, kAclRead{1 << 1}, kAclWrite{1 << 2}, 
     kAclPubSub{1 << 12}, kAclAdmin{1 << 13}, kAclFast{1 << 14}, kAclSlow{1 << 15},
     kAclBlocking{1 << 16}, kAclDangerous{1 << 17}, kAclConnection{1 << 18},
     kAclTransaction{1 << 19}, kAclScripting{1 << 20};
+// Those that Redis's modules add.
+constexpr Categories kAclBloom{1 << 24}, kAclJson{1 << 25};
 
 // As COMMAND DOCS groups them. Each but `server` and `pubsub` brings its ACL category; `generic`
 // brings @keyspace unless the row names categories of its own.
@@ -69,6 +71,9 @@ enum class Group : std::uint8_t {
   scripting,
   connection,
   server,
+  // In Redis these are modules.
+  bloom,
+  json,
 };
 
 // The flags of a key specification.

@@ -29,6 +29,8 @@ Categories categories_of(Group group) {
     case Group::transactions: return kAclTransaction;
     case Group::scripting: return kAclScripting;
     case Group::connection: return kAclConnection;
+    case Group::bloom: return kAclBloom;
+    case Group::json: return kAclJson;
     case Group::pubsub:
     case Group::server: break;
   }
