@@ -66,6 +66,8 @@ class ReplyWriter {
   // and `discard_reply` drops all that was written since. Throwing from a write fails the command.
   void begin_reply() noexcept { mark(level_); }
   void discard_reply() noexcept { rewind(level_); }
+  // The bytes of the top-level reply so far. Zero for a writer that makes no bytes.
+  virtual std::size_t reply_size() const noexcept { return 0; }
 
   // While it lives, those two reach only the next element of an aggregate. So a command inside EXEC
   // can fail at any point without harm to the replies around its own. It does not nest.

@@ -47,6 +47,7 @@ class RespWriter final : public ReplyWriter {
   void shared_bulk(const SharedBytes& bytes) override;
   void null() override;
   void null_array() override;
+  std::size_t reply_size() const noexcept override { return reply_size_; }
 
  private:
   void mark(Level level) noexcept override {

@@ -12,14 +12,16 @@
 namespace inlay::detail {
 
 enum class EvictionPolicy : std::uint8_t {
-  noeviction,
-  allkeys_lru,
-  allkeys_lfu,
-  allkeys_random,
   volatile_lru,
   volatile_lfu,
   volatile_random,
   volatile_ttl,
+  volatile_lrm,
+  allkeys_lru,
+  allkeys_lfu,
+  allkeys_random,
+  allkeys_lrm,
+  noeviction,
 };
 
 enum class Verbosity : std::uint8_t { debug, verbose, notice, warning, nothing };

@@ -36,10 +36,10 @@ constexpr Command help_command(std::string_view name, std::string_view since) {
 }
 
 constexpr std::string_view group_name(Group group) {
-  constexpr std::string_view kNames[] = {"generic",    "string",     "list",   "set",
-                                         "sorted-set", "hash",       "bitmap", "hyperloglog",
-                                         "geo",        "stream",     "pubsub", "transactions",
-                                         "scripting",  "connection", "server"};
+  constexpr std::string_view kNames[] = {"generic",      "string",    "list",       "set",
+                                         "sorted-set",   "hash",      "bitmap",     "hyperloglog",
+                                         "geo",          "stream",    "array",      "pubsub",
+                                         "transactions", "scripting", "connection", "server"};
   return group > Group::server ? "module" : kNames[static_cast<std::size_t>(group)];
 }
 

@@ -23,6 +23,7 @@ inline constexpr NamedCategory kCategoryNames[] = {
     {"list", kAclList},
     {"hash", kAclHash},
     {"string", kAclString},
+    {"array", kAclArray},
     {"bitmap", kAclBitmap},
     {"hyperloglog", kAclHyperLogLog},
     {"geo", kAclGeo},

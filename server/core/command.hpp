@@ -49,7 +49,7 @@ constexpr Categories kAclKeyspace{1 << 0}, kAclRead{1 << 1}, kAclWrite{1 << 2}, 
     kAclBitmap{1 << 8}, kAclHyperLogLog{1 << 9}, kAclGeo{1 << 10}, kAclStream{1 << 11},
     kAclPubSub{1 << 12}, kAclAdmin{1 << 13}, kAclFast{1 << 14}, kAclSlow{1 << 15},
     kAclBlocking{1 << 16}, kAclDangerous{1 << 17}, kAclConnection{1 << 18},
-    kAclTransaction{1 << 19}, kAclScripting{1 << 20};
+    kAclTransaction{1 << 19}, kAclScripting{1 << 20}, kAclArray{1 << 21};
 // Those that Redis's modules add.
 constexpr Categories kAclBloom{1 << 24}, kAclJson{1 << 25};
 
@@ -66,6 +66,7 @@ enum class Group : std::uint8_t {
   hyperloglog,
   geo,
   stream,
+  array,
   pubsub,
   transactions,
   scripting,

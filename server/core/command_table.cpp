@@ -26,6 +26,7 @@ Categories categories_of(Group group) {
     case Group::hyperloglog: return kAclHyperLogLog;
     case Group::geo: return kAclGeo;
     case Group::stream: return kAclStream;
+    case Group::array: return kAclArray;
     case Group::transactions: return kAclTransaction;
     case Group::scripting: return kAclScripting;
     case Group::connection: return kAclConnection;

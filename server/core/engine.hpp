@@ -205,6 +205,6 @@ class CommandScope {
 
 // The project's own version.
 std::string_view inlay_version();
-constexpr std::string_view kRedisVersion = "8.4.0";
+constexpr std::string_view kRedisVersion = "8.8.0";
 
 }  // namespace inlay::detail

@@ -33,6 +33,15 @@ enum class KeyChange : std::uint8_t {
   hidden,     // The value reads the same, but a command that waits on the key should look again.
 };
 
+// The elements of a key that an event is about, such as a hash's fields: every `step`th of `args`.
+struct Subkeys {
+  Args args;
+  std::size_t step = 1;
+
+  std::size_t size() const { return args.size() / step; }
+  std::string_view operator[](std::size_t index) const { return args[index * step]; }
+};
+
 // One capability of a server. A subclass overrides the hooks that it needs, and is listed in
 // server/api/assembly.cpp. Hooks are called in the order of that list and under the command lock,
 // except where stated.
@@ -88,8 +97,8 @@ class Feature {
   // After one database, or all, has been emptied.
   virtual void flushed(std::optional<DbIndex> /*db*/) noexcept {}
   // An event of a class that `notify-keyspace-events` has on.
-  virtual void keyspace_event(DbIndex /*db*/, std::string_view /*event*/,
-                              std::string_view /*key*/) noexcept {}
+  virtual void keyspace_event(DbIndex /*db*/, std::string_view /*event*/, std::string_view /*key*/,
+                              const Subkeys& /*subkeys*/) noexcept {}
 
   // The error for a socket that must not get a session.
   virtual std::optional<std::string_view> connection_refusal(const ConnectionInfo& /*peer*/) {

@@ -19,6 +19,7 @@ enum class InfoSection : std::uint8_t {
   stats,
   replication,
   cpu,
+  hotkeys,
   modules,
   commandstats,
   errorstats,

@@ -31,6 +31,7 @@ int KeyUsage::frequency(const Entry& entry) const {
 }
 
 std::uint32_t KeyUsage::usage_after_use(const Entry& entry) {
+  if (counts_only_changes()) return entry.usage();
   int count = frequency(entry);
   const double odds =
       std::max(count - kNewFrequency, 0) * static_cast<double>(config_.lfu_log_factor);

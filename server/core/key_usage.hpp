@@ -11,7 +11,8 @@
 namespace inlay::detail {
 
 // Keeps the LRU or LFU field of each entry. It is the time of the last use, in ticks of 4 ms that
-// wrap after 198 days. Under an LFU policy its low byte is a logarithmic count of uses instead.
+// wrap after 198 days. Under an LFU policy its low byte is a logarithmic count of uses instead,
+// and under an LRM policy only a change counts as a use.
 // Used under the command lock.
 class KeyUsage {
  public:
@@ -21,7 +22,10 @@ class KeyUsage {
   // For a key that was just created, and for each use of one.
   void stamp_new(Entry& entry) const { entry.set_usage(usage_for_new()); }
   void touch(Entry& entry) {
-    entry.set_usage(counts_frequency() ? usage_after_use(entry) : ticks());
+    entry.set_usage(counts_frequency() || counts_only_changes() ? usage_after_use(entry) : ticks());
+  }
+  void note_change(Entry& entry) const {
+    if (counts_only_changes()) entry.set_usage(ticks());
   }
 
   bool counts_frequency() const {
@@ -44,6 +48,10 @@ class KeyUsage {
   // Above zero, so that a new key has time to be used before it is the first to go.
   static constexpr int kNewFrequency = 5;
 
+  bool counts_only_changes() const {
+    const EvictionPolicy policy = config_.maxmemory_policy;
+    return policy == EvictionPolicy::allkeys_lrm || policy == EvictionPolicy::volatile_lrm;
+  }
   std::uint32_t ticks() const {
     return static_cast<std::uint32_t>(static_cast<std::uint64_t>(to_unix_ms(clock_.roughly())) /
                                       kTick.count());

@@ -114,14 +114,21 @@ void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t coun
   notify(kind, event);
 }
 
+void KeyWrite::changed(EventClass kind, std::string_view event, const Subkeys& subkeys) {
+  changed_quietly(subkeys.size());
+  engine_.keys().signal(db_, key(), KeyChange::by_client);
+  notify(kind, event, subkeys);
+}
+
 void KeyWrite::changed_quietly(std::size_t count) {
+  if (*this) engine_.key_usage().note_change(*slot_.entry);
   engine_.add_dirty(count);
   engine_.keyspace().keep_pace();
   if (std::exchange(created_, false)) notify(EventClass::new_key, "new");
 }
 
-void KeyWrite::notify(EventClass kind, std::string_view event) {
-  engine_.keys().notify(db_, kind, event, key());
+void KeyWrite::notify(EventClass kind, std::string_view event, const Subkeys& subkeys) {
+  engine_.keys().notify(db_, kind, event, key(), subkeys);
 }
 
 void KeyWrite::wake_waiters() { engine_.keys().signal(db_, key(), KeyChange::hidden); }

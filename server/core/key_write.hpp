@@ -8,6 +8,7 @@
 
 #include "server/config/config.hpp"
 #include "server/core/errors.hpp"
+#include "server/core/feature.hpp"
 #include "storage/keyspace/keyspace.hpp"
 
 namespace inlay::detail {
@@ -76,6 +77,8 @@ class KeyWrite {
 
   // Declares a change, counted `count` times towards the `save` rules, and publishes its event.
   void changed(EventClass kind, std::string_view event, std::size_t count = 1);
+  // The same for a change to these elements, which the event names.
+  void changed(EventClass kind, std::string_view event, const Subkeys& subkeys);
   // Erases the key, which must exist, and declares it.
   void remove() {
     erase();
@@ -84,7 +87,7 @@ class KeyWrite {
   // A change that is stored but that WATCH and tracking do not see, as to a consumer group.
   void changed_quietly(std::size_t count = 1);
   // An event alone.
-  void notify(EventClass kind, std::string_view event);
+  void notify(EventClass kind, std::string_view event, const Subkeys& subkeys = {});
   // Retries the commands that wait on this key, as `changed` does.
   void wake_waiters();
 
@@ -133,6 +136,9 @@ class Write : public KeyWrite {
   using KeyWrite::changed;
   void changed(std::string_view event, std::size_t count = 1) {
     changed(T::kType.event_class, event, count);
+  }
+  void changed(std::string_view event, const Subkeys& subkeys) {
+    changed(T::kType.event_class, event, subkeys);
   }
 };
 

@@ -67,7 +67,15 @@ std::size_t Keys::expire(DbIndex db, Slot& slot, UnixTime before, std::size_t fi
   for (const std::string& field : fields) {
     engine_.journals().record(db, std::array<std::string_view, 3>{type.expiry_command, key, field});
   }
-  notify(db, type.event_class, type.expiry_event, key);
+  std::vector<std::string_view> names;
+  try {
+    if (engine_.config().notify_keyspace_events.has(EventClass::any_subkey_channel)) {
+      names.assign(fields.begin(), fields.end());
+    }
+  } catch (const std::bad_alloc&) {
+    // The fields have gone, so the rest must be done even if their names cannot be published.
+  }
+  notify(db, type.event_class, type.expiry_event, key, {names});
   if (value.size() == 0) {
     database.erase(slot);
     notify(db, EventClass::generic, "del", key);
@@ -152,8 +160,9 @@ void Keys::tell_features(DbIndex db, std::string_view key, KeyChange change) noe
   });
 }
 
-void Keys::publish_event(DbIndex db, std::string_view event, std::string_view key) noexcept {
-  for (const auto& feature : engine_.features()) feature->keyspace_event(db, event, key);
+void Keys::publish_event(DbIndex db, std::string_view event, std::string_view key,
+                         Subkeys subkeys) noexcept {
+  for (const auto& feature : engine_.features()) feature->keyspace_event(db, event, key, subkeys);
 }
 
 void Keys::flush(std::optional<DbIndex> only, bool wait) {

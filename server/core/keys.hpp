@@ -32,8 +32,9 @@ class Keys {
     if (!engine_.features().subscribers(Hook::key_changed).empty()) tell_features(db, key, change);
   }
   // Publishes a keyspace event, if its class is on.
-  void notify(DbIndex db, EventClass kind, std::string_view event, std::string_view key) noexcept {
-    if (engine_.config().notify_keyspace_events.has(kind)) publish_event(db, event, key);
+  void notify(DbIndex db, EventClass kind, std::string_view event, std::string_view key,
+              const Subkeys& subkeys = {}) noexcept {
+    if (engine_.config().notify_keyspace_events.has(kind)) publish_event(db, event, key, subkeys);
   }
 
   // Erases a key on the server's own account, with that event, and logs a DEL.
@@ -61,8 +62,8 @@ class Keys {
   [[gnu::noinline]] void tell_features(DbIndex db, std::string_view key, KeyChange change) noexcept;
   [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot);
   std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
-  [[gnu::noinline]] void publish_event(DbIndex db, std::string_view event,
-                                       std::string_view key) noexcept;
+  [[gnu::noinline]] void publish_event(DbIndex db, std::string_view event, std::string_view key,
+                                       Subkeys subkeys) noexcept;
 
   Engine& engine_;
   Keyspace& keyspace_;

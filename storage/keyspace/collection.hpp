@@ -15,7 +15,8 @@
 
 namespace inlay::detail {
 
-// The sizes up to which collections stay packed in one buffer: the `*-max-listpack-*` settings.
+// The settings that shape collections. Most are the sizes up to which they stay packed in one
+// buffer.
 struct PackLimits {
   std::int64_t hash_entries = 512;
   std::int64_t hash_value = 64;
@@ -27,7 +28,10 @@ struct PackLimits {
   std::int64_t list_size = -2;
   std::int64_t stream_node_entries = 100;
   std::int64_t stream_node_bytes = 4096;
+  std::int64_t stream_idmp_seconds = 100;
+  std::int64_t stream_idmp_size = 100;
   std::int64_t hll_sparse_bytes = 3000;
+  std::int64_t array_slice_size = 4096;
 };
 
 struct DestroyCollection {

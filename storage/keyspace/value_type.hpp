@@ -17,22 +17,28 @@ enum class RdbTag : std::uint8_t;
 
 // The letters of `notify-keyspace-events`, as bits.
 enum class EventClass : std::uint32_t {
-  keyspace = 1 << 0,       // K
-  keyevent = 1 << 1,       // E
-  generic = 1 << 2,        // g
-  string = 1 << 3,         // $
-  list = 1 << 4,           // l
-  set = 1 << 5,            // s
-  hash = 1 << 6,           // h
-  zset = 1 << 7,           // z
-  expired = 1 << 8,        // x
-  evicted = 1 << 9,        // e
-  stream = 1 << 10,        // t
-  key_miss = 1 << 11,      // m
-  module = 1 << 12,        // d
-  new_key = 1 << 13,       // n
-  overwritten = 1 << 14,   // o
-  type_changed = 1 << 15,  // c
+  keyspace = 1 << 0,            // K
+  keyevent = 1 << 1,            // E
+  generic = 1 << 2,             // g
+  string = 1 << 3,              // $
+  list = 1 << 4,                // l
+  set = 1 << 5,                 // s
+  hash = 1 << 6,                // h
+  zset = 1 << 7,                // z
+  expired = 1 << 8,             // x
+  evicted = 1 << 9,             // e
+  stream = 1 << 10,             // t
+  key_miss = 1 << 11,           // m
+  module = 1 << 12,             // d
+  new_key = 1 << 13,            // n
+  overwritten = 1 << 14,        // o
+  type_changed = 1 << 15,       // c
+  array = 1 << 16,              // a
+  subkeyspace = 1 << 17,        // S
+  subkeyevent = 1 << 18,        // T
+  subkeyspace_item = 1 << 19,   // I
+  subkeyspace_event = 1 << 20,  // V
+  any_subkey_channel = subkeyspace | subkeyevent | subkeyspace_item | subkeyspace_event,
 };
 
 // The RDB versions that matter here. A file may have any other number.
@@ -41,6 +47,8 @@ enum class RdbVersion : std::uint16_t {
   plain = 10,
   with_streams = 11,
   with_field_deadlines = 12,
+  with_idempotent_streams = 13,
+  with_arrays_and_nacks = 14,
   newest_redis = 14,
   valkey_9 = 80,
 };

@@ -105,8 +105,8 @@ void restore(Call& call) {
     return call.reply().ok();
   }
   std::visit([&](auto& content) { key.set(std::move(content), deadline); }, value);
-  key.set_usage(usage_of(options, call.engine().key_usage()));
   key.changed(EventClass::generic, "restore");
+  key.set_usage(usage_of(options, call.engine().key_usage()));
   if (deadline && !options.absolute) {
     const NumberText ms(to_unix_ms(*deadline));
     call.log_as({"RESTORE", call.key(), ms, call.arg(3), "REPLACE", "ABSTTL"});

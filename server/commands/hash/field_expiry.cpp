@@ -35,6 +35,8 @@ class ChangedFields {
 
   void add(std::string_view arg) { args_.push_back(arg); }
   std::size_t size() const { return args_.size() - kHeadRoom; }
+  // A field is `width` arguments.
+  Subkeys names(std::size_t width = 1) const { return {Args(args_).subspan(kHeadRoom), width}; }
 
   void log_after(Call& call, std::initializer_list<std::string_view> head) {
     log_from(call, put_before(kHeadRoom, head));
@@ -116,18 +118,18 @@ class FieldChange {
     }
   }
 
-  void declare(ChangedFields& names) {
-    if (names.size() == 0) return;
+  void declare(ChangedFields& fields) {
+    if (fields.size() == 0) return;
     if (fate_ == Fate::deleted) {
-      hash_.changed("hdel", names.size());
-      names.log_after(call_, {"HDEL", call_.key()});
+      hash_.changed("hdel", fields.names());
+      fields.log_after(call_, {"HDEL", call_.key()});
     } else if (fate_ == Fate::expiring) {
-      hash_.changed("hexpire", names.size());
+      hash_.changed("hexpire", fields.names());
       const NumberText deadline(to_unix_ms(*deadline_));
-      names.log_counted(call_, {"HPEXPIREAT", call_.key(), deadline});
+      fields.log_counted(call_, {"HPEXPIREAT", call_.key(), deadline});
     } else {
-      hash_.changed("hpersist", names.size());
-      names.log_counted(call_, {"HPERSIST", call_.key()});
+      hash_.changed("hpersist", fields.names());
+      fields.log_counted(call_, {"HPERSIST", call_.key()});
     }
   }
 
@@ -212,17 +214,17 @@ void set_expired_fields(Call& call, Write<Hash>& hash, Args args) {
   for (std::size_t i = 0; i < args.size(); i += 2) effect.push_back(args[i]);
   Hash& fields = hash.ensure();
   for (std::size_t i = 0; i < args.size(); i += 2) fields.erase(args[i]);
-  hash.changed("hset", args.size() / 2);
-  hash.notify(EventClass::hash, "hdel");
+  hash.changed("hset", Subkeys{args, 2});
+  hash.notify(EventClass::hash, "hdel", {args, 2});
   call.log_as(effect);
 }
 
 void declare_set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access,
                         ChangedFields& args) {
   if (args.size() == 0) return;
-  hash.changed("hset", args.size() / 2);
+  hash.changed("hset", args.names(2));
   if (access.deadline) {
-    hash.notify(EventClass::hash, "hexpire");
+    hash.notify(EventClass::hash, "hexpire", args.names(2));
     const NumberText deadline(to_unix_ms(*access.deadline));
     args.log_counted(call, {"HSETEX", call.key(), "PXAT", deadline}, 2);
   } else if (access.ttl_flag) {

@@ -25,7 +25,7 @@ std::size_t set_pairs(Call& call) {
         added += hash->put({pair[0], pair[1], std::nullopt}, call.limits()) ? 1 : 0;
         ++written;
       },
-      [&] { hash.changed("hset", written); });
+      [&] { hash.changed("hset", Subkeys{call.args().subspan(2, 2 * written), 2}); });
   return added;
 }
 
@@ -36,11 +36,27 @@ void hmset(Call& call) {
   call.reply().ok();
 }
 
+Subkeys named_field(const Call& call) { return {call.args().subspan(2, 1)}; }
+
+void hdel(Call& call) {
+  if (!call.config().notify_keyspace_events.has(EventClass::any_subkey_channel)) {
+    return remove_elements<Hash>(call);
+  }
+  auto hash = call.write<Hash>(call.key());
+  std::vector<std::string_view> removed;
+  removed.reserve(call.arg_count());
+  for (const std::string_view name : call.args_from(2)) {
+    if (hash && hash->erase(name)) removed.push_back(name);
+  }
+  if (!removed.empty()) hash.changed("hdel", Subkeys{removed});
+  call.reply().count(removed.size());
+}
+
 void hsetnx(Call& call) {
   auto hash = call.write<Hash>(call.key());
   if (hash && hash.view().find(call.arg(2))) return call.reply().integer(0);
   hash.ensure().put({call.arg(2), call.arg(3), std::nullopt}, call.limits());
-  hash.changed("hset");
+  hash.changed("hset", named_field(call));
   call.reply().integer(1);
 }
 
@@ -57,7 +73,7 @@ void hincrby(Call& call) {
   std::int64_t value = to_integer(old.value, "ERR hash value is not an integer");
   if (__builtin_add_overflow(value, increment, &value)) fail(kErrOverflow);
   hash.ensure().put({call.arg(2), NumberText(value), old.deadline}, call.limits());
-  hash.changed("hincrby");
+  hash.changed("hincrby", named_field(call));
   call.reply().integer(value);
 }
 
@@ -73,7 +89,7 @@ void hincrbyfloat(Call& call) {
 
   const std::string sum = format_long_double(*value + *increment);
   hash.ensure().put({call.arg(2), sum, old.deadline}, call.limits());
-  hash.changed("hincrbyfloat");
+  hash.changed("hincrbyfloat", named_field(call));
   // The result is logged, since another machine may round the sum differently.
   if (old.deadline) {
     call.log_as({"HSETEX", call.key(), "KEEPTTL", "FIELDS", "1", call.arg(2), sum});
@@ -162,7 +178,7 @@ constexpr Command kCommands[] = {
      .since = "2.0.0", .syntax = kPairsSyntax, .summary = "As HSET, but answers OK."},
     {.name = "hsetnx", .run = hsetnx, .arity = 4, .flags = kStores, .keys = {key_at(1, kRW | kInsert)},
      .since = "2.0.0", .syntax = "key field value", .summary = "Sets a field unless it exists."},
-    {.name = "hdel", .run = remove_elements<Hash>, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
+    {.name = "hdel", .run = hdel, .arity = -3, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kDelete)},
      .since = "2.0.0", .syntax = "key field [field ...]",
      .summary = "Removes fields, and counts those that were there."},
     {.name = "hincrby", .run = hincrby, .arity = 4, .flags = kStores,

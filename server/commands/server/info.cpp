@@ -210,6 +210,7 @@ constexpr Section kSections[] = {
     {"Stats", stats},
     {"Replication", replication},
     {"CPU", cpu},
+    {"Hotkeys"},
     {"Modules"},
     {"Commandstats", commandstats, false},
     {"Errorstats", errorstats},

@@ -19,7 +19,8 @@ constexpr std::size_t kMaxCandidates = 16;
 
 bool is_volatile(EvictionPolicy policy) {
   return policy == EvictionPolicy::volatile_lru || policy == EvictionPolicy::volatile_lfu ||
-         policy == EvictionPolicy::volatile_random || policy == EvictionPolicy::volatile_ttl;
+         policy == EvictionPolicy::volatile_random || policy == EvictionPolicy::volatile_ttl ||
+         policy == EvictionPolicy::volatile_lrm;
 }
 
 bool is_random(EvictionPolicy policy) {
@@ -173,9 +174,10 @@ void Eviction::add_directives(DirectiveTable& table) {
   static constexpr Directive kRows[] = {
       {"maxmemory", bytes<&Config::maxmemory>(), "The memory that data may take; 0 is no limit."},
       {"maxmemory-policy",
-       choice<&Config::maxmemory_policy>("noeviction|allkeys-lru|allkeys-lfu|allkeys-random|"
-                                         "volatile-lru|volatile-lfu|volatile-random|volatile-ttl"),
-       "Which keys are evicted when maxmemory is reached."},
+       choice<&Config::maxmemory_policy>(
+           "volatile-lru|volatile-lfu|volatile-random|volatile-ttl|volatile-lrm|"
+           "allkeys-lru|allkeys-lfu|allkeys-random|allkeys-lrm|noeviction"),
+       "Which keys are evicted when maxmemory is reached. LRM is least recently modified."},
       {"maxmemory-samples", integer<&EvictionSettings::maxmemory_samples, 1, 64>(),
        "How many keys are compared for each eviction."},
       {"lfu-log-factor", integer<&Config::lfu_log_factor, 0, kInt32Max>(),

@@ -12,18 +12,32 @@ namespace {
 
 constexpr std::size_t index_of(ChannelKind kind) { return static_cast<std::size_t>(kind); }
 
-// In the order in which they are printed. "A" stands for the first ten.
-constexpr std::pair<char, EventClass> kEventLetters[] = {
-    {'g', EventClass::generic},      {'$', EventClass::string},   {'l', EventClass::list},
-    {'s', EventClass::set},          {'h', EventClass::hash},     {'z', EventClass::zset},
-    {'x', EventClass::expired},      {'e', EventClass::evicted},  {'t', EventClass::stream},
-    {'d', EventClass::module},       {'n', EventClass::new_key},  {'o', EventClass::overwritten},
-    {'c', EventClass::type_changed}, {'K', EventClass::keyspace}, {'E', EventClass::keyevent},
-    {'m', EventClass::key_miss}};
+// In the order in which they are printed. "A" stands for the first eleven.
+constexpr std::pair<char, EventClass> kEventLetters[] = {{'g', EventClass::generic},
+                                                         {'$', EventClass::string},
+                                                         {'l', EventClass::list},
+                                                         {'s', EventClass::set},
+                                                         {'h', EventClass::hash},
+                                                         {'z', EventClass::zset},
+                                                         {'x', EventClass::expired},
+                                                         {'e', EventClass::evicted},
+                                                         {'t', EventClass::stream},
+                                                         {'d', EventClass::module},
+                                                         {'a', EventClass::array},
+                                                         {'n', EventClass::new_key},
+                                                         {'o', EventClass::overwritten},
+                                                         {'c', EventClass::type_changed},
+                                                         {'K', EventClass::keyspace},
+                                                         {'E', EventClass::keyevent},
+                                                         {'m', EventClass::key_miss},
+                                                         {'S', EventClass::subkeyspace},
+                                                         {'T', EventClass::subkeyevent},
+                                                         {'I', EventClass::subkeyspace_item},
+                                                         {'V', EventClass::subkeyspace_event}};
 
 constexpr std::uint32_t kAllEvents = [] {
   std::uint32_t bits = 0;
-  for (const auto& [letter, kind] : std::span(kEventLetters).first(10)) {
+  for (const auto& [letter, kind] : std::span(kEventLetters).first(11)) {
     bits |= static_cast<std::uint32_t>(kind);
   }
   return bits;
@@ -36,7 +50,8 @@ void parse_events(const Directive&, Codec::ArgList args, Config& config) {
     for (const auto& [letter, kind] : kEventLetters) {
       if (letter == wanted) bits = static_cast<std::uint32_t>(kind);
     }
-    if (bits == 0) throw ConfigError("Invalid event class character. Use 'Ag$lshzxeKEtmdnoc'.");
+    if (bits == 0)
+      throw ConfigError("Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.");
     mask.bits |= bits;
   }
   config.notify_keyspace_events = mask;
@@ -118,7 +133,8 @@ std::optional<std::string> PubSub::refusal(Call& call) {
       call.command().name);
 }
 
-void PubSub::keyspace_event(DbIndex db, std::string_view event, std::string_view key) noexcept {
+void PubSub::keyspace_event(DbIndex db, std::string_view event, std::string_view key,
+                            const Subkeys& subkeys) noexcept {
   if (channels(ChannelKind::channel).empty() && channels(ChannelKind::pattern).empty()) return;
   const EventMask mask = engine_.config().notify_keyspace_events;
   try {
@@ -128,8 +144,37 @@ void PubSub::keyspace_event(DbIndex db, std::string_view event, std::string_view
     if (mask.has(EventClass::keyevent)) {
       publish(fmt::format("__keyevent@{}__:{}", to_number(db), event), key);
     }
+    if (subkeys.size() > 0 && mask.has(EventClass::any_subkey_channel)) {
+      publish_subkeys(db, event, key, subkeys);
+    }
   } catch (const std::bad_alloc&) {
     // Events are delivered at most once.
+  }
+}
+
+void PubSub::publish_subkeys(DbIndex db, std::string_view event, std::string_view key,
+                             const Subkeys& subkeys) {
+  const EventMask mask = engine_.config().notify_keyspace_events;
+  const auto number = to_number(db);
+  std::string list;
+  for (std::size_t i = 0; i < subkeys.size(); ++i) {
+    list += fmt::format("{}{}:{}", i > 0 ? "," : "", subkeys[i].size(), subkeys[i]);
+  }
+  if (mask.has(EventClass::subkeyspace)) {
+    publish(fmt::format("__subkeyspace@{}__:{}", number, key), fmt::format("{}|{}", event, list));
+  }
+  if (mask.has(EventClass::subkeyevent)) {
+    publish(fmt::format("__subkeyevent@{}__:{}", number, event),
+            fmt::format("{}:{}|{}", key.size(), key, list));
+  }
+  // A line break ends the key in this channel's name, so a key that holds one has no such channel.
+  if (mask.has(EventClass::subkeyspace_item) && key.find('\n') == std::string_view::npos) {
+    for (std::size_t i = 0; i < subkeys.size(); ++i) {
+      publish(fmt::format("__subkeyspaceitem@{}__:{}\n{}", number, key, subkeys[i]), event);
+    }
+  }
+  if (mask.has(EventClass::subkeyspace_event)) {
+    publish(fmt::format("__subkeyspaceevent@{}__:{}|{}", number, event, key), list);
   }
 }
 

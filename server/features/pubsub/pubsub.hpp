@@ -39,12 +39,15 @@ class PubSub final : public Feature {
   }
 
   std::optional<std::string> refusal(Call& call) override;
-  void keyspace_event(DbIndex db, std::string_view event, std::string_view key) noexcept override;
+  void keyspace_event(DbIndex db, std::string_view event, std::string_view key,
+                      const Subkeys& subkeys) noexcept override;
   bool release(Session& session) noexcept override;
   void describe(const Session& session, ClientInfo& info) const override;
   void info(InfoSection section, InfoReport& report) override;
 
  private:
+  void publish_subkeys(DbIndex db, std::string_view event, std::string_view key,
+                       const Subkeys& subkeys);
   std::size_t deliver(const Channels::value_type& subscribers, Args args) noexcept;
   std::size_t deliver(ChannelKind kind, Args args) noexcept;
 

@@ -57,11 +57,11 @@ TEST_F(ConnectionTest, QuitClosesEvenInsideATransaction) {
 
 TEST_F(ConnectionTest, HelloAnswersInTheNewProtocol) {
   check("HELLO 3 SETNAME app",
-        R"({"server": "redis", "version": "8.4.0", "proto": 3, "id": 1, "mode": "standalone", )"
+        R"({"server": "redis", "version": "8.8.0", "proto": 3, "id": 1, "mode": "standalone", )"
         R"("role": "master", "modules": []})");
   check("CLIENT GETNAME", R"("app")");
   check("HELLO", "{...");
-  check("HELLO 2", R"(["server", "redis", "version", "8.4.0", "proto", 2,...)");
+  check("HELLO 2", R"(["server", "redis", "version", "8.8.0", "proto", 2,...)");
 }
 
 TEST_F(ConnectionTest, AFailedHelloChangesNothing) {

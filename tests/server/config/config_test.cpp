@@ -316,7 +316,7 @@ TEST_F(ConfigCommandTest, PathsAndPowersCannotBeSetOverTheWire) {
 }
 
 TEST_F(ConfigCommandTest, EventLettersComeBackInOneOrder) {
-  check("CONFIG SET notify-keyspace-events EKg$lshzxetd", "OK");
+  check("CONFIG SET notify-keyspace-events EKg$lshzxetda", "OK");
   check("CONFIG GET notify-keyspace-events", R"(["notify-keyspace-events", "AKE"])");
   check("CONFIG SET notify-keyspace-events mEx", "OK");
   check("CONFIG GET notify-keyspace-events", R"(["notify-keyspace-events", "xEm"])");

@@ -36,7 +36,7 @@ TEST_F(AdminTest, TimeFollowsTheClock) {
 TEST_F(AdminTest, ItIsALonePrimary) {
   check("ROLE", R"(["master", 0, []])");
   EXPECT_EQ(info("role"), "master");
-  EXPECT_EQ(info("redis_version"), "8.4.0");
+  EXPECT_EQ(info("redis_version"), "8.8.0");
   EXPECT_EQ(info("loading"), "0");
 }
 
