@@ -17,7 +17,7 @@
 
 namespace inlay {
 
-// A fresh server for each test. When a test fails, the commands that it sent are printed.
+// A fresh server for each test. When a test fails, its commands and their replies are printed.
 class ServerTest : public ::testing::Test {
  protected:
   explicit ServerTest(Options options = {}) : server_(std::move(options)) {}
@@ -25,9 +25,15 @@ class ServerTest : public ::testing::Test {
     if (!HasFailure()) return;
     std::string text = "The commands that the server received:\n";
     for (const LoggedCommand& command : controls_.command_log()) {
-      text += "  client " + std::to_string(command.client_id) + ", db " +
-              std::to_string(command.db) + ":";
+      text += "  client " + std::to_string(command.client_id);
+      if (!command.client_name.empty()) text += " (" + command.client_name + ")";
+      text += ", db " + std::to_string(command.db) + ":";
       for (const std::string& word : command.words) text += ' ' + ::testing::PrintToString(word);
+      text += " -> " + command.reply.value_or("no reply");
+      if (command.fault) {
+        text += " (fault " + std::to_string(static_cast<std::int64_t>(command.fault->id)) + ", " +
+                std::string(to_string(command.fault->kind)) + ")";
+      }
       text += '\n';
     }
     std::fputs(text.c_str(), stdout);

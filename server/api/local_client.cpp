@@ -12,6 +12,7 @@
 #include "client/transport.hpp"
 #include "platform/home_process.hpp"
 #include "server/core/engine.hpp"
+#include "server/core/reply_control.hpp"
 #include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
@@ -36,7 +37,10 @@ struct EngineOwner {
   std::shared_ptr<Engine> shared_engine;
 };
 
-class LocalTransport final : public Transport, private EngineOwner, private Connection {
+class LocalTransport final : public Transport,
+                             private EngineOwner,
+                             public Connection,
+                             public ReplyControl {
  public:
   explicit LocalTransport(std::shared_ptr<Engine> engine)
       : EngineOwner{std::move(engine)}, Connection(*shared_engine) {
@@ -155,6 +159,14 @@ class LocalTransport final : public Transport, private EngineOwner, private Conn
       refusal.error(error);
     }
   }
+
+  std::string describe_reply(std::size_t /*wanted*/) const override {
+    return replies_.has_placed() ? reply_->to_string() : "";
+  }
+  void cut_reply(std::size_t /*bytes*/) override { replies_.discard_reply(); }
+  // The caller takes nothing while its session waits.
+  void hold_reply() override {}
+  void release_reply() override {}
 
   void discard_output() noexcept override {
     replies_.clear();

@@ -20,17 +20,26 @@ struct detail::ServerAccess {
 
 namespace {
 
-using detail::ClientCount;
+using detail::Awaited;
 using detail::CommandScope;
 using detail::Engine;
 using detail::TestController;
+
+template <class Work>
+auto refusing_misuse(Engine& engine, Work& work) {
+  try {
+    return work(engine.features().get<TestController>());
+  } catch (const detail::CommandError& error) {
+    throw UsageError(error.text().substr(error.text().find(' ') + 1));
+  }
+}
 
 // For what only looks, and so is safe beside a busy script and after the server has stopped.
 template <class Work>
 auto look(Engine& engine, Work&& work) {
   if (engine.is_inherited()) detail::throw_forked();
   const CommandScope scope(engine);
-  return work(engine.features().get<TestController>());
+  return refusing_misuse(engine, work);
 }
 
 template <class Work>
@@ -39,11 +48,7 @@ void change(Engine& engine, Work&& work) {
   const CommandScope scope(engine);
   if (engine.is_stopped()) throw ConnectionError("the server has stopped");
   if (engine.admission().is_busy()) throw UsageError("the server is busy running a script");
-  try {
-    work(engine.features().get<TestController>());
-  } catch (const detail::CommandError& error) {
-    throw UsageError(error.text().substr(error.text().find(' ') + 1));
-  }
+  refusing_misuse(engine, work);
   if (!engine.journals().commit()) throw Error("the change could not be written to the AOF");
 }
 
@@ -74,8 +79,19 @@ void TestControls::set_time(Time time) const {
   change(*engine_, [&](TestController& controller) { controller.set_clock(time); });
 }
 
-void TestControls::add_fault(Fault fault) const {
-  change(*engine_, [&](TestController& controller) { controller.faults().add(std::move(fault)); });
+FaultId TestControls::add_fault(Fault fault) const {
+  FaultId id{};
+  change(*engine_,
+         [&](TestController& controller) { id = controller.faults().add(std::move(fault)); });
+  return id;
+}
+
+std::uint64_t TestControls::hits(FaultId id) const {
+  return look(*engine_, [&](TestController& controller) { return controller.faults().hits(id); });
+}
+
+bool TestControls::remove_fault(FaultId id) const {
+  return look(*engine_, [&](TestController& controller) { return controller.remove_fault(id); });
 }
 
 std::vector<Fault> TestControls::faults() const {
@@ -83,12 +99,16 @@ std::vector<Fault> TestControls::faults() const {
 }
 
 void TestControls::clear_faults() const {
-  look(*engine_, [](TestController& controller) { controller.faults().clear(); });
+  look(*engine_, [](TestController& controller) { controller.clear_faults(); });
 }
 
 void TestControls::begin_outage() const {
   change(*engine_,
          [](TestController& controller) { controller.begin_outage(std::nullopt, DataFate::kept); });
+}
+
+void TestControls::begin_outage(std::chrono::milliseconds length, DataFate data) const {
+  change(*engine_, [&](TestController& controller) { controller.begin_outage(length, data); });
 }
 
 void TestControls::end_outage(DataFate data) const {
@@ -103,16 +123,17 @@ void TestControls::restore_checkpoint(std::string_view name) const {
   change(*engine_, [&](TestController& controller) { controller.restore_checkpoint(name); });
 }
 
-void TestControls::reset() const {
-  change(*engine_, [](TestController& controller) { controller.reset_server(); });
+void TestControls::reset(Clients clients) const {
+  change(*engine_, [&](TestController& controller) { controller.reset_server(clients); });
 }
 
 void TestControls::seed(std::uint64_t seed) const {
   change(*engine_, [&](TestController& controller) { controller.seed(seed); });
 }
 
-std::vector<LoggedCommand> TestControls::command_log() const {
-  return look(*engine_, [](TestController& controller) { return controller.log().commands(); });
+std::vector<LoggedCommand> TestControls::command_log(Handshake handshake) const {
+  return look(*engine_,
+              [&](TestController& controller) { return controller.log().commands(handshake); });
 }
 
 void TestControls::clear_command_log() const {
@@ -121,21 +142,29 @@ void TestControls::clear_command_log() const {
 
 bool TestControls::wait_for_blocked(std::size_t count, std::chrono::milliseconds timeout) const {
   return look(*engine_, [&](TestController& controller) {
-    return controller.wait_for({ClientCount::Kind::blocked, count}, timeout);
+    return controller.wait_for({Awaited::Kind::blocked, count}, timeout);
   });
 }
 
 bool TestControls::wait_for_subscribers(std::size_t count,
                                         std::chrono::milliseconds timeout) const {
   return look(*engine_, [&](TestController& controller) {
-    return controller.wait_for({ClientCount::Kind::subscribed, count}, timeout);
+    return controller.wait_for({Awaited::Kind::subscribed, count}, timeout);
   });
 }
 
 bool TestControls::wait_for_subscribers(std::string_view channel, std::size_t count,
                                         std::chrono::milliseconds timeout) const {
   return look(*engine_, [&](TestController& controller) {
-    return controller.wait_for({ClientCount::Kind::subscribed, count, channel}, timeout);
+    return controller.wait_for({Awaited::Kind::subscribed, count, channel}, timeout);
+  });
+}
+
+bool TestControls::wait_for_hits(FaultId id, std::size_t count,
+                                 std::chrono::milliseconds timeout) const {
+  return look(*engine_, [&](TestController& controller) {
+    controller.faults().require_known(id);
+    return controller.wait_for({.kind = Awaited::Kind::hits, .count = count, .fault = id}, timeout);
   });
 }
 

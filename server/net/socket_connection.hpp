@@ -10,6 +10,7 @@
 #include "platform/reactor.hpp"
 #include "protocol/request_parser.hpp"
 #include "server/core/engine.hpp"
+#include "server/core/reply_control.hpp"
 #include "server/net/socket_output.hpp"
 
 namespace inlay::detail {
@@ -23,6 +24,7 @@ class Connections;
 // Connection's methods are called under the command lock by any thread; the rest is for the loop's
 // thread.
 class SocketConnection final : public Connection,
+                               public ReplyControl,
                                public Watcher,
                                public std::enable_shared_from_this<SocketConnection> {
  public:
@@ -77,6 +79,13 @@ class SocketConnection final : public Connection,
   }
   void discard_output() noexcept override { output_.discard(); }
   void notify() noexcept override;
+
+  std::string describe_reply(std::size_t wanted) const override {
+    return output_.describe_reply(wanted);
+  }
+  void cut_reply(std::size_t bytes) override { output_.cut_reply(bytes); }
+  void hold_reply() override { output_.hold_reply(); }
+  void release_reply() override { output_.release_reply(); }
 
   bool serve(Readiness readiness);
   std::string_view receive();

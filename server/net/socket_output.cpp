@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
+
+#include "protocol/reply_text.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -37,7 +40,51 @@ void SocketOutput::mark_acknowledgement() {
 
 void SocketOutput::discard() noexcept {
   writer_.output() = {};
+  held_.reset();
   acknowledgements_.clear();
+}
+
+std::string SocketOutput::describe_reply(std::size_t wanted) const {
+  // No value's text is shorter than a quarter of its bytes.
+  const std::size_t end = std::min(unreleased(), reply_start_ + 4 * wanted);
+  std::string resp;
+  for (std::vector<std::string_view> runs(4); reply_start_ + resp.size() < end;) {
+    std::size_t position = 0;
+    for (const std::string_view run : std::span(runs).first(writer_.output().front(runs))) {
+      const std::size_t next = reply_start_ + resp.size();
+      if (next < position + run.size()) resp += run.substr(next - position, end - next);
+      if ((position += run.size()) >= end) return reply_text(resp);
+    }
+    runs.resize(2 * runs.size());
+  }
+  return {};
+}
+
+OutputQueue SocketOutput::split_off(std::size_t size) {
+  OutputQueue queue;
+  writer_.output().move_front(size, queue);
+  writer_.output().swap(queue);
+  return queue;
+}
+
+void SocketOutput::cut_reply(std::size_t bytes) {
+  if (unreleased() <= reply_start_) return;
+  split_off(reply_start_ + std::min(bytes, unreleased() - reply_start_ - 1));
+}
+
+void SocketOutput::hold_reply() {
+  auto held = std::make_unique<RespWriter>(RespWriter::Sharing::refer);
+  held->output() = split_off(reply_start_);
+  held_reply_size_ = held->output().size();
+  held_ = std::move(held);
+}
+
+void SocketOutput::release_reply() {
+  if (!held_) return;
+  unread_pushes_ += held_pushes();
+  held_reply_size_ = 0;
+  held_->output().move_front(held_size(), begin_reply().output());
+  held_.reset();
 }
 
 void SocketOutput::retract_acknowledgements(std::string_view error) {

@@ -3,6 +3,8 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -25,6 +27,7 @@ class SocketOutput {
     return writer_;
   }
   RespWriter& begin_push() {
+    if (held_) return *held_;
     end_push();
     push_start_ = unreleased();
     return writer_;
@@ -34,13 +37,21 @@ class SocketOutput {
   // Frees what has not been released.
   void discard() noexcept;
 
+  // As in ReplyControl.
+  std::string describe_reply(std::size_t wanted) const;
+  void cut_reply(std::size_t bytes);
+  void hold_reply();
+  void release_reply();
+
   std::size_t unreleased() const { return writer_.output().size(); }
   // All that the peer has yet to be sent.
-  std::size_t size() const { return unreleased() + unsent_.load(std::memory_order_relaxed); }
+  std::size_t size() const {
+    return unreleased() + held_size() + unsent_.load(std::memory_order_relaxed);
+  }
   // How much of that is pushes, at most.
   std::size_t unread_pushes() {
     end_push();
-    return unread_pushes_;
+    return unread_pushes_ + held_pushes();
   }
   // Its own memory, without the values that it shares.
   std::size_t capacity() const {
@@ -76,6 +87,10 @@ class SocketOutput {
     if (push_start_ < unreleased()) unread_pushes_ += unreleased() - push_start_;
     push_start_ = kNoPush;
   }
+  std::size_t held_size() const { return held_ ? held_->output().size() : 0; }
+  std::size_t held_pushes() const { return held_ ? held_size() - held_reply_size_ : 0; }
+  // Leaves the first `size` bytes in the writer, and returns the rest.
+  OutputQueue split_off(std::size_t size);
   void publish_sizes() noexcept;
 
   RespWriter writer_{RespWriter::Sharing::refer};
@@ -83,6 +98,8 @@ class SocketOutput {
   std::size_t push_start_ = kNoPush;
   std::size_t unread_pushes_ = 0;
   std::vector<Range> acknowledgements_;
+  std::unique_ptr<RespWriter> held_;  // A reply that is held back, and the pushes since.
+  std::size_t held_reply_size_ = 0;
   OutputQueue sending_;
   std::atomic<std::size_t> unsent_ = 0;
   std::atomic<std::size_t> sending_capacity_ = 0;

@@ -159,7 +159,7 @@ void Blocking::serve_key(const KeyName& name) {
     if (was_there && engine_.keys().find(name.first, name.second).entry == nullptr) return;
     Session& first = *queue->sessions.front();
     retry_if_ready(first);
-    if (!first.waiting) continue;
+    if (!is_blocked(first)) continue;
     const std::vector<Session*> rest(std::next(queue->sessions.begin()), queue->sessions.end());
     for (Session* session : rest) retry_if_ready(*session);
     return;

@@ -103,6 +103,7 @@ void ScriptRunner::call(Args command, ReplyWriter& reply) {
   if (found == nullptr) return refuse("ERR Unknown Redis command called from script");
   Call nested(engine_, session_, *found, command, reply, Origin::script);
   if (const auto reason = refusal(nested)) return refuse(*reason);
+  if (const auto error = call_filter_ ? call_filter_(nested) : std::nullopt) return refuse(*error);
   if (found->flags.any(kWrite)) run_->wrote = true;
   session_.protocol = reply.protocol();
   dispatcher.run_nested(nested);

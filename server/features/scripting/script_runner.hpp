@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -43,6 +44,10 @@ class ScriptRunner final : public lua::ScriptBackend {
   // The call's arguments from the third on are `numkeys`, the keys and the script's arguments.
   void run(Call& call, const Runnable& script, std::size_t key_count);
 
+  // Sees each command that a script is allowed to call, and may give an error in its place.
+  using CallFilter = std::function<std::optional<std::string>(const Call&)>;
+  void set_call_filter(CallFilter filter) { call_filter_ = std::move(filter); }
+
   // For SCRIPT KILL and FUNCTION KILL. Fails the command if there is nothing that it may kill.
   void kill(lua::Dialect dialect);
   // Kills the running script, if any. Returns whether it had written.
@@ -66,6 +71,7 @@ class ScriptRunner final : public lua::ScriptBackend {
 
   Engine& engine_;
   AccessControl& access_;
+  CallFilter call_filter_;
   Session session_;
   Run* run_ = nullptr;
 };

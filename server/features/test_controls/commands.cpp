@@ -1,6 +1,5 @@
 // INLAY: the test controls, over the wire.
 
-#include <set>
 #include <string>
 #include <vector>
 
@@ -8,6 +7,7 @@
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/features/test_controls/command_log.hpp"
+#include "server/features/test_controls/fault_syntax.hpp"
 #include "server/features/test_controls/faults.hpp"
 #include "server/features/test_controls/keyspace_dump.hpp"
 #include "server/features/test_controls/test_controller.hpp"
@@ -15,9 +15,7 @@
 namespace inlay::detail {
 namespace {
 
-Millis to_millis(std::string_view arg) {
-  return Millis(to_integer_in(arg, 0, INT64_MAX, kErrNotPositive));
-}
+FaultId to_fault_id(std::string_view arg) { return FaultId{to_integer(arg)}; }
 
 // Whether the arguments after the subcommand are `keyword` followed by exactly `values` arguments.
 bool is_form(const Call& call, std::string_view keyword, std::size_t values) {
@@ -25,6 +23,7 @@ bool is_form(const Call& call, std::string_view keyword, std::size_t values) {
 }
 
 void clock(Call& call, TestController& controller) {
+  if (is_form(call, "GET", 0)) return call.reply().integer(to_unix_ms(call.now()));
   if (is_form(call, "FREEZE", 0)) {
     controller.freeze_clock();
   } else if (is_form(call, "RESUME", 0)) {
@@ -39,101 +38,51 @@ void clock(Call& call, TestController& controller) {
   call.reply().ok();
 }
 
-// Reads options that each take one value, and refuses one that comes twice.
-class SingleOptions {
- public:
-  explicit SingleOptions(ArgReader& args) : args_(args) {}
-
-  bool accept(std::string_view keyword) {
-    if (!args_.accept(keyword, 1)) return false;
-    if (!seen_.insert(keyword).second) fail("ERR " + std::string(keyword) + " is given twice");
-    return true;
-  }
-
- private:
-  ArgReader& args_;
-  std::set<std::string_view> seen_;
-};
-
-// In a Fault an empty filter matches everything, which is not what an empty argument asks for.
-std::string_view to_filter(std::string_view arg) {
-  if (arg.empty()) fail("ERR a filter cannot be empty");
-  return arg;
-}
-
-Fault parse_fault(ArgReader args) {
-  Fault fault;
-  if (args.accept("ERROR", 1)) {
-    fault.text = args.next();
-  } else if (args.accept("DELAY", 1)) {
-    fault = {.kind = Fault::Kind::delay, .delay = to_millis(args.next())};
-  } else if (args.accept("DISCONNECT")) {
-    fault.kind = Fault::Kind::disconnect;
-  } else if (args.accept("DROPREPLY")) {
-    fault.kind = Fault::Kind::drop_reply;
-  } else {
-    fail("ERR a fault is ERROR text, DELAY ms, DISCONNECT or DROPREPLY");
-  }
-  for (SingleOptions options(args); args;) {
-    if (options.accept("COMMAND")) {
-      fault.command = to_filter(args.next());
-    } else if (options.accept("KEY")) {
-      fault.key = to_filter(args.next());
-    } else if (options.accept("CLIENT")) {
-      fault.client = to_filter(args.next());
-    } else if (options.accept("AFTER")) {
-      fault.after = to_count(args.next());
-    } else if (options.accept("TIMES")) {
-      fault.times = to_count(args.next());
-    } else {
-      fail("ERR syntax error at '" + std::string(args.next()) + "'");
+void list_faults(ReplyWriter& reply, const Faults& faults, bool full) {
+  const std::vector<Fault> all = faults.all();
+  reply.array(all.size());
+  for (const Fault& each : all) {
+    if (full) {
+      reply.map(3);
+      reply.bulk("id");
+      reply.integer(static_cast<std::int64_t>(each.id));
+      reply.bulk("hits");
+      reply.count(faults.hits(each.id));
+      reply.bulk("args");
     }
+    reply.bulks(args_of(each));
   }
-  return fault;
-}
-
-// The arguments of INLAY FAULT ADD that would create this fault.
-std::vector<std::string> args_of(const Fault& fault) {
-  std::vector<std::string> args;
-  switch (fault.kind) {
-    case Fault::Kind::error: args = {"ERROR", fault.text}; break;
-    case Fault::Kind::delay: args = {"DELAY", std::to_string(fault.delay.count())}; break;
-    case Fault::Kind::disconnect: args = {"DISCONNECT"}; break;
-    case Fault::Kind::drop_reply: args = {"DROPREPLY"}; break;
-  }
-  const auto add = [&](const char* keyword, const std::string& value) {
-    if (!value.empty()) args.insert(args.end(), {keyword, value});
-  };
-  add("COMMAND", fault.command);
-  add("KEY", fault.key);
-  add("CLIENT", fault.client);
-  if (fault.after > 0) add("AFTER", std::to_string(fault.after));
-  if (fault.times) add("TIMES", std::to_string(*fault.times));
-  return args;
 }
 
 void fault(Call& call, TestController& controller) {
-  if (is_form(call, "LIST", 0)) {
-    call.reply().array(controller.faults().all().size());
-    for (const Fault& each : controller.faults().all()) call.reply().bulks(args_of(each));
-    return;
-  }
-  if (is_form(call, "CLEAR", 0)) {
-    controller.faults().clear();
+  ReplyWriter& reply = call.reply();
+  const bool full = is_form(call, "LIST", 1) && is_keyword(call.arg(3), "FULL");
+  if (full || is_form(call, "LIST", 0)) {
+    list_faults(reply, controller.faults(), full);
+  } else if (is_form(call, "HITS", 1)) {
+    reply.count(controller.faults().hits(to_fault_id(call.arg(3))));
+  } else if (is_form(call, "REMOVE", 1)) {
+    reply.integer(controller.remove_fault(to_fault_id(call.arg(3))) ? 1 : 0);
+  } else if (is_form(call, "CLEAR", 0)) {
+    controller.clear_faults();
+    reply.ok();
   } else if (is_keyword(call.arg(2), "ADD")) {
-    controller.faults().add(parse_fault(ArgReader(call.args_from(3))));
+    FaultRequest request = parse_fault(ArgReader(call.args_from(3)));
+    const FaultId id = controller.faults().add(std::move(request.fault));
+    request.with_id ? reply.integer(static_cast<std::int64_t>(id)) : reply.ok();
   } else {
     call.fail_subcommand_syntax();
   }
-  call.reply().ok();
 }
 
 void outage(Call& call, TestController& controller) {
-  const Millis length = to_millis(call.arg(2));
-  ArgReader options(call.args_from(3));
-  const DataFate data = options.accept("LOSEDATA") ? DataFate::lost : DataFate::kept;
-  if (options) fail(kErrSyntax);
-  controller.begin_outage(length, data);
+  ArgReader args(call.args_from(2));
+  const bool ends = args.accept("END");
+  std::optional<Millis> length;
+  if (!ends && !args.accept("BEGIN")) length = to_millis(args.next());
+  const DataFate data = args.accept("LOSEDATA") ? DataFate::lost : DataFate::kept;
+  if (args) fail(kErrSyntax);
+  ends ? controller.end_outage(data) : controller.begin_outage(length, data);
   call.reply().ok();
 }
 
@@ -149,7 +98,10 @@ void checkpoint(Call& call, TestController& controller) {
 }
 
 void reset(Call& call, TestController& controller) {
-  controller.reset_server();
+  ArgReader options(call.args_from(2));
+  const Clients clients = options.accept("DROPCLIENTS") ? Clients::dropped : Clients::kept;
+  if (options) fail(kErrSyntax);
+  controller.reset_server(clients);
   call.reply().ok();
 }
 
@@ -158,18 +110,55 @@ void seed(Call& call, TestController& controller) {
   call.reply().ok();
 }
 
+void write_full_entry(ReplyWriter& reply, const LoggedCommand& command) {
+  reply.map(8);
+  reply.bulk("client-id");
+  reply.integer(command.client_id);
+  reply.bulk("client-name");
+  reply.bulk(command.client_name);
+  reply.bulk("db");
+  reply.integer(command.db);
+  reply.bulk("time");
+  reply.integer(to_unix_ms(command.time));
+  reply.bulk("args");
+  reply.bulks(command.words);
+  reply.bulk("reply");
+  reply.bulk_or_null(command.reply);
+  reply.bulk("fault-id");
+  command.fault ? reply.integer(static_cast<std::int64_t>(command.fault->id)) : reply.null();
+  reply.bulk("fault");
+  command.fault ? reply.bulk(to_string(command.fault->kind)) : reply.null();
+}
+
 void log(Call& call, TestController& controller) {
   if (is_form(call, "CLEAR", 0)) {
     controller.log().clear();
     return call.reply().ok();
   }
-  const bool counted = is_form(call, "GET", 1);
-  if (!counted && !is_form(call, "GET", 0)) call.fail_subcommand_syntax();
-  const std::size_t most = counted ? to_count(call.arg(3)) : SIZE_MAX;
-  const std::vector<LoggedCommand> all = controller.log().commands();
+  if (!is_keyword(call.arg(2), "GET")) call.fail_subcommand_syntax();
+  std::size_t most = SIZE_MAX;
+  bool full = false;
+  Handshake handshake = Handshake::left_out;
+  ArgReader args(call.args_from(3));
+  for (SingleOptions options(args); args;) {
+    if (options.accept("FULL", 0)) {
+      full = true;
+    } else if (options.accept("HANDSHAKE", 0)) {
+      handshake = Handshake::included;
+    } else if (most == SIZE_MAX) {
+      most = to_count(args.next());
+    } else {
+      call.fail_subcommand_syntax();
+    }
+  }
+  const std::vector<LoggedCommand> all = controller.log().commands(handshake);
   const auto latest = std::span(all).last(std::min(most, all.size()));
   call.reply().array(latest.size());
   for (const LoggedCommand& command : latest) {
+    if (full) {
+      write_full_entry(call.reply(), command);
+      continue;
+    }
     call.reply().array(3);
     call.reply().integer(command.client_id);
     call.reply().integer(command.db);
@@ -177,25 +166,36 @@ void log(Call& call, TestController& controller) {
   }
 }
 
+Awaited::Kind awaited_kind(const Call& call) {
+  if (is_keyword(call.arg(2), "BLOCKED")) return Awaited::Kind::blocked;
+  if (is_keyword(call.arg(2), "SUBSCRIBED")) return Awaited::Kind::subscribed;
+  if (!is_keyword(call.arg(2), "HITS")) call.fail_subcommand_syntax();
+  return Awaited::Kind::hits;
+}
+
 void wait(Call& call, TestController& controller) {
-  const bool blocked = is_keyword(call.arg(2), "BLOCKED");
-  if (!blocked && !is_keyword(call.arg(2), "SUBSCRIBED")) call.fail_subcommand_syntax();
-  ClientCount wanted{blocked ? ClientCount::Kind::blocked : ClientCount::Kind::subscribed,
-                     to_count(call.arg(3))};
+  Awaited wanted{awaited_kind(call), to_count(call.arg(3))};
+  const bool for_hits = wanted.kind == Awaited::Kind::hits;
   Millis timeout = std::chrono::seconds(10);
   ArgReader args(call.args_from(4));
   for (SingleOptions options(args); args;) {
-    if (!blocked && options.accept("CHANNEL")) {
+    if (wanted.kind == Awaited::Kind::subscribed && options.accept("CHANNEL")) {
       wanted.channel = args.next();
+    } else if (for_hits && options.accept("FAULT")) {
+      wanted.fault = to_fault_id(args.next());
+      controller.faults().require_known(wanted.fault);
     } else if (options.accept("TIMEOUT")) {
       timeout = to_millis(args.next());
     } else {
       fail(kErrSyntax);
     }
   }
+  if (for_hits && wanted.fault == FaultId{}) fail("ERR HITS needs FAULT id");
   if (controller.is_reached(wanted)) return call.reply().ok();
   controller.add_client_waiter(call.session(), timeout);
-  call.block({.on_timeout = [](Call&) { fail("TIMEOUT too few clients came in time"); }});
+  const auto too_few_hits = [](Call&) { fail("TIMEOUT the fault did not fire often enough"); };
+  const auto too_few_clients = [](Call&) { fail("TIMEOUT too few clients came in time"); };
+  call.block({.on_timeout = for_hits ? +too_few_hits : +too_few_clients});
 }
 
 void dump(Call& call, TestController& /*controller*/) {
@@ -218,25 +218,27 @@ constexpr Command kCommands[] = {
     {.name = "inlay", .arity = -2, .flags = kNeverHeld, .since = "8.4.0", .summary = "Controls for tests.",
      .differs = "Inlay's own. It is off unless the server starts with `enable-test-commands yes`."},
     {.name = "inlay|clock", .run = if_enabled<clock>, .arity = -3, .flags = kControl, .since = "8.4.0",
-     .syntax = "<FREEZE | RESUME | ADVANCE milliseconds | SET unix-time-milliseconds>",
-     .summary = "Stops, restarts or moves the server's clock."},
+     .syntax = "<GET | FREEZE | RESUME | ADVANCE milliseconds | SET unix-time-milliseconds>",
+     .summary = "Reads, stops, restarts or moves the server's clock."},
     {.name = "inlay|fault", .run = if_enabled<fault>, .arity = -3, .flags = kControl, .since = "8.4.0",
-     .syntax = "<LIST | CLEAR | ADD <ERROR text | DELAY milliseconds | DISCONNECT | DROPREPLY> "
-               "[COMMAND name] [KEY pattern] [CLIENT name] [AFTER count] [TIMES count]>",
+     .syntax = "<LIST [FULL] | CLEAR | REMOVE id | HITS id | ADD <ERROR text | DELAY milliseconds | DISCONNECT | "
+               "BLACKHOLE | DELAYREPLY milliseconds | DROPREPLY | CUTREPLY bytes> [COMMAND name] [KEY pattern] "
+               "[CLIENT name] [INSCRIPT] [AFTER count] [TIMES count] [PROBABILITY share] [JITTER milliseconds] "
+               "[SEED seed] [WITHID]>",
      .summary = "Injects errors, delays or disconnections into matching commands."},
     {.name = "inlay|outage", .run = if_enabled<outage>, .arity = -3, .flags = kControl, .since = "8.4.0",
-     .syntax = "milliseconds [LOSEDATA]", .summary = "Closes every connection, and comes back later on the same port."},
+     .syntax = "<milliseconds | BEGIN | END> [LOSEDATA]", .summary = "Closes every connection, and comes back later on the same port."},
     {.name = "inlay|checkpoint", .run = if_enabled<checkpoint>, .arity = 4, .flags = kControl, .since = "8.4.0",
      .syntax = "<SAVE name | RESTORE name>", .summary = "Keeps a copy of the data, or goes back to one."},
-    {.name = "inlay|reset", .run = if_enabled<reset>, .arity = 2, .flags = kControl, .since = "8.4.0",
-     .summary = "Resets the server to the state it started in."},
+    {.name = "inlay|reset", .run = if_enabled<reset>, .arity = -2, .flags = kControl, .since = "8.4.0",
+     .syntax = "[DROPCLIENTS]", .summary = "Resets the server to the state it started in."},
     {.name = "inlay|seed", .run = if_enabled<seed>, .arity = 3, .flags = kControl, .since = "8.4.0",
      .syntax = "seed", .summary = "Seeds random choices and iteration order, so that they repeat."},
     {.name = "inlay|log", .run = if_enabled<log>, .arity = -3, .flags = kControl, .since = "8.4.0",
-     .syntax = "<GET [count] | CLEAR>", .summary = "Gives or clears the latest commands."},
+     .syntax = "<GET [count] [FULL] [HANDSHAKE] | CLEAR>", .summary = "Gives or clears the latest commands."},
     {.name = "inlay|wait", .run = if_enabled<wait>, .arity = -4, .flags = kControl | kBlocking, .since = "8.4.0",
-     .syntax = "<BLOCKED count | SUBSCRIBED count [CHANNEL channel]> [TIMEOUT milliseconds]",
-     .summary = "Waits until a number of clients are blocked or subscribed."},
+     .syntax = "<BLOCKED count | SUBSCRIBED count [CHANNEL channel] | HITS count FAULT id> [TIMEOUT milliseconds]",
+     .summary = "Waits until a number of clients are blocked or subscribed, or a fault has fired."},
     {.name = "inlay|dump", .run = if_enabled<dump>, .arity = 2, .flags = kControl, .since = "8.4.0",
      .summary = "Prints every key and its value."},
     {.name = "inlay|help", .run = reply_help, .arity = 2, .flags = kWithoutData | kNeverHeld, .since = "8.4.0",

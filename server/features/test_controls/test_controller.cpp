@@ -8,8 +8,10 @@
 #include "platform/process.hpp"
 #include "server/core/dispatcher.hpp"
 #include "server/core/event_loop.hpp"
+#include "server/features/scripting/script_runner.hpp"
 #include "server/features/test_controls/checkpoint.hpp"
 #include "server/features/test_controls/command_log.hpp"
+#include "server/features/test_controls/fault_injector.hpp"
 #include "server/features/test_controls/faults.hpp"
 
 namespace inlay::detail {
@@ -19,10 +21,6 @@ namespace {
 constexpr UnixTime kLatestTime = std::chrono::sys_days(std::chrono::year(10000) / 1 / 1);
 constexpr std::string_view kErrClockRange =
     "ERR the clock must stay between the years 1970 and 9999";
-
-RealTime real_time_after(Millis span) {
-  return std::chrono::steady_clock::now() + std::min<Millis>(span, std::chrono::years(100));
-}
 
 // Classifies a client's next command. `finished_handshake` is that client's state.
 Phase phase_of(const RegisteredCommand& command, bool& finished_handshake) {
@@ -45,24 +43,27 @@ bool is_control(const RegisteredCommand* command) {
 
 }  // namespace
 
+struct TestController::ClientState {
+  bool finished_handshake = false;
+  std::optional<bool> last_sent_inlay;  // Empty until its first command.
+  std::optional<CommandLog::EntryId> unanswered;
+};
+
 struct TestController::State {
   struct Outage {
     RealTime end;
     DataFate data;
-  };
-  struct Delay {
-    RealTime end;
-    OwnedArgs args;  // Blocking has freed its copy by the time `detach` runs.
+    bool began_with_inlay;
   };
 
-  State(const CommandTable& commands, const Transactions& transactions)
-      : faults(commands, transactions) {}
+  State(Engine& engine, Blocking& blocking, const Transactions& transactions)
+      : faults(engine, transactions), injector(engine, blocking) {}
 
   Faults faults;
+  FaultInjector injector;
   CommandLog log;
   std::map<std::string, Checkpoint, std::less<>> checkpoints;
   std::optional<Outage> outage;
-  std::map<SessionId, Delay> delayed;
   std::map<SessionId, RealTime> waiting_for_clients;  // The deadlines of INLAY WAIT.
   std::size_t threads_waiting_for_clients = 0;
   std::condition_variable_any clients_changed;
@@ -82,7 +83,10 @@ TestController::TestController(Engine& engine, Blocking& blocking, PubSub& pubsu
 TestController::~TestController() = default;
 
 void TestController::activate() {
-  if (!active()) state_ = std::make_unique<State>(engine_.commands(), transactions_);
+  if (active()) return;
+  ScriptRunner& runner = scripting_.runner();
+  state_ = std::make_unique<State>(engine_, blocking_, transactions_);
+  runner.set_call_filter([this](const Call& call) { return intercept_script_call(call); });
   subscribe(Hook::before_command, true);
   subscribe(Hook::after_command, true);
 }
@@ -90,67 +94,82 @@ void TestController::activate() {
 Faults& TestController::faults() { return state_->faults; }
 CommandLog& TestController::log() { return state_->log; }
 
+bool TestController::remove_fault(FaultId id) {
+  const bool was_armed = faults().remove(id);
+  state_->injector.close_black_holes(id);
+  return was_armed;
+}
+
+void TestController::clear_faults() {
+  faults().clear();
+  state_->injector.close_black_holes(std::nullopt);
+}
+
 bool TestController::intercept(Call& call) {
   Session& session = call.session();
-  const RegisteredCommand& command = call.command();
-  const Args args = call.args();
   ClientState& client = clients_.get(session);
-  const Phase phase = phase_of(command, client.finished_handshake);
+  const Phase phase = phase_of(call.command(), client.finished_handshake);
+  client.last_sent_inlay = is_control(&call.command());
   // Faults never apply to INLAY, so that a test can always clear them.
-  if (is_control(&command)) return false;
-  log().record(session, command, args);
-  if (faults().all().empty()) return false;
-  const std::optional<Fault> fault = faults().fire(session, command, args, phase);
-  if (!fault) return false;
-  switch (fault->kind) {
-    case Fault::Kind::error:
-      engine_.dispatcher().refuse_as_is(session, &command, fault->text, call.reply());
-      break;
-    case Fault::Kind::disconnect: engine_.close_session(session); break;
-    case Fault::Kind::drop_reply: client.drops_reply = true; return false;
-    case Fault::Kind::delay: {
-      const RealTime end = real_time_after(fault->delay);
-      state_->delayed.insert_or_assign(session.id, State::Delay{end, OwnedArgs(args)});
-      try {
-        blocking_.postpone(session, args);
-      } catch (...) {
-        state_->delayed.erase(session.id);
-        throw;
-      }
-      engine_.wake_at(end);
-      break;
-    }
+  if (*client.last_sent_inlay) return false;
+  if (is_in_outage()) {
+    engine_.close_session(session);
+    return true;
   }
-  return true;
+  client.unanswered = log().record(call, phase);
+  const std::optional<Fault> fault = fire_fault(call, phase);
+  return fault && state_->injector.inject(call, *fault);
+}
+
+std::optional<std::string> TestController::intercept_script_call(const Call& call) {
+  const std::optional<Fault> fault = fire_fault(call, Phase::work);
+  if (!fault) return std::nullopt;
+  if (fault->kind == Fault::Kind::error) return fault->text;
+  state_->injector.await_reply(call.session().client(), *fault);
+  return std::nullopt;
+}
+
+std::optional<Fault> TestController::fire_fault(const Call& call, Phase phase) {
+  if (faults().empty()) return std::nullopt;
+  const Session& session = call.session().client();
+  const ClientState* client = clients_.find(session);
+  if (client == nullptr || !client->unanswered) return std::nullopt;
+  std::optional<Fault> fault = faults().fire(call, phase, state_->injector.awaits_reply(session));
+  if (fault) log().add_fault(*client->unanswered, {fault->id, fault->kind});
+  return fault;
 }
 
 void TestController::command_finished(Session& session) noexcept {
   ClientState* client = clients_.find(session);
-  if (!session.waiting && client != nullptr && std::exchange(client->drops_reply, false)) {
-    if (session.reply_mode == ReplyMode::on) session.connection->replies().discard_reply();
-    session.closing = true;
+  if (!session.waiting && client != nullptr && client->unanswered) {
+    const CommandLog::EntryId entry = *std::exchange(client->unanswered, std::nullopt);
+    try {
+      if (const ReplyControl* reply = reply_control_of(session)) log().add_reply(entry, *reply);
+    } catch (const std::bad_alloc&) {
+      // The entry stays without its reply.
+    }
+    state_->injector.on_reply(session);
   }
   if (state_->threads_waiting_for_clients > 0) state_->clients_changed.notify_all();
   if (!state_->waiting_for_clients.empty() && !is_control(session.last_command))
     engine_.wake_soon();
 }
 
+void TestController::attach(Session& session) noexcept {
+  if (!is_in_outage()) return;
+  // It may be a control connection, which has come to end the outage.
+  session.closing |= !state_->outage->began_with_inlay || !session.connection->is_in_process();
+}
+
 void TestController::detach(Session& session) noexcept {
   if (!active()) return;
-  const auto delay = state_->delayed.extract(session.id);
-  if (!delay.empty() && !session.drop_output && !engine_.is_stopped()) {
-    engine_.dispatcher().dispatch(session, delay.mapped().args.view(), Attempt::postponed);
-    blocking_.detach(session);
-    engine_.wake_soon();  // No reply follows, so a tick has to commit the change.
-  }
+  state_->injector.detach(session);
   clients_.erase(session);
   state_->waiting_for_clients.erase(session.id);
 }
 
 bool TestController::run_held_command(Session& session) noexcept {
-  if (!active() || session.closing || state_->delayed.erase(session.id) == 0) return false;
-  blocking_.resume(session);
-  return true;
+  return active() && state_->injector.end_delay(session);
 }
 
 void TestController::tick() {
@@ -159,16 +178,8 @@ void TestController::tick() {
   if (const auto outage = state_->outage) {
     outage->end <= now ? end_outage(outage->data) : engine_.wake_at(outage->end);
   }
-  // What a resumed command does may change these maps, so copies are walked.
-  std::multimap<RealTime, SessionId> delays;
-  for (const auto& [id, delay] : state_->delayed) delays.emplace(delay.end, id);
-  for (const auto& [end, id] : delays) {
-    if (end > now) {
-      engine_.wake_at(end);
-    } else if (state_->delayed.contains(id)) {
-      run_held_command(*engine_.sessions().at(id));
-    }
-  }
+  state_->injector.tick();
+  // What a resumed command does may change this map, so a copy is walked.
   for (const auto& [id, when] : std::map(state_->waiting_for_clients)) {
     Session& session = *engine_.sessions().at(id);
     const auto still_waits = [&] { return session.waiting && is_control(session.last_command); };
@@ -223,16 +234,28 @@ void TestController::set_clock(UnixTime time) {
 
 bool TestController::is_in_outage() const { return active() && state_->outage; }
 
+// Where INLAY itself asks, an in-process connection that has sent nothing yet may be one too.
+bool TestController::is_control_connection(const Session& session) const {
+  const bool inlay_asks = engine_.dispatcher().current() != nullptr;
+  const ClientState* client = clients_.find(session);
+  return session.connection->is_in_process() &&
+         (client != nullptr ? client->last_sent_inlay.value_or(inlay_asks) : inlay_asks);
+}
+
 void TestController::begin_outage(std::optional<Millis> length, DataFate data) {
-  state_->outage = {length ? real_time_after(*length) : RealTime::max(), data};
+  if (length && *length < Millis(0)) fail("ERR an outage cannot have a negative length");
+  state_->outage = {length ? real_time_after(*length) : RealTime::max(), data,
+                    engine_.dispatcher().current() != nullptr};
   engine_.wake_at(state_->outage->end);
   engine_.loop().stop_listening();
-  for (const auto& entry : engine_.sessions()) engine_.close_session(*entry.second);
+  for (const auto& [id, session] : engine_.sessions()) {
+    if (!is_control_connection(*session)) engine_.close_session(*session);
+  }
 }
 
 void TestController::end_outage(DataFate data) {
   if (!is_in_outage()) fail("ERR there is no outage to end");
-  if (data == DataFate::lost) {
+  if (data == DataFate::lost || state_->outage->data == DataFate::lost) {
     erase_all_data(engine_, scripting_);
     scripting_.flush_scripts();
     engine_.journals().end_unit();
@@ -256,11 +279,8 @@ void TestController::restore_checkpoint(std::string_view name) {
 
 // Closes each connection that is blocked, subscribed, in a transaction or has unread input, since
 // its commands would otherwise run against the next test's data.
-void TestController::end_client_activity() {
-  state_->delayed.clear();
-  for (const auto& [id, session] : engine_.sessions()) {
-    if (ClientState* client = clients_.find(*session)) client->drops_reply = false;
-  }
+void TestController::end_client_activity(Clients clients) {
+  for (const auto& [id, session] : engine_.sessions()) state_->injector.release(*session);
   for (const auto& [id, session] : engine_.sessions()) {
     if (session == engine_.dispatcher().current()) {
       transactions_.unwatch(*session);
@@ -270,15 +290,16 @@ void TestController::end_client_activity() {
       session->closing = true;
       blocking_.interrupt(*session, [](Call&) { fail("UNBLOCKED the server was reset"); });
     } else if (session->queueing || transactions_.is_watching(*session) || session->subscribed ||
-               session->connection->describe().input_bytes > 0) {
+               session->connection->describe().input_bytes > 0 ||
+               (clients == Clients::dropped && !is_control_connection(*session))) {
       engine_.close_session(*session);
     }
     if (session->closing) engine_.release_session(*session);
   }
 }
 
-void TestController::reset_server() {
-  end_client_activity();
+void TestController::reset_server(Clients clients) {
+  end_client_activity(clients);
   Config config = initial_config_;
   if (config.port == 0) config.port = engine_.config().port;
   engine_.reconfigure(std::move(config));
@@ -290,7 +311,7 @@ void TestController::reset_server() {
   engine_.clock().reset();
   seed(system_entropy());
   engine_.reset_stats();
-  faults().clear();
+  faults().reset();
   log().clear();
   state_->checkpoints.clear();
   settle_after_move(before);
@@ -304,11 +325,14 @@ void TestController::seed(std::uint64_t seed) {
   engine_.keyspace().for_each([](DbIndex, Database& database) { database.reseed(); });
 }
 
-bool TestController::is_reached(const ClientCount& wanted) const {
+bool TestController::is_reached(const Awaited& wanted) const {
+  if (wanted.kind == Awaited::Kind::hits) {
+    return state_->faults.knows(wanted.fault) && state_->faults.hits(wanted.fault) >= wanted.count;
+  }
   const auto belongs = [&](const auto& entry) {
     Session& session = *entry.second;
     if (session.closing) return false;
-    if (wanted.kind == ClientCount::Kind::blocked)
+    if (wanted.kind == Awaited::Kind::blocked)
       return session.waiting && !is_control(session.last_command);
     if (!wanted.channel) return session.subscribed;
     return std::ranges::any_of(kChannelKinds, [&](ChannelKind kind) {
@@ -323,7 +347,7 @@ void TestController::add_client_waiter(Session& session, Millis timeout) {
       state_->waiting_for_clients.try_emplace(session.id, real_time_after(timeout)).first->second);
 }
 
-bool TestController::wait_for(const ClientCount& wanted, Millis timeout) {
+bool TestController::wait_for(const Awaited& wanted, Millis timeout) {
   ++state_->threads_waiting_for_clients;
   const bool reached = state_->clients_changed.wait_until(engine_.lock(), real_time_after(timeout),
                                                           [&] { return is_reached(wanted); });

@@ -14,21 +14,26 @@
 #include "server/features/transactions/transactions.hpp"
 
 namespace inlay {
+struct Fault;
+enum class Clients : std::uint8_t;
 enum class DataFate : std::uint8_t;
-}
+enum class FaultId : std::int64_t;
+}  // namespace inlay
 
 namespace inlay::detail {
 
 class CommandLog;
 class Faults;
+enum class Phase : bool;
 
-// A number of blocked or subscribed clients that a test waits for.
-struct ClientCount {
-  enum class Kind : std::uint8_t { blocked, subscribed };
+// What a test waits for: a number of blocked or subscribed clients, or of a fault's hits.
+struct Awaited {
+  enum class Kind : std::uint8_t { blocked, subscribed, hits };
 
   Kind kind;
   std::size_t count;
   std::optional<std::string_view> channel;
+  FaultId fault{};
 };
 
 struct TestSettings {
@@ -49,8 +54,7 @@ class TestController final : public Feature {
 
   bool intercept(Call& call) override;
   void command_finished(Session& session) noexcept override;
-  void attach(Session& session) noexcept override { session.closing |= is_in_outage(); }
-  // Runs the session's delayed command first, unless it was the server that closed the session.
+  void attach(Session& session) noexcept override;
   void detach(Session& session) noexcept override;
   // Runs a delayed command at once, so that it comes before the client's retry, as on a slow
   // server.
@@ -65,6 +69,9 @@ class TestController final : public Feature {
   void set_clock(UnixTime time);
 
   Faults& faults();
+  // These two also close the connections that are in the faults' black holes.
+  bool remove_fault(FaultId id);
+  void clear_faults();
   CommandLog& log();
 
   // With a `length`, it ends by itself after that much real time.
@@ -73,31 +80,31 @@ class TestController final : public Feature {
 
   void save_checkpoint(std::string_view name);
   void restore_checkpoint(std::string_view name);
-  void reset_server();
+  void reset_server(Clients clients);
   void seed(std::uint64_t seed);
 
-  bool is_reached(const ClientCount& wanted) const;
+  bool is_reached(const Awaited& wanted) const;
   // For INLAY WAIT: retries the session's command after other clients' commands, and times it out
   // after `timeout` of real time.
   void add_client_waiter(Session& session, Millis timeout);
-  // Waits, with the command lock released, until enough clients match or `timeout` of real time has
+  // Waits, with the command lock released, until `wanted` is reached or `timeout` of real time has
   // passed.
-  bool wait_for(const ClientCount& wanted, Millis timeout);
+  bool wait_for(const Awaited& wanted, Millis timeout);
 
  private:
   struct State;
-
-  struct ClientState {
-    bool finished_handshake = false;
-    bool drops_reply = false;  // A DROPREPLY fault has fired for its current command.
-  };
+  struct ClientState;
 
   bool active() const { return state_ != nullptr; }
   bool is_in_outage() const;
+  bool is_control_connection(const Session& session) const;
+  // Fires the fault that is due for a client's or a script's command, and marks the log with it.
+  std::optional<Fault> fire_fault(const Call& call, Phase phase);
+  std::optional<std::string> intercept_script_call(const Call& call);
   void run_due_work();
   // After a move of the clock, from `before`.
   void settle_after_move(PreciseTime before);
-  void end_client_activity();
+  void end_client_activity(Clients clients);
 
   Blocking& blocking_;
   PubSub& pubsub_;

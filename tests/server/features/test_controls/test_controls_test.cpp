@@ -259,10 +259,10 @@ TEST(SeedTest, TwoServersWithOneSeedChooseAlike) {
 TEST_F(ControlsTest, TheLogIsBoundedAndKeepsNoPassword) {
   for (int i = 0; i < 1500; ++i) call("SET", i, std::string(300, 'v'));
   call("AUTH", "secret");
-  const std::vector<LoggedCommand> log = controls().command_log();
+  const std::vector<LoggedCommand> log = controls().command_log(Handshake::included);
   ASSERT_EQ(log.size(), 1000U);
   EXPECT_THAT(log.front().words, ElementsAre("SET", "501", std::string(252, 'v') + "..."));
-  EXPECT_EQ(ask("INLAY LOG GET 1"),
+  EXPECT_EQ(ask("INLAY LOG GET 1 HANDSHAKE"),
             "[[" + std::to_string(log.back().client_id) + ", 0, [AUTH, (redacted)]]]");
   given("INLAY LOG CLEAR");
   EXPECT_EQ(ask("INLAY LOG GET"), "[]");
