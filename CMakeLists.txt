@@ -3,6 +3,7 @@ project(inlay VERSION 0.1.0 DESCRIPTION "A Redis-compatible server inside your p
 
 option(INLAY_BUILD_TESTS "Build the tests, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
 option(INLAY_INSTALL "Install and package the library" ${PROJECT_IS_TOP_LEVEL})
+option(INLAY_TLS "Build with TLS, which needs OpenSSL" ON)
 option(INLAY_WERROR "Treat compiler warnings as errors" OFF)
 option(INLAY_PCH "Precompile the common headers" OFF)
 option(INLAY_BUILD_FUZZERS "Build the libFuzzer targets (needs the asan preset)" OFF)

@@ -7,6 +7,11 @@ inlay_precompile(inlay_server_headers server/core/call.hpp)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   platform/*.cpp protocol/*.cpp storage/*.cpp lua/*.cpp client/*.cpp server/*.cpp)
 list(REMOVE_ITEM sources server/main.cpp)
+if(INLAY_TLS)
+  list(FILTER sources EXCLUDE REGEX ^platform/no_tls/)
+else()
+  list(FILTER sources EXCLUDE REGEX ^platform/openssl/)
+endif()
 
 set(inlay_components)
 foreach(source IN LISTS sources)
@@ -28,6 +33,9 @@ endforeach()
 
 target_link_libraries(inlay_lua PRIVATE PkgConfig::INLAY_LUA)
 target_link_libraries(inlay_storage_rdb PRIVATE PkgConfig::INLAY_LZF)
+if(INLAY_TLS)
+  target_link_libraries(inlay_platform_openssl PRIVATE OpenSSL::SSL)
+endif()
 set_property(SOURCE server/core/version.cpp PROPERTY
   COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
 # One function of Asio's has C linkage, and so escapes the renamed namespace.

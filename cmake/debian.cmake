@@ -11,6 +11,6 @@ set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # Only for building against the library.
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, liblzf-dev, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libfmt-dev, liblzf-dev, libssl-dev, pkg-config")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libgmock-dev, redis-tools")
 include(CPack)

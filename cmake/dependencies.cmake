@@ -4,6 +4,9 @@ if(NOT TARGET fmt::fmt)
 endif()
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(INLAY_LZF REQUIRED IMPORTED_TARGET liblzf)
+if(INLAY_TLS)
+  find_package(OpenSSL 3 REQUIRED)
+endif()
 
 # Lua is folded into the library from its static archive.
 pkg_check_modules(INLAY_LUA REQUIRED IMPORTED_TARGET lua5.1)

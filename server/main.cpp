@@ -27,6 +27,7 @@
 #include "server/core/engine.hpp"
 #include "server/core/log_output.hpp"
 #include "server/features/persistence/persistence.hpp"
+#include "server/net/tls.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -103,14 +104,17 @@ bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
 
 void announce(Engine& engine) {
   std::int64_t port = 0;
+  std::int64_t tls_port = 0;
   {
     const CommandScope scope(engine);
     port = engine.config().port;
+    tls_port = engine.settings<TlsListenSettings>().port;
     engine.log(Verbosity::notice,
                fmt::format("Inlay {}, compatible with Redis {}", inlay_version(), kRedisVersion));
     engine.log(Verbosity::notice, "Ready to accept connections");
   }
-  print(STDOUT_FILENO, fmt::format("inlay-server ready port={} pid={}\n", port, getpid()));
+  const std::string tls = tls_port != 0 ? fmt::format(" tls-port={}", tls_port) : "";
+  print(STDOUT_FILENO, fmt::format("inlay-server ready port={} pid={}{}\n", port, getpid(), tls));
 }
 
 void serve(Config config, const std::optional<std::string>& notice) {

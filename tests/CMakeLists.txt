@@ -33,6 +33,10 @@ function(inlay_tests name)
   add_test(NAME ${name} COMMAND ${name}_tests --gtest_brief=1)
 endfunction()
 
+if(NOT INLAY_TLS)
+  file(GLOB_RECURSE taken *tls_test.cpp)
+endif()
+
 # A file goes to the first of these that has its folder.
 inlay_tests(persistence server/features/persistence)
 inlay_tests(client client)

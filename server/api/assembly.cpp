@@ -22,6 +22,7 @@
 #include "server/features/tracking/tracking.hpp"
 #include "server/features/transactions/transactions.hpp"
 #include "server/net/reactor_loop.hpp"
+#include "server/net/tls.hpp"
 
 namespace inlay::detail {
 
@@ -42,6 +43,7 @@ void add_standard_parts(Registry& registry) {
   // Each with the features that it needs. Hooks are called in this order, which is the order of
   // Redis's checks before a command.
   registry.add_feature<AccessControl>();
+  registry.add_feature<Tls, AccessControl>();
   registry.add_feature<Eviction>();
   registry.add_feature<PubSub, AccessControl>();
   registry.add_feature<Scripting, AccessControl>();

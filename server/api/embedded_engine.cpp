@@ -11,11 +11,13 @@
 #include "server/config/config_loader.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/persistence/settings.hpp"
+#include "server/net/tls.hpp"
 
 namespace inlay::detail {
 namespace {
 
-Config config_of(const Registry& registry, const Options& options, std::optional<std::string>& notice) {
+Config config_of(const Registry& registry, const Options& options,
+                 std::optional<std::string>& notice) {
   Config config;
   config.listen = options.listen;
   config.port = options.port;
@@ -52,7 +54,8 @@ std::shared_ptr<Engine> start_engine(const Registry& registry, Options options,
                                      std::shared_ptr<FileSystem> files) {
   std::optional<std::string> notice;
   Config config = config_of(registry, options, notice);
-  Services services{.on_daily_backup = std::move(options.on_daily_backup), .files = std::move(files)};
+  Services services{.on_daily_backup = std::move(options.on_daily_backup),
+                    .files = std::move(files)};
   if (options.log) {
     services.log = [log = std::move(options.log)](Verbosity level, std::string_view text) {
       log(static_cast<LogLevel>(level), text);
@@ -84,10 +87,15 @@ std::string url_of(Engine& engine) {
   if (config.listen && config.port != 0 && !config.bind.empty()) {
     return tcp_url(config.bind.front(), static_cast<std::uint16_t>(config.port));
   }
+  const auto tls_port = static_cast<std::uint16_t>(config.get<TlsListenSettings>().port);
+  if (tls_port != 0 && !config.bind.empty()) {
+    return tcp_url(config.bind.front(), tls_port).insert(std::string_view("redis").size(), "s");
+  }
   if (config.unixsocket.empty()) return {};
   std::error_code ignored;
   return unix_url(
-      std::filesystem::absolute(std::filesystem::path(config.dir) / config.unixsocket, ignored).string());
+      std::filesystem::absolute(std::filesystem::path(config.dir) / config.unixsocket, ignored)
+          .string());
 }
 
 std::string tcp_url(std::string_view bind_address, std::uint16_t port) {

@@ -102,11 +102,14 @@ void ConfigLoader::load_text(std::string_view text, std::string_view origin) {
   close_tcp_for_port_zero();
 }
 
-// In Redis, `port 0` with a `unixsocket` turns TCP off, so here it must not pick a free port.
+// In Redis, `port 0` with a `unixsocket` or a `tls-port` turns plain TCP off, so here it must not
+// pick a free port.
 void ConfigLoader::close_tcp_for_port_zero() {
   if (port_zero_closed_tcp_ && !given_.contains("listen-tcp")) config_.listen = true;
   port_zero_closed_tcp_ = false;
-  if (has_port_zero_ && !config_.unixsocket.empty() && !given_.contains("listen-tcp")) {
+  const bool has_tls = given_.contains("tls-port") && table_.find("tls-port")->get(config_) != "0";
+  if (has_port_zero_ && (has_tls || !config_.unixsocket.empty()) &&
+      !given_.contains("listen-tcp")) {
     port_zero_closed_tcp_ = std::exchange(config_.listen, false);
   }
 }

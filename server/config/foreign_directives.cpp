@@ -166,26 +166,9 @@ constexpr Directive kInert[] = {
     at_start(inert("syslog-enabled", kFlag, "no")),
     at_start(inert("syslog-facility", kText, "local0")),
     at_start(inert("syslog-ident", kText, "redis")),
-    inert("tls-auth-clients", one_of("yes|no|optional"), "yes"),
-    inert("tls-auth-clients-user", kText, "off"),
-    inert("tls-ca-cert-dir", kText, ""),
-    inert("tls-ca-cert-file", kText, ""),
-    inert("tls-cert-file", kText, ""),
-    inert("tls-ciphers", kText, ""),
-    inert("tls-ciphersuites", kText, ""),
-    inert("tls-client-cert-file", kText, ""),
-    inert("tls-client-key-file", kText, ""),
     inert("tls-client-key-file-pass", kText, ""),
     inert("tls-cluster", kFlag, "no"),
-    inert("tls-dh-params-file", kText, ""),
-    inert("tls-key-file", kText, ""),
-    inert("tls-key-file-pass", kText, ""),
-    inert("tls-prefer-server-ciphers", kFlag, "no"),
-    inert("tls-protocols", kText, ""),
     inert("tls-replication", kFlag, "no"),
-    inert("tls-session-cache-size", kInteger, "20480"),
-    inert("tls-session-cache-timeout", kInteger, "300"),
-    inert("tls-session-caching", kFlag, "yes"),
     inert("vset-force-single-threaded-execution", kFlag, "no"),
 };
 
@@ -228,7 +211,6 @@ constexpr Directive kRefused[] = {
     refused("rename-command", "Inlay renames no commands; deny them with a 'user' rule"),
     refused_unless("replicaof", "no one", "", kNoReplication, "slaveof"),
     refused("sentinel", "Inlay is not a sentinel"),
-    refused_unless("tls-port", "0", "0", "Inlay has no TLS"),
 };
 
 }  // namespace

@@ -44,11 +44,17 @@ Connections::~Connections() {
   while (first_woken_) first_woken_ = std::move(first_woken_->next_woken);
 }
 
-void Connections::admit(Descriptor socket) noexcept {
+void Connections::admit(Descriptor socket) noexcept try {
+  admit(make_socket_stream(std::move(socket)));
+} catch (const std::bad_alloc&) {
+  // The socket has been closed.
+}
+
+void Connections::admit(std::unique_ptr<ByteStream> stream,
+                        const std::function<void(Session&)>& prepare) noexcept {
   std::shared_ptr<SocketConnection> connection;
   try {
-    ConnectionInfo info = describe_socket(socket.get());
-    std::unique_ptr<ByteStream> stream = make_socket_stream(std::move(socket));
+    ConnectionInfo info = describe_socket(stream->descriptor());
     const CommandScope scope(engine_);
     if (engine_.is_stopped()) return;
     if (const auto error = refusal(info)) {
@@ -62,6 +68,7 @@ void Connections::admit(Descriptor socket) noexcept {
     connection = std::make_shared<SocketConnection>(*this, std::move(stream), std::move(info));
     all_.insert(connection);
     connection->start();
+    if (prepare) connection->prepare_session(prepare);
   } catch (const std::exception&) {
     all_.erase(connection);
     return;

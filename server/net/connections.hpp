@@ -2,11 +2,13 @@
 
 #include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
 #include <unordered_set>
 
+#include "platform/byte_stream.hpp"
 #include "platform/descriptor.hpp"
 #include "platform/reactor.hpp"
 #include "protocol/byte_buffer.hpp"
@@ -35,6 +37,9 @@ class Connections {
 
   // Serves a new socket, or tells it why not and closes it.
   void admit(Descriptor socket) noexcept;
+  // `prepare`, if given, gets the new session under the command lock, before its first command.
+  void admit(std::unique_ptr<ByteStream> stream,
+             const std::function<void(Session&)>& prepare = {}) noexcept;
   // Sends the output of those that were woken, with one commit for all.
   void serve_woken() noexcept;
   // From within a command that has given up the command lock: serves the other connections.

@@ -10,6 +10,8 @@
 #include "server/core/engine.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/net/connections.hpp"
+#include "server/net/tls.hpp"
+#include "server/net/tls_handshakes.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -38,8 +40,8 @@ SocketAddress resolve_bind_address(std::string host, std::uint16_t port) {
 }
 
 // A port that the system picked at the first address may be taken at the second, hence `retries`.
-TcpListeners listen_on_each_address(const Config& config, int retries = 8) {
-  TcpListeners listeners{.port = static_cast<std::uint16_t>(config.port)};
+TcpListeners listen_on_each_address(const Config& config, std::int64_t port, int retries = 8) {
+  TcpListeners listeners{.port = static_cast<std::uint16_t>(port)};
   for (const std::string& entry : config.bind) {
     const bool is_optional = entry.starts_with('-');
     const auto address = resolve_bind_address(entry.substr(is_optional ? 1 : 0), listeners.port);
@@ -47,9 +49,9 @@ TcpListeners listen_on_each_address(const Config& config, int retries = 8) {
       listeners.sockets.push_back(listen_on_tcp(address, static_cast<int>(config.tcp_backlog)));
       listeners.port = SocketAddress::local_end(listeners.sockets.back().get()).port();
     } catch (const SocketError& error) {
-      if (error.code == std::errc::address_in_use && config.port == 0 && retries > 0) {
+      if (error.code == std::errc::address_in_use && port == 0 && retries > 0) {
         listeners = {};
-        return listen_on_each_address(config, retries - 1);
+        return listen_on_each_address(config, port, retries - 1);
       }
       const bool is_missing = error.code == std::errc::address_not_available ||
                               error.code == std::errc::address_family_not_supported;
@@ -72,8 +74,11 @@ Descriptor listen_on_unix_socket(const std::string& path, const Config& config) 
 
 class Listeners::Listener final : public Watcher, public std::enable_shared_from_this<Listener> {
  public:
-  Listener(Listeners& owner, Descriptor socket)
-      : owner_(owner), socket_(std::move(socket)), watch_(owner.reactor_, socket_.get()) {}
+  Listener(Listeners& owner, Descriptor socket, TlsHandshakes* handshakes)
+      : owner_(owner),
+        handshakes_(handshakes),
+        socket_(std::move(socket)),
+        watch_(owner.reactor_, socket_.get()) {}
 
   void await() { watch_.await(Readiness::readable, shared_from_this()); }
 
@@ -102,12 +107,14 @@ class Listeners::Listener final : public Watcher, public std::enable_shared_from
     for (int count = 0; count < kAcceptsAtOnce && !retired_; ++count) {
       Descriptor socket = accept_socket(socket_.get(), error);
       if (!socket) break;
-      owner_.connections_.admit(std::move(socket));
+      handshakes_ != nullptr ? handshakes_->begin(std::move(socket))
+                             : owner_.connections_.admit(std::move(socket));
     }
     return error;
   }
 
   Listeners& owner_;
+  TlsHandshakes* handshakes_;
   Descriptor socket_;
   Reactor::Watch watch_;
   std::atomic<bool> retired_ = false;
@@ -123,16 +130,13 @@ Listeners::~Listeners() = default;
 
 void Listeners::open() {
   Config& config = engine_.config();
-  // The old port is kept until the new one is open. New addresses on the same port may overlap it.
-  if (!config.listen || (config.port == tcp_port_ && config.bind != tcp_addresses_)) close_tcp();
-  if (config.listen && (tcp_.empty() || config.port != tcp_port_)) {
-    TcpListeners opened = listen_on_each_address(config);
-    close_tcp();
-    tcp_.reserve(opened.sockets.size());
-    for (Descriptor& socket : opened.sockets) tcp_.push_back(watch(std::move(socket)));
-    tcp_addresses_ = config.bind;
-    tcp_port_ = config.port = opened.port;
+  if (config.listen) {
+    open_tcp(plain_, config.port, nullptr);
+    config.port = plain_.number;
+  } else {
+    plain_.close();
   }
+  open_tls();
   if (!config.unixsocket.empty() && !unix_) {
     const auto path = std::filesystem::path(config.dir) / config.unixsocket;
     // The host may change its working folder before the file is removed.
@@ -141,22 +145,48 @@ void Listeners::open() {
   }
 }
 
+void Listeners::open_tcp(TcpPort& tcp, std::int64_t port, TlsHandshakes* handshakes) {
+  const Config& config = engine_.config();
+  // The old port is kept until the new one is open. New addresses on the same port may overlap it.
+  if (port == tcp.number && config.bind != tcp.addresses) tcp.close();
+  if (!tcp.listeners.empty() && port == tcp.number) return;
+  TcpListeners opened = listen_on_each_address(config, port);
+  tcp.close();
+  tcp.listeners.reserve(opened.sockets.size());
+  for (Descriptor& socket : opened.sockets) {
+    tcp.listeners.push_back(watch(std::move(socket), handshakes));
+  }
+  tcp.addresses = config.bind;
+  tcp.number = opened.port;
+}
+
+void Listeners::open_tls() {
+  const std::int64_t port = engine_.settings<TlsListenSettings>().port;
+  if (port == 0) return tls_.close();
+  if (!handshakes_) handshakes_ = std::make_unique<TlsHandshakes>(engine_, reactor_, connections_);
+  // Any port is the one from before, if there was one, so that a reset does not move it.
+  open_tcp(tls_, port == TlsListenSettings::kAnyPort ? tls_.number : port, handshakes_.get());
+  engine_.config().edit<TlsListenSettings>().port = tls_.number;
+}
+
 void Listeners::close() noexcept {
-  close_tcp();
+  plain_.close();
+  tls_.close();
   if (!unix_) return;
   std::remove(unix_path_.c_str());
   std::exchange(unix_, nullptr)->retire();
 }
 
-std::shared_ptr<Listeners::Listener> Listeners::watch(Descriptor socket) {
-  auto listener = std::make_shared<Listener>(*this, std::move(socket));
+std::shared_ptr<Listeners::Listener> Listeners::watch(Descriptor socket,
+                                                      TlsHandshakes* handshakes) {
+  auto listener = std::make_shared<Listener>(*this, std::move(socket), handshakes);
   listener->await();
   return listener;
 }
 
-void Listeners::close_tcp() noexcept {
-  for (const auto& listener : tcp_) listener->retire();
-  tcp_.clear();
+void Listeners::TcpPort::close() noexcept {
+  for (const auto& listener : listeners) listener->retire();
+  listeners.clear();
 }
 
 void Listeners::pause(Listener& listener, std::error_code error) noexcept {

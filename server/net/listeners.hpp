@@ -13,6 +13,7 @@ namespace inlay::detail {
 
 class Connections;
 class Engine;
+class TlsHandshakes;
 
 // A server's listening sockets, which pass what they accept to its Connections. When descriptors
 // run out they pause, and new connections wait in the backlog. `open` and `close` are called from
@@ -33,17 +34,28 @@ class Listeners {
  private:
   class Listener;
 
-  std::shared_ptr<Listener> watch(Descriptor socket);
-  void close_tcp() noexcept;
+  // One port, on each of the addresses.
+  struct TcpPort {
+    void close() noexcept;
+
+    std::vector<std::shared_ptr<Listener>> listeners;
+    std::vector<std::string> addresses;
+    std::int64_t number = 0;  // It is kept while closed.
+  };
+
+  // With `handshakes`, what they accept speaks TLS. Port zero is a free one.
+  void open_tcp(TcpPort& tcp, std::int64_t port, TlsHandshakes* handshakes);
+  void open_tls();
+  std::shared_ptr<Listener> watch(Descriptor socket, TlsHandshakes* handshakes = nullptr);
   void pause(Listener& listener, std::error_code error) noexcept;
 
   Engine& engine_;
   Reactor& reactor_;
   Connections& connections_;
 
-  std::vector<std::shared_ptr<Listener>> tcp_;
-  std::vector<std::string> tcp_addresses_;
-  std::int64_t tcp_port_ = 0;
+  TcpPort plain_;
+  TcpPort tls_;
+  std::unique_ptr<TlsHandshakes> handshakes_;  // Made when TLS is first used.
   std::shared_ptr<Listener> unix_;
   std::string unix_path_;
 

@@ -8,6 +8,7 @@
 #include "server/core/engine.hpp"
 #include "server/net/connections.hpp"
 #include "server/net/listeners.hpp"
+#include "server/net/tls.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -85,7 +86,9 @@ class ReactorLoop final : public EventLoop {
   void listen() override {
     Config& config = engine_.config();
     const std::lock_guard lock(mutex_);
-    if (config.listen || !config.unixsocket.empty()) start();
+    if (config.listen || !config.unixsocket.empty() || config.get<TlsListenSettings>().port != 0) {
+      start();
+    }
     if (is_running()) loop_->listeners().open();
     if (!config.listen) config.port = 0;
   }

@@ -28,6 +28,12 @@ void SocketConnection::start() {
   owner_.review_at(enforce_deadlines(last_active_));
 }
 
+void SocketConnection::prepare_session(const std::function<void(Session&)>& prepare) noexcept try {
+  prepare(session_);
+} catch (const std::exception& error) {
+  drop(error.what());
+}
+
 void SocketConnection::notify() noexcept { owner_.add_woken(*this); }
 
 ConnectionInfo SocketConnection::describe() const {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -38,6 +39,8 @@ class SocketConnection final : public Connection,
   // Under the command lock.
 
   void start();
+  // Drops the client if `prepare` throws.
+  void prepare_session(const std::function<void(Session&)>& prepare) noexcept;
   // After a commit: releases the output and decides what `proceed` does. False if there is no
   // need to call that.
   bool take_output(bool committed) noexcept;

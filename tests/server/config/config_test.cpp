@@ -120,7 +120,6 @@ TEST_F(ConfigFileTest, AFailureNamesTheFileTheLineAndTheCause) {
       {"replicaof 127.0.0.1 1", "'replicaof': Inlay has no replication"},
       {"SLAVEOF 127.0.0.1 1", "'slaveof': Inlay has no replication"},
       {"cluster-enabled yes", "'cluster-enabled': Inlay has no cluster mode"},
-      {"tls-port 6380", "'tls-port': Inlay has no TLS"},
       {"loadmodule x.so", "'loadmodule': Inlay loads no modules"},
       {std::string_view("p\0o\0", 4), "a NUL byte; the file must be saved as UTF-8"}};
   for (const auto& [line, cause] : cases) {
