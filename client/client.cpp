@@ -6,6 +6,7 @@
 #include "client/command_batch.hpp"
 #include "client/remote/remote_transport.hpp"
 #include "client/transport.hpp"
+#include "client/waits/stepped_call.hpp"
 
 namespace inlay {
 namespace {
@@ -41,6 +42,7 @@ Client::~Client() { leak_if_inherited(transport_); }
 
 detail::Transport& Client::transport() const {
   if (!transport_) throw UsageError("this client has been moved from");
+  transport_->refuse_if_waiting();
   return *transport_;
 }
 
@@ -53,6 +55,10 @@ Reply Client::call(const std::vector<std::string>& args) {
   return call(detail::Args(views));
 }
 
+Pending<Reply> Client::call_async(std::span<const std::string_view> args) {
+  return detail::pending_call(transport(), checked(args));
+}
+
 std::vector<Reply> Client::pipeline(const std::vector<std::vector<std::string>>& commands) {
   return transport().pipeline(detail::CommandBatch(commands).commands());
 }
@@ -61,6 +67,10 @@ Reply Client::receive() { return *transport().receive(std::nullopt); }
 
 std::optional<Reply> Client::receive(std::chrono::milliseconds timeout) {
   return transport().receive(timeout);
+}
+
+Pending<std::optional<Reply>> Client::receive_async(std::chrono::milliseconds timeout) {
+  return detail::pending_receive(transport(), timeout);
 }
 
 }  // namespace inlay

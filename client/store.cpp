@@ -4,8 +4,10 @@
 
 #include "client/command_batch.hpp"
 #include "client/recipes/held_locks.hpp"
-#include "client/store_commands.hpp"
-#include "client/store_state.hpp"
+#include "client/store/commands.hpp"
+#include "client/store/pooled_transport.hpp"
+#include "client/store/state.hpp"
+#include "client/waits/stepped_call.hpp"
 
 namespace inlay {
 namespace detail {
@@ -43,6 +45,14 @@ Store::Store(std::shared_ptr<detail::StoreState> state) : state_(std::move(state
 Reply Store::call(const std::vector<std::string>& args) const {
   const std::vector<std::string_view> views(args.begin(), args.end());
   return call(detail::Args(views));
+}
+
+Pending<Reply> Store::call_async(std::span<const std::string_view> args) const {
+  detail::check_pooled_call(args);
+  auto transport = detail::make_pooled_transport(state_->process().pool);
+  Pending<Reply> reply = detail::pending_call(*transport, args);
+  return detail::then(std::move(reply),
+                      [kept = std::move(transport)](Reply value) { return value; });
 }
 
 std::vector<Reply> Store::pipeline(const std::vector<std::vector<std::string>>& commands) const {

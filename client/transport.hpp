@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -24,7 +25,25 @@ inline std::chrono::steady_clock::time_point real_time_in(std::chrono::milliseco
   return std::chrono::steady_clock::now() + std::clamp(span, {}, kLongestSpan);
 }
 
+inline bool has_passed(RealDeadline deadline) {
+  return deadline && std::chrono::steady_clock::now() >= *deadline;
+}
+
+inline RealDeadline earliest(RealDeadline one, RealDeadline other) {
+  return !one || (other && *other < *one) ? other : one;
+}
+
 class SharedRenewer;
+
+enum class Waiting : std::uint8_t {
+  until_done,
+  not_at_all,
+  // Ends the wait of a blocked command. That may cost the connection.
+  cancel,
+};
+
+// Asks for a wait's next step. It must not throw.
+using Wake = std::function<void()>;
 
 // When to look again at a transport that had nothing to give: once `descriptor`, if it has one, can
 // be read, or at `deadline`.
@@ -50,9 +69,9 @@ class Transport {
   virtual std::optional<Reply> try_call(Args /*args*/, bool /*cancel*/) {
     throw UsageError("this connection cannot make a call in steps");
   }
-  // After `try_call` or `receive` gave none: says when to try again. A transport with no descriptor
-  // calls `wake` instead, once, from any thread and perhaps under a lock.
-  virtual Readiness watch(const std::function<void()>& /*wake*/) { return {}; }
+  // After `try_call` or `receive` gave none: says when to try again. It may also call `wake`, as
+  // one with no descriptor must: once, from any thread and perhaps under a lock.
+  virtual Readiness watch(const Wake& /*wake*/) { return {}; }
 
   // After a ConnectionError: lets the next call try a new connection. False if the old one held a
   // transaction, a watch or a subscription, whose owner has to hear of the error.
@@ -77,6 +96,12 @@ class Transport {
   // Where the clients of one server find the thread that renews their locks. With none, each client
   // has its own.
   virtual SharedRenewer* shared_renewer() { return nullptr; }
+
+  void refuse_if_waiting() const {
+    if (is_waiting) throw UsageError("this client is in a wait that is not over");
+  }
+  // Set by the caller of `try_call`, while the command waits.
+  bool is_waiting = false;
 };
 
 }  // namespace inlay::detail

@@ -1,13 +1,14 @@
 #include "inlay/recipes/cache.hpp"
 
-#include <array>
 #include <limits>
 #include <utility>
+#include <vector>
 
 #include "client/error_reply.hpp"
 #include "client/recipes/caller_pool.hpp"
 #include "client/recipes/delayed_jobs.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/recipes/script_wait.hpp"
 
 namespace inlay {
 namespace {
@@ -76,7 +77,7 @@ struct Cache::State {
                  .max_attempts = std::numeric_limits<std::int64_t>::max()},
                 Effect::drains) {}
 
-  std::array<std::string, 4> keys(std::string_view key) const {
+  std::vector<std::string> keys(std::string_view key) const {
     const auto of = [&](const char* role) { return (prefix + role).append(key); };
     return {of(":wake:"), of(":entry:"), of(":loading:"), deletes.due_key()};
   }
@@ -86,34 +87,44 @@ struct Cache::State {
     callers.borrow()->link.run(kScript, keys(key), {""});
   }
 
-  std::size_t sweep(milliseconds timeout, std::size_t limit) {
+  // Carries out `job`, and the deletes that are due after it, up to `limit` in all.
+  std::size_t sweep_from(std::optional<Job> job, std::size_t limit) {
     std::size_t count = 0;
-    for (; count < limit; ++count) {
-      const auto job = deletes.take(count == 0 ? timeout : milliseconds(0));
-      if (!job) break;
+    while (job) {
       remove(job->payload);
       deletes.ack(*job);
+      job = ++count < limit ? deletes.take({}).get() : std::nullopt;
     }
     return count;
   }
+  void sweep(std::size_t limit) { sweep_from(deletes.take({}).get(), limit); }
+
+  Pending<Reply> ask(std::string_view key, const std::string& token, const char* mode) const {
+    static const RecipeScript kScript(Effect::grows, {kShared, kRead});
+    return detail::await_script(callers.borrow(), kScript, keys(key),
+                                {token, detail::span_text(source_timeout), mode}, kForever,
+                                [](detail::Caller&, Reply reply) { return reply; });
+  }
 
   // The value, an array if this caller is to load it, or nil if the server is full or down.
-  Reply read(std::string_view key, const std::string& token) {
-    static const RecipeScript kScript(Effect::grows, {kShared, kRead});
-    const auto ask = [&](const char* mode) {
-      return callers.borrow()->link.await(kScript, keys(key),
-                                          {token, detail::span_text(source_timeout), mode},
-                                          milliseconds::max());
-    };
-    try {
-      Reply reply = ask("unswept");
-      if (reply.type() != Reply::Type::integer) return reply;
-      sweep({}, static_cast<std::size_t>(reply.integer()));
-      return ask("swept");
-    } catch (const Error& error) {
-      if (is_programs_fault(error)) throw;
-      return {};
-    }
+  Pending<Reply> read(std::string_view key, const std::string& token) {
+    return detail::make_pending<Reply>(
+        [this, own_key = std::string(key), token, asked = ask(key, token, "unswept")](
+            detail::Waiting waiting, const detail::Wake& wake) mutable -> detail::Progress<Reply> {
+          try {
+            detail::Progress<Reply> progress = detail::step_pending(asked, waiting, wake);
+            const Reply* const due = std::get_if<Reply>(&progress);
+            if (due == nullptr || due->type() != Reply::Type::integer) return progress;
+            sweep(static_cast<std::size_t>(due->integer()));
+            asked = ask(own_key, token, "swept");
+            return detail::step_pending(asked, waiting, wake);
+          } catch (const Cancelled&) {
+            throw;
+          } catch (const Error& error) {
+            if (is_programs_fault(error)) throw;
+            return Reply();
+          }
+        });
   }
 
   // False if the server is full or down.
@@ -128,13 +139,9 @@ struct Cache::State {
     }
   }
 
-  void abandon_load(std::string_view key, std::string_view token) noexcept {
-    try {
-      static const RecipeScript kScript(Effect::drains, {kShared, kEndLoad});
-      callers.borrow()->link.run(kScript, keys(key), {token});
-    } catch (const std::exception&) {
-      // The loading key expires instead.
-    }
+  void abandon_load(std::string_view key, std::string_view token) {
+    static const RecipeScript kScript(Effect::drains, {kShared, kEndLoad});
+    callers.borrow()->link.run(kScript, keys(key), {token});
   }
 
   void finish_write(std::string_view key, std::string_view fallback) {
@@ -152,50 +159,106 @@ struct Cache::State {
   detail::DelayedJobs deletes;
 };
 
+// A load or a write, which is ended on the server when this is destroyed. In a forked child it is
+// the parent's, and is left alone.
+struct Cache::Unfinished {
+  using End = void (State::*)(std::string_view key, std::string_view id);
+
+  Unfinished(std::shared_ptr<State> of, std::string_view own_key, std::string own_id, End own_end)
+      : cache(std::move(of)), key(own_key), id(std::move(own_id)), end(own_end) {}
+  Unfinished(const Unfinished&) = delete;
+  Unfinished& operator=(const Unfinished&) = delete;
+  ~Unfinished() {
+    try {
+      if (end != nullptr && !home.is_forked()) ((*cache).*end)(key, id);
+    } catch (const std::exception&) {
+      // A load's key expires instead, and a write's fallback remains.
+    }
+  }
+
+  std::shared_ptr<State> cache;
+  std::string key;
+  // The load's token, or the id of the write's fallback.
+  std::string id;
+  End end;
+  detail::HomeProcess home;
+};
+
+Cache::Lookup::Lookup() = default;
+Cache::Lookup::Lookup(Lookup&& other) noexcept = default;
+Cache::Lookup& Cache::Lookup::operator=(Lookup&& other) noexcept = default;
+Cache::Lookup::~Lookup() = default;
+
+void Cache::Lookup::finish(std::string value) {
+  if (value_) throw UsageError("this lookup has its value already");
+  const std::unique_ptr<Unfinished> load = std::move(load_);
+  if (load && load->cache->store(load->key, load->id, value)) load->end = nullptr;
+  value_ = std::move(value);
+}
+
+Cache::Write::Write() = default;
+Cache::Write::Write(Write&& other) noexcept = default;
+Cache::Write& Cache::Write::operator=(Write&& other) noexcept = default;
+Cache::Write::~Write() = default;
+
+void Cache::Write::finish() {
+  if (!write_) throw UsageError("this write is finished already");
+  const std::unique_ptr<Unfinished> write = std::move(write_);
+  write->end = nullptr;
+  write->cache->finish_write(write->key, write->id);
+}
+
 Cache::Cache(const StoreOrClient& target, std::string_view name, const CacheOptions& options)
-    : state_(std::make_unique<State>(target, name, options)) {}
+    : state_(std::make_shared<State>(target, name, options)) {}
 
 Cache::~Cache() = default;
 
-std::string Cache::get(std::string_view key, const std::function<std::string()>& load) {
+std::string Cache::get(std::string_view key, const std::function<std::string()>& load,
+                       const std::stop_token& stop) {
   if (!load) throw UsageError("load must not be empty");
+  Lookup lookup = lookup_async(key).get(stop);
+  if (!lookup.value_) lookup.finish(load());
+  return std::move(*lookup.value_);
+}
+
+Pending<Cache::Lookup> Cache::lookup_async(std::string_view key) {
   const std::string token = state_->callers.borrow()->link.new_token();
-  Reply cached = state_->read(key, token);
-  if (cached.is_nil()) return load();
-  if (cached.type() != Reply::Type::array) return std::move(cached).string();
-  try {
-    std::string value = load();
-    if (!state_->store(key, token, value)) state_->abandon_load(key, token);
-    return value;
-  } catch (...) {
-    state_->abandon_load(key, token);
-    throw;
-  }
+  return detail::then(
+      state_->read(key, token), [state = state_, own_key = std::string(key), token](Reply reply) {
+        Lookup lookup;
+        if (reply.type() == Reply::Type::array) {
+          lookup.load_ = std::make_unique<Unfinished>(state, own_key, token, &State::abandon_load);
+        } else if (!reply.is_nil()) {
+          lookup.value_ = std::move(reply).string();
+        }
+        return lookup;
+      });
 }
 
 void Cache::write(std::string_view key, const std::function<void()>& update) {
   if (!update) throw UsageError("update must not be empty");
-  State& s = *state_;
-  // More than the one job that a write leaves, so that the queue shrinks even if nobody reads.
-  s.sweep({}, 2);
-  // Stands in for both deletes if this process dies after changing the source.
-  const std::string fallback = s.deletes.schedule(key, s.source_timeout + s.second_delete_delay);
-  if (s.delete_before_write) s.remove(key);
-  try {
-    update();
-  } catch (...) {
-    try {
-      s.finish_write(key, fallback);
-    } catch (const Error&) {
-      // The fallback remains, and the source's own failure is the one to report.
-    }
-    throw;
-  }
-  s.finish_write(key, fallback);
+  Write begun = begin_write(key);
+  update();
+  begun.finish();
 }
 
-std::size_t Cache::sweep(milliseconds timeout) {
-  return state_->sweep(timeout, std::numeric_limits<std::size_t>::max());
+Cache::Write Cache::begin_write(std::string_view key) {
+  State& s = *state_;
+  // More than the one job that a write leaves, so that the queue shrinks even if nobody reads.
+  s.sweep(2);
+  // Stands in for both deletes if this process dies after changing the source.
+  std::string fallback = s.deletes.schedule(key, s.source_timeout + s.second_delete_delay);
+  if (s.delete_before_write) s.remove(key);
+  Write begun;
+  begun.write_ =
+      std::make_unique<Unfinished>(state_, key, std::move(fallback), &State::finish_write);
+  return begun;
+}
+
+Pending<std::size_t> Cache::sweep_async(milliseconds timeout) {
+  return detail::then(state_->deletes.take(timeout), [state = state_](std::optional<Job> first) {
+    return state->sweep_from(std::move(first), std::numeric_limits<std::size_t>::max());
+  });
 }
 
 }  // namespace inlay

@@ -28,7 +28,9 @@ bool DelayQueue::reschedule(std::string_view id, milliseconds delay) {
 
 bool DelayQueue::cancel(std::string_view id) { return jobs_->cancel(id); }
 
-std::optional<Job> DelayQueue::take(milliseconds timeout) { return jobs_->take(timeout); }
+Pending<std::optional<Job>> DelayQueue::take_async(milliseconds timeout) {
+  return jobs_->take(timeout);
+}
 
 bool DelayQueue::ack(const Job& job) { return jobs_->ack(job); }
 

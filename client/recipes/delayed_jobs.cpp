@@ -168,11 +168,9 @@ bool DelayedJobs::cancel(std::string_view id) {
   return !run(kScript, {id}).is_nil();
 }
 
-std::optional<Job> DelayedJobs::take(milliseconds timeout) {
+Pending<std::optional<Job>> DelayedJobs::take(milliseconds timeout) {
   static const RecipeScript kScript(Effect::drains, {kShared, kTake});
-  const auto caller = callers_.borrow();
-  return to_job(
-      caller->link.await(kScript, caller->keys, {visibility_timeout_, max_attempts_}, timeout));
+  return await_job(callers_, kScript, {visibility_timeout_, max_attempts_}, timeout);
 }
 
 bool DelayedJobs::ack(const Job& job) {

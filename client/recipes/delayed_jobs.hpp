@@ -29,7 +29,7 @@ class DelayedJobs {
                       std::chrono::milliseconds delay);
   bool reschedule(std::string_view id, std::chrono::milliseconds delay);
   bool cancel(std::string_view id);
-  std::optional<Job> take(std::chrono::milliseconds timeout);
+  Pending<std::optional<Job>> take(std::chrono::milliseconds timeout);
   bool ack(const Job& job);
   bool postpone(const Job& job, std::chrono::milliseconds delay);
   std::size_t size();

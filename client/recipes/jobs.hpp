@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/recipes/script_wait.hpp"
 #include "inlay/recipes/queues.hpp"
 
 namespace inlay::detail {
@@ -17,6 +18,13 @@ inline std::optional<Job> to_job(Reply reply) {
              .payload = std::move(parts.at(1)).string(),
              .attempt = parts.at(2).integer(),
              .version = parts.size() > 3 ? parts[3].integer() : 0};
+}
+
+inline Pending<std::optional<Job>> await_job(const CallerPool& callers, const RecipeScript& script,
+                                             std::vector<std::string> args,
+                                             std::chrono::milliseconds timeout) {
+  return await_script(callers.borrow(), script, {}, std::move(args), timeout,
+                      [](Caller&, Reply reply) { return to_job(std::move(reply)); });
 }
 
 inline std::vector<Job> to_jobs(Reply reply) {

@@ -8,9 +8,8 @@
 #include "client/error_reply.hpp"
 #include "client/recipes/held_locks.hpp"
 #include "client/recipes/random_ids.hpp"
-#include "client/recipes/script_wait.hpp"
-#include "client/store_state.hpp"
-#include "client/store_transport.hpp"
+#include "client/store/pooled_transport.hpp"
+#include "client/store/state.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -129,11 +128,6 @@ Reply Link::run(const RecipeScript& script, Keys keys, ArgList args) {
 
 Reply Link::run(const RecipeScript& script, Keys keys, Args args) {
   return evaluate(script, keys, args, "", "0");
-}
-
-Reply Link::await(const RecipeScript& script, Keys keys, std::vector<std::string> args,
-                  milliseconds timeout) {
-  return ScriptWait(*this, script, keys, std::move(args), timeout).run();
 }
 
 void Link::block(std::string_view stream, std::string_view id, milliseconds span) {

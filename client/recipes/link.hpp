@@ -41,9 +41,6 @@ class Link {
   std::vector<Reply> pipeline(std::span<const Args> commands);
   Reply run(const RecipeScript& script, Keys keys, ArgList args = {});
   Reply run(const RecipeScript& script, Keys keys, Args args);
-  // For a script that may `wait`; see ScriptWait.
-  Reply await(const RecipeScript& script, Keys keys, std::vector<std::string> args,
-              std::chrono::milliseconds timeout);
   // Until the stream has an entry after `id`, or `span` has passed on the server's clock. It is not
   // repeated, as the span would be wrong by then.
   void block(std::string_view stream, std::string_view id, std::chrono::milliseconds span);

@@ -101,7 +101,22 @@ struct Lock::State {
     return taker == nullptr ? std::nullopt : std::optional(taker->lock_again());
   }
 
-  bool take(milliseconds timeout) { return Attempt(takers(), settings).taker().acquire(timeout); }
+  // If `must_hold`, a holder whose lease is lost gets LeaseLost, and not false.
+  Pending<bool> take(milliseconds timeout, bool must_hold, bool is_detached) {
+    return detail::make_pending<bool>(
+        [this, timeout, must_hold, is_detached, attempt = std::unique_ptr<Attempt>()](
+            detail::Waiting waiting, const detail::Wake& wake) mutable -> detail::Progress<bool> {
+          if (!attempt) {
+            if (const std::optional<bool> again = lock_again()) {
+              if (!*again && must_hold)
+                throw LeaseLost("the lease on " + settings.key + " has been lost");
+              return *again;
+            }
+            attempt = std::make_unique<Attempt>(takers(), settings);
+          }
+          return attempt->taker().acquire(timeout, is_detached, waiting, wake);
+        });
+  }
 
   detail::LockSettings settings;
   detail::HomeProcess home;
@@ -113,18 +128,20 @@ Lock::Lock(const StoreOrClient& target, std::string_view name, LockOptions optio
 
 Lock::~Lock() = default;
 
-bool Lock::acquire(milliseconds timeout) {
-  const std::optional<bool> again = state_->lock_again();
-  return again ? *again : state_->take(timeout);
+bool Lock::acquire(milliseconds timeout, const std::stop_token& stop) {
+  return state_->take(timeout, false, false).get(stop);
 }
 
-void Lock::lock() {
-  if (const std::optional<bool> again = state_->lock_again()) {
-    if (!*again) throw LeaseLost("the lease on " + state_->settings.key + " has been lost");
-    return;
+void Lock::lock(const std::stop_token& stop) {
+  while (!state_->take(kForever, true, false).get(stop)) {
   }
-  while (!state_->take(milliseconds::max())) {
-  }
+}
+
+Pending<bool> Lock::lock_async(milliseconds timeout) {
+  const bool is_detached = state_->settings.owner == LockOwner::object;
+  Pending<bool> taking = state_->take(timeout, timeout == kForever, is_detached);
+  detail::PendingAccess::task(taking).needs_callers_thread = !is_detached;
+  return taking;
 }
 
 bool Lock::unlock() {

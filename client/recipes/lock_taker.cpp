@@ -75,33 +75,52 @@ std::vector<std::string> LockTaker::keys() const {
 }
 
 // With no timeout, the answer names the holder.
-LockTaker::Answer LockTaker::ask(std::optional<milliseconds> timeout) {
+Progress<Reply> LockTaker::ask(std::optional<milliseconds> timeout, Waiting waiting,
+                               const Wake& wake) {
   for (;;) {
-    const std::vector<std::string> used = keys();
     try {
-      return Answer(
-          link_.await(acquire_script(), used,
-                      {token_, span_text(settings_.lease.length), timeout ? "wait" : "report"},
-                      timeout.value_or(milliseconds(0))));
+      if (!wait_) {
+        asked_keys_ = keys();
+        std::vector<std::string> args = {token_, span_text(settings_.lease.length),
+                                         timeout ? "wait" : "report"};
+        wait_.emplace(link_, acquire_script(), asked_keys_, std::move(args),
+                      timeout.value_or(milliseconds(0)));
+      }
+      Progress<Reply> progress = wait_->step(waiting, wake);
+      if (progress.index() != 0) wait_.reset();
+      return progress;
+    } catch (const Cancelled&) {
+      wait_.reset();
+      phase_ = Phase::unlocked;
+      throw;
     } catch (const Error& error) {
+      wait_.reset();
       // The shared key is in another hash slot, and a user may be confined to this lock's keys.
-      if (used.back() != kSharedFence ||
+      if (asked_keys_.back() != kSharedFence ||
           !starts_with_any(error.what(), {"CROSSSLOT ", "NOPERM "})) {
         if (link_.has_lost_reply()) change_this_threads_tag();
         throw;
       }
       locks_->shares_fence = false;
+    } catch (...) {
+      wait_.reset();
+      throw;
     }
   }
 }
 
+std::string LockTaker::new_token(bool is_detached) {
+  return is_detached ? link_.new_token() : tag_with_this_thread(link_.new_token());
+}
+
 // Ends an attempt, and says whether it has taken the lock.
-bool LockTaker::accept(const Answer& answer, ThreadId thread, LockOwner owner) {
+bool LockTaker::accept(const Answer& answer) {
   if (!answer.fencing_token) {
     phase_ = Phase::unlocked;
     return false;
   }
-  const Hold hold{.fencing_token = *answer.fencing_token, .thread = thread, .owner = owner};
+  const Hold hold{
+      .fencing_token = *answer.fencing_token, .thread = asking_thread_, .owner = settings_.owner};
   locks_->add(token_, hold);
   enter(hold, answer.server_time);
   return true;
@@ -144,17 +163,23 @@ bool LockTaker::reenter(const Answer& answer, milliseconds timeout) {
                    " through another " + (hold ? "object" : "client or store"));
 }
 
-bool LockTaker::acquire(milliseconds timeout) {
-  // A release may be held up in the network, so its token is never used again.
-  if (phase_ == Phase::releasing) release();
-  if (phase_ == Phase::unlocked) token_ = tag_with_this_thread(link_.new_token());
-  phase_ = Phase::attempted;
-  const Answer first = ask(std::nullopt);
-  if (accept(first, this_thread_id(), settings_.owner) || reenter(first, timeout)) return true;
-  if (timeout <= milliseconds(0)) return false;
-  token_ = tag_with_this_thread(link_.new_token());
-  phase_ = Phase::attempted;
-  return accept(ask(timeout), this_thread_id(), settings_.owner);
+Progress<bool> LockTaker::acquire(milliseconds timeout, bool is_detached, Waiting waiting,
+                                  const Wake& wake) {
+  if (!wait_) {
+    // A release may be held up in the network, so its token is never used again.
+    if (phase_ == Phase::releasing) release();
+    if (phase_ == Phase::unlocked) token_ = new_token(is_detached);
+    phase_ = Phase::attempted;
+    asking_thread_ = is_detached ? ThreadId() : this_thread_id();
+    const Answer first(std::get<Reply>(ask(std::nullopt, Waiting::until_done, {})));
+    if (accept(first) || (!is_detached && reenter(first, timeout))) return true;
+    if (timeout <= milliseconds(0)) return false;
+    token_ = new_token(is_detached);
+    phase_ = Phase::attempted;
+  }
+  const Progress<Reply> progress = ask(timeout, waiting, wake);
+  if (progress.index() == 0) return std::get<Readiness>(progress);
+  return accept(Answer(std::get<Reply>(progress)));
 }
 
 bool LockTaker::lock_again() {

@@ -12,6 +12,7 @@
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
 #include "client/recipes/receipt.hpp"
+#include "client/recipes/script_wait.hpp"
 
 namespace inlay::detail {
 
@@ -34,8 +35,10 @@ class LockTaker {
   // Releases the lock if it may be held.
   ~LockTaker();
 
-  // Only while it is not locked.
-  bool acquire(std::chrono::milliseconds timeout);
+  // One step, while it is not locked. If `is_detached`, the hold has nothing to do with the thread
+  // that takes the steps.
+  Progress<bool> acquire(std::chrono::milliseconds timeout, bool is_detached, Waiting waiting,
+                         const Wake& wake);
   // Only while it is locked. False if the lease is lost.
   bool lock_again();
 
@@ -65,8 +68,10 @@ class LockTaker {
   bool is_believed_held() const { return phase_ == Phase::locked && !has_lost(); }
 
   std::vector<std::string> keys() const;
-  Answer ask(std::optional<std::chrono::milliseconds> timeout);
-  bool accept(const Answer& answer, ThreadId thread, LockOwner owner);
+  Progress<Reply> ask(std::optional<std::chrono::milliseconds> timeout, Waiting waiting,
+                      const Wake& wake);
+  std::string new_token(bool is_detached);
+  bool accept(const Answer& answer);
   void enter(const Hold& hold, std::chrono::milliseconds server_time);
   bool reenter(const Answer& answer, std::chrono::milliseconds timeout);
   bool release();
@@ -83,6 +88,11 @@ class LockTaker {
   std::string token_;
   // How often it has been locked and not unlocked.
   std::int64_t depth_ = 0;
+  // The attempt that is under way.
+  ThreadId asking_thread_{};
+  std::vector<std::string> asked_keys_;
+  std::optional<ScriptWait> wait_;
+
   Hold hold_;
   std::unique_ptr<Renewal> renewal_;
 };

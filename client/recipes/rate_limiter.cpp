@@ -5,6 +5,7 @@
 
 #include "client/recipes/caller_pool.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/recipes/script_wait.hpp"
 
 namespace inlay {
 namespace {
@@ -61,7 +62,7 @@ const RecipeScript& acquire_script() {
   return kScript;
 }
 
-RateDecision to_decision(const Reply& reply) {
+RateDecision to_decision(detail::Caller& /*caller*/, const Reply& reply) {
   const std::vector<Reply>& parts = reply.array();
   return {.allowed = parts.at(0).string() == "allowed",
           .remaining = parts.at(1).integer(),
@@ -103,15 +104,16 @@ RateLimiter::RateLimiter(const StoreOrClient& target, std::string_view name,
 
 RateLimiter::~RateLimiter() = default;
 
-RateDecision RateLimiter::try_acquire(std::string_view key, std::int64_t cost,
-                                      milliseconds timeout) {
-  const auto caller = state_->callers.borrow();
-  return to_decision(caller->link.await(acquire_script(), state_->keys_of(*caller, key),
-                                        state_->args_for(cost), timeout));
+Pending<RateDecision> RateLimiter::acquire_async(std::string_view key, std::int64_t cost,
+                                                 milliseconds timeout) {
+  auto caller = state_->callers.borrow();
+  std::vector<std::string> keys = state_->keys_of(*caller, key);
+  return detail::await_script(std::move(caller), acquire_script(), std::move(keys),
+                              state_->args_for(cost), timeout, to_decision);
 }
 
-void RateLimiter::acquire(std::string_view key, std::int64_t cost) {
-  while (!try_acquire(key, cost, milliseconds::max())) {
+void RateLimiter::acquire(std::string_view key, std::int64_t cost, const std::stop_token& stop) {
+  while (!try_acquire(key, cost, kForever, stop)) {
   }
 }
 

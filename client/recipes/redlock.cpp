@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <exception>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -11,6 +10,7 @@
 #include "client/recipes/link.hpp"
 #include "client/recipes/parameters.hpp"
 #include "client/recipes/random_ids.hpp"
+#include "client/waits/task.hpp"
 #include "inlay/recipes/locks.hpp"
 #include "platform/home_process.hpp"
 
@@ -157,6 +157,21 @@ struct Quorum {
     return false;
   }
 
+  Pending<bool> acquire(milliseconds timeout, bool is_untimed) {
+    return detail::make_pending<bool>(
+        [this, is_untimed, deadline = detail::real_time_in(timeout), next = steady_clock::now()](
+            detail::Waiting waiting, const detail::Wake&) mutable -> detail::Progress<bool> {
+          if (waiting == detail::Waiting::cancel) throw Cancelled();
+          if (detail::has_passed(next)) {
+            if (valid_until) throw UsageError("a Redlock is not reentrant");
+            if (attempt(is_untimed)) return true;
+            if (detail::has_passed(deadline)) return false;
+            next = std::min(deadline, detail::real_time_in(jittered(retry_delay)));
+          }
+          return detail::Readiness{.deadline = next};
+        });
+  }
+
   bool may_hold_any() const {
     return std::ranges::any_of(members, [](const Member& member) { return !member.token.empty(); });
   }
@@ -209,19 +224,14 @@ Redlock::Redlock(std::span<const Store> stores, std::string_view name,
 
 Redlock::~Redlock() = default;
 
-bool Redlock::acquire(milliseconds timeout) {
-  Quorum& s = state_->quorum();
-  if (s.valid_until) throw UsageError("a Redlock is not reentrant");
-  const auto deadline = detail::real_time_in(timeout);
-  while (!s.attempt(timeout >= detail::kLongestSpan)) {
-    if (steady_clock::now() >= deadline) return false;
-    std::this_thread::sleep_until(
-        std::min(deadline, detail::real_time_in(jittered(s.retry_delay))));
-  }
-  return true;
+bool Redlock::acquire(milliseconds timeout, const std::stop_token& stop) {
+  return state_->quorum().acquire(timeout, timeout >= detail::kLongestSpan).get(stop);
 }
 
-void Redlock::lock() { acquire(milliseconds::max()); }
+// The thread that takes the steps may hold the lock for another task.
+Pending<bool> Redlock::lock_async(milliseconds timeout) {
+  return state_->quorum().acquire(timeout, false);
+}
 
 bool Redlock::unlock() {
   Quorum* const s = state_->per_process.find();

@@ -6,6 +6,7 @@
 
 #include "client/recipes/held_lease.hpp"
 #include "client/recipes/lease.hpp"
+#include "client/recipes/script_wait.hpp"
 
 namespace inlay {
 namespace {
@@ -142,6 +143,22 @@ struct RunOnce::State {
         std::make_unique<Claim::Work>(Claim::Work{callers, keys, retention, std::move(held)}));
   }
 
+  // The arguments of `kClaim`, the first of which is a new token.
+  std::vector<std::string> new_claim() const {
+    return {callers.borrow()->link.new_token(), detail::span_text(terms.length)};
+  }
+
+  Pending<std::optional<Claim>> await_claim(std::string_view key,
+                                            const std::vector<std::string>& args,
+                                            milliseconds timeout) const {
+    const Keys keys = keys_of(key);
+    return detail::await_script(callers.borrow(), claim_script(), {keys.begin(), keys.end()}, args,
+                                timeout,
+                                [this, keys, token = args[0]](Caller& caller, Reply reply) {
+                                  return to_claim(caller, keys, token, std::move(reply));
+                                });
+  }
+
   detail::CallerPool callers;
   std::string prefix;
   milliseconds retention;
@@ -157,31 +174,21 @@ RunOnce::RunOnce(const StoreOrClient& target, std::string_view name, const RunOn
 
 RunOnce::~RunOnce() = default;
 
-std::string RunOnce::run(std::string_view key, const std::function<std::string()>& work) {
+std::string RunOnce::run(std::string_view key, const std::function<std::string()>& work,
+                         const std::stop_token& stop) {
   if (!work) throw UsageError("work must not be empty");
-  const Keys keys = state_->keys_of(key);
-  const auto caller = state_->callers.borrow();
-  const std::string token = caller->link.new_token();
-  std::vector<std::string> args = {token, detail::span_text(state_->terms.length)};
+  std::vector<std::string> args = state_->new_claim();
   ActiveRun::append_tokens(args);
   std::optional<Claim> claim;
-  while (!claim) {
-    claim = state_->to_claim(*caller, keys, token,
-                             caller->link.await(claim_script(), keys, args, milliseconds::max()));
-  }
+  while (!claim) claim = state_->await_claim(key, args, kForever).get(stop);
   if (const std::optional<std::string>& result = claim->result()) return *result;
-  const ActiveRun active(token);
+  const ActiveRun active(args[0]);
   return claim->finish(work());
 }
 
-std::optional<RunOnce::Claim> RunOnce::claim(std::string_view key, milliseconds timeout) {
-  const Keys keys = state_->keys_of(key);
-  const auto caller = state_->callers.borrow();
-  const std::string token = caller->link.new_token();
-  return state_->to_claim(
-      *caller, keys, token,
-      caller->link.await(claim_script(), keys, {token, detail::span_text(state_->terms.length)},
-                         timeout));
+Pending<std::optional<RunOnce::Claim>> RunOnce::claim_async(std::string_view key,
+                                                            milliseconds timeout) {
+  return state_->await_claim(key, state_->new_claim(), timeout);
 }
 
 void RunOnce::forget(std::string_view key) {

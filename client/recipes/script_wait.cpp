@@ -4,6 +4,7 @@
 
 #include "client/error_reply.hpp"
 #include "client/recipes/parameters.hpp"
+#include "client/waits/stepped_call.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -24,15 +25,25 @@ ScriptWait::ScriptWait(Link& link, const RecipeScript& script, Link::Keys keys,
       args_(std::move(args)),
       timeout_(span_text(timeout)) {}
 
-Reply ScriptWait::run() {
+Progress<Reply> ScriptWait::step(Waiting waiting, const Wake& wake) {
   for (;;) {
-    if (std::optional<Reply> reply = evaluate()) return std::move(*reply);
+    if (blocked_on_ == nullptr) {
+      if (waiting == Waiting::cancel) throw Cancelled();
+      if (std::optional<Reply> reply = evaluate()) return std::move(*reply);
+      blocked_on_ = &link_.transport();
+    }
     try {
-      Link::checked(link_.transport().call(block_command()));
+      Progress<Reply> read = step_call(*blocked_on_, block_command(), waiting, wake);
+      if (read.index() == 0) return read;
+      Link::checked(std::get<Reply>(std::move(read)));
       quick_failures_ = 0;
+    } catch (const ConnectionError&) {
+      // The read changes nothing, so even a cancel that has cost the connection has worked.
+      waiting == Waiting::cancel ? static_cast<void>(blocked_on_->reopen()) : recover();
     } catch (const Error&) {
       recover();
     }
+    blocked_on_ = nullptr;
   }
 }
 

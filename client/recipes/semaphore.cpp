@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "client/recipes/held_lease.hpp"
+#include "client/recipes/script_wait.hpp"
 
 namespace inlay {
 namespace {
@@ -107,21 +108,20 @@ Semaphore::Semaphore(const StoreOrClient& target, std::string_view name,
 
 Semaphore::~Semaphore() = default;
 
-Permit Semaphore::acquire() {
+Permit Semaphore::acquire(const std::stop_token& stop) {
   for (;;) {
-    if (std::optional<Permit> permit = try_acquire(milliseconds::max())) return std::move(*permit);
+    if (std::optional<Permit> permit = try_acquire(kForever, stop)) return std::move(*permit);
   }
 }
 
-std::optional<Permit> Semaphore::try_acquire(milliseconds timeout) {
+Pending<std::optional<Permit>> Semaphore::acquire_async(milliseconds timeout) {
   const State& s = *state_;
-  const auto caller = s.callers.borrow();
+  auto caller = s.callers.borrow();
   const std::string token = caller->link.new_token();
-  return s.to_permit(
-      *caller, token,
-      caller->link.await(acquire_script(), caller->keys,
-                         {token, detail::span_text(s.terms.length), std::to_string(s.permits)},
-                         timeout));
+  return detail::await_script(
+      std::move(caller), acquire_script(), {},
+      {token, detail::span_text(s.terms.length), std::to_string(s.permits)}, timeout,
+      [&s, token](Caller& own, const Reply& reply) { return s.to_permit(own, token, reply); });
 }
 
 std::int64_t Semaphore::available() {

@@ -69,14 +69,13 @@ std::string WorkQueue::push(std::string_view payload) {
   return s.run(kScript, {s.group, payload}).string();
 }
 
-std::optional<Job> WorkQueue::take(std::chrono::milliseconds timeout) {
+Pending<std::optional<Job>> WorkQueue::take_async(std::chrono::milliseconds timeout) {
   static const RecipeScript kScript(Effect::drains, {kShared, kTake});
   State& s = *state_;
-  const auto caller = s.callers.borrow();
-  return detail::to_job(caller->link.await(
-      kScript, caller->keys,
+  return detail::await_job(
+      s.callers, kScript,
       {s.group, s.retention, s.max_jobs, s.max_bytes, s.visibility_timeout, s.max_attempts},
-      timeout));
+      timeout);
 }
 
 bool WorkQueue::ack(const Job& job) {

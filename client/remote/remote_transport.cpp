@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <deque>
+#include <mutex>
 #include <utility>
 
 #include "client/error_reply.hpp"
@@ -75,28 +76,55 @@ class RemoteTransport final : public Transport {
   std::vector<Reply> pipeline(std::span<const Args> commands) override {
     std::vector<Reply> replies;
     if (commands.empty()) return replies;
-    check_process();
     replies.reserve(commands.size());
-    lost_state_ = false;
-    drop_if_closed();
-    session_.admit(commands);
-    if (!socket_.is_open()) connect();
+    prepare_for(commands);
     try {
       for (const Args args : commands) append_request(output_, args);
       for (const Args args : commands) replies.push_back(await_reply_to(args));
-    } catch (const std::runtime_error& error) {
-      drop(commands.subspan(replies.size()));
-      throw OutcomeUnknown("outcome unknown: no reply from " + address_.label() + " to " +
-                           to_upper(commands[replies.size()][0]) + ": " + error.what());
     } catch (...) {
-      drop(commands.subspan(replies.size()));
-      throw;
+      give_up(commands.subspan(replies.size()));
     }
-    // A server that answers before it has read the whole command is about to hang up.
-    if (!output_.empty() || is_keyword(commands.back()[0], "quit")) drop();
-    if (output_.capacity() > kKeptBufferSize) output_ = {};
-    if (input_.capacity() > kKeptBufferSize && input_.empty()) input_ = {};
+    finish(commands.back());
     return replies;
+  }
+
+  std::optional<Reply> try_call(Args args, bool cancel) override {
+    if (!is_stepping_) {
+      // A command that is queued does not wait.
+      if (session_.is_in_transaction()) return call(args);
+      prepare_for({&args, 1});
+      if (!client_id_ && !can_abandon(args)) client_id_ = ask_client_id();
+    }
+    check_process();
+    std::optional<Reply> reply;
+    try {
+      if (!std::exchange(is_stepping_, true)) {
+        append_request(output_, args);
+        reply_due_ = deadline_for(args);
+      }
+      reply = reply_to(args, kAtOnce);
+      if (!reply && !cancel) {
+        if (has_passed(reply_due_)) throw SocketError("timed out");
+        return reply;
+      }
+      if (!reply && !can_abandon(args)) reply = unblock(args);
+    } catch (...) {
+      give_up({&args, 1});
+    }
+    reply ? finish(args) : drop();
+    if (cancel && (!reply || (reply->is_error() && reply->string().starts_with("UNBLOCKED ")))) {
+      throw Cancelled();
+    }
+    return reply;
+  }
+
+  Readiness watch(const Wake& wake) override {
+    const auto now = std::chrono::steady_clock::now();
+    const std::lock_guard lock(wake_mutex_);
+    if (is_interrupted_ || !socket_.is_open()) return {.deadline = now};
+    wake_ = wake;
+    if (!is_stepping_) return {.descriptor = socket_.descriptor()};
+    return {socket_.descriptor(), output_.empty() ? reply_due_ : now + milliseconds(1)};
   }
 
   std::optional<Reply> receive(std::optional<milliseconds> timeout) override {
@@ -121,7 +149,13 @@ class RemoteTransport final : public Transport {
   }
 
   void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
-  void interrupt() noexcept override { socket_.interrupt(); }
+  void interrupt() noexcept override {
+    if (socket_.is_inherited()) return;
+    socket_.interrupt();
+    const std::lock_guard lock(wake_mutex_);
+    is_interrupted_ = true;
+    if (wake_) std::exchange(wake_, {})();
+  }
 
   bool disconnect() override {
     drop();
@@ -149,8 +183,63 @@ class RemoteTransport final : public Transport {
     if (socket_.is_inherited()) throw UsageError("a forked child cannot use its parent's client");
   }
 
-  RealDeadline capped(RealDeadline own) const {
-    return !own || (deadline_ && *deadline_ < *own) ? deadline_ : own;
+  RealDeadline capped(RealDeadline own) const { return earliest(own, deadline_); }
+
+  void prepare_for(std::span<const Args> commands) {
+    check_process();
+    lost_state_ = false;
+    drop_if_closed();
+    session_.admit(commands);
+    if (!socket_.is_open()) connect();
+  }
+
+  // Called while the error that ends an exchange is being handled.
+  [[noreturn]] void give_up(std::span<const Args> unanswered) {
+    drop(unanswered);
+    try {
+      throw;
+    } catch (const std::runtime_error& error) {
+      throw OutcomeUnknown("outcome unknown: no reply from " + address_.label() + " to " +
+                           to_upper(unanswered[0][0]) + ": " + error.what());
+    }
+  }
+
+  void finish(Args last) {
+    is_stepping_ = false;
+    // A server that answers before it has read the whole command is about to hang up.
+    if (!output_.empty() || is_keyword(last[0], "quit")) drop();
+    if (output_.capacity() > kKeptBufferSize) output_ = {};
+    if (input_.capacity() > kKeptBufferSize && input_.empty()) input_ = {};
+  }
+
+  // Whether closing the connection cancels the command, with nothing lost.
+  bool can_abandon(Args args) const {
+    return is_keyword(args[0], "xread") && !session_.holds_state();
+  }
+
+  // Zero if the server does not tell.
+  std::int64_t ask_client_id() try {
+    const Reply id = exchange_one(std::array<std::string_view, 2>{"CLIENT", "ID"});
+    return id.type() == Reply::Type::integer ? id.integer() : 0;
+  } catch (const OutcomeUnknown& error) {
+    throw_lost(error);
+  }
+
+  // Ends the blocked command from a second connection, and gives its reply. Closing the first would
+  // lose an element that the server has just popped.
+  Reply unblock(Args args) {
+    RemoteTransport helper(address_, session_.login(), options_);
+    const std::string id = std::to_string(client_id_.value_or(0));
+    const RealDeadline deadline = capped(real_time_in(options_.call_timeout));
+    helper.set_deadline(deadline);
+    for (;;) {
+      const Reply count =
+          helper.call(std::array<std::string_view, 4>{"CLIENT", "UNBLOCK", id, "ERROR"});
+      // With zero, the command has not arrived yet, or its reply is on its way.
+      if (auto reply = reply_to(args, real_time_in(milliseconds(20)))) return std::move(*reply);
+      if (count.is_error()) throw SocketError("CLIENT UNBLOCK got " + count.string());
+      if (has_passed(deadline)) throw SocketError("timed out");
+    }
   }
 
   Reply exchange_one(Args args) { return std::move(pipeline({&args, 1}).front()); }
@@ -171,18 +260,30 @@ class RemoteTransport final : public Transport {
     }
   }
 
-  Reply await_reply_to(Args args) {
+  RealDeadline deadline_for(Args args) const {
     const auto blocking = blocking_time(args);
-    const RealDeadline deadline = capped(
-        blocking ? RealDeadline(real_time_in(options_.call_timeout) + *blocking) : std::nullopt);
+    return capped(blocking ? RealDeadline(real_time_in(options_.call_timeout) + *blocking)
+                           : std::nullopt);
+  }
+
+  // None if the deadline comes first.
+  std::optional<Reply> reply_to(Args args, RealDeadline deadline) {
     for (;;) {
-      Reply reply = await_reply(deadline);
-      if (session_.is_push(reply, args)) {
-        pushes_.push_back(std::move(reply));
-      } else if (session_.note_reply(args, reply)) {
+      std::optional<Reply> reply = parse();
+      if (!reply) {
+        if (!socket_.transfer(output_, input_, deadline)) return reply;
+      } else if (session_.is_push(*reply, args)) {
+        pushes_.push_back(std::move(*reply));
+      } else if (session_.note_reply(args, *reply)) {
         return reply;
       }
     }
+  }
+
+  Reply await_reply_to(Args args) {
+    std::optional<Reply> reply = reply_to(args, deadline_for(args));
+    if (!reply) throw SocketError("timed out");
+    return std::move(*reply);
   }
 
   void collect_pushes() {
@@ -228,10 +329,13 @@ class RemoteTransport final : public Transport {
     input_ = {};
     output_ = {};
     reader_ = {};
+    is_stepping_ = false;
+    client_id_.reset();
     lost_state_ = session_.note_loss(unanswered);
   }
 
   static constexpr std::size_t kPushesBeforeCall = 1024;
+  static constexpr RealDeadline kAtOnce = std::chrono::steady_clock::time_point();
 
   Address address_;
   ConnectOptions options_;
@@ -245,6 +349,14 @@ class RemoteTransport final : public Transport {
   RealDeadline deadline_;
   // The latest call lost a connection that held more than the login.
   bool lost_state_ = false;
+
+  // For a call in steps.
+  bool is_stepping_ = false;
+  RealDeadline reply_due_;
+  std::optional<std::int64_t> client_id_;
+  std::mutex wake_mutex_;
+  Wake wake_;
+  bool is_interrupted_ = false;
 };
 
 }  // namespace

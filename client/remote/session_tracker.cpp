@@ -1,6 +1,7 @@
 #include "client/remote/session_tracker.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <initializer_list>
 #include <utility>
 
@@ -95,7 +96,7 @@ std::optional<std::chrono::milliseconds> blocking_time(Args args) {
   if (!amount || *amount < 0) return milliseconds(0);
   const double span = *amount * timeout->second;
   if (span == 0 || span > static_cast<double>(kLongestSpan.count())) return std::nullopt;
-  return milliseconds(static_cast<std::int64_t>(span));
+  return milliseconds(static_cast<std::int64_t>(std::ceil(span)));
 }
 
 const std::string* SessionTracker::script(std::string_view digest) const {

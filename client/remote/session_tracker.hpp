@@ -32,6 +32,7 @@ struct Login {
 
 // How long the server may rightly keep the reply to a command back; none if for ever.
 std::optional<std::chrono::milliseconds> blocking_time(Args args);
+inline bool may_block(Args args) { return blocking_time(args) != std::chrono::milliseconds(0); }
 
 // What a server holds for one client, followed from the commands and their replies. It does no
 // input or output. Used by one thread at a time.
@@ -47,6 +48,7 @@ class SessionTracker {
   // Before commands are sent. Throws ConnectionError if they would carry on a transaction that was
   // lost, and UsageError if their replies could not be matched with them.
   void admit(std::span<const Args> commands);
+  bool is_in_transaction() const { return in_transaction_; }
   bool has_lost_transaction() const { return lost_ >= Lost::transaction; }
   // Whether the connection has a transaction, a watch or anything that sends it messages.
   bool holds_state() const;

@@ -20,6 +20,7 @@ class Socket {
   // Tries each of the host's addresses.
   void connect(const Address& address, RealDeadline deadline);
   bool is_open() const { return stream_ != nullptr; }
+  int descriptor() const { return stream_->descriptor(); }
   void close() noexcept;
   // True in a forked child, which may only destroy it.
   bool is_inherited() const { return home_.is_forked(); }

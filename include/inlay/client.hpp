@@ -7,11 +7,13 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
+#include "inlay/pending.hpp"
 #include "inlay/reply.hpp"
 
 namespace inlay {
@@ -98,6 +100,21 @@ class INLAY_API Client {
   Reply call(std::span<const std::string_view> args);
   Reply call(const std::vector<std::string>& args);
 
+  // The same, where a request to stop ends a blocking command with Cancelled.
+  template <detail::Arg... Args>
+  Reply call(const std::stop_token& stop, std::string_view name, const Args&... args) {
+    return call_async(name, args...).get(stop);
+  }
+
+  // The same, for a blocking command that must not hold a thread.
+  template <detail::Arg... Args>
+  Pending<Reply> call_async(std::string_view name, const Args&... args) {
+    return call_async(
+        std::span<const std::string_view>(std::array<std::string_view, 1 + sizeof...(args)>{
+            name, static_cast<std::string_view>(detail::ArgText<Args>(args))...}));
+  }
+  Pending<Reply> call_async(std::span<const std::string_view> args);
+
   // Runs the commands in order, in one round trip, and gives a reply for each. It is not atomic.
   std::vector<Reply> pipeline(const std::vector<std::vector<std::string>>& commands);
 
@@ -105,6 +122,8 @@ class INLAY_API Client {
   // The timeout is in real time, and zero only looks.
   Reply receive();
   std::optional<Reply> receive(std::chrono::milliseconds timeout);
+  Reply receive(const std::stop_token& stop) { return *receive_async().get(stop); }
+  Pending<std::optional<Reply>> receive_async(std::chrono::milliseconds timeout = kForever);
 
  private:
   friend class Store;

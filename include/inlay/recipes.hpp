@@ -8,6 +8,9 @@
 // Objects of the same kind and name share the same data. Timeouts and delays go by the server's
 // clock, except in a Redlock.
 //
+// Each wait takes a std::stop_token, and then ends with Cancelled, having taken nothing. Each also
+// has an `_async` form that holds no thread; see Pending.
+//
 // When a connection breaks or its server becomes a replica, a recipe repeats its step on a new one,
 // in a way that takes effect once. If that fails too, it throws OutcomeUnknown, or ConnectionError
 // if nothing was sent. A bad parameter throws UsageError, and an error from the server throws

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -50,6 +51,17 @@ class INLAY_API Store {
   }
   Reply call(std::span<const std::string_view> args) const;
   Reply call(const std::vector<std::string>& args) const;
+  template <detail::Arg... Args>
+  Reply call(const std::stop_token& stop, std::string_view name, const Args&... args) const {
+    return call_async(name, args...).get(stop);
+  }
+  template <detail::Arg... Args>
+  Pending<Reply> call_async(std::string_view name, const Args&... args) const {
+    return call_async(
+        std::span<const std::string_view>(std::array<std::string_view, 1 + sizeof...(args)>{
+            name, static_cast<std::string_view>(detail::ArgText<Args>(args))...}));
+  }
+  Pending<Reply> call_async(std::span<const std::string_view> args) const;
 
   // The commands share one connection, so they may hold a whole transaction, from MULTI to EXEC.
   std::vector<Reply> pipeline(const std::vector<std::vector<std::string>>& commands) const;

@@ -14,6 +14,7 @@
 #include "server/core/engine.hpp"
 #include "server/core/reply_control.hpp"
 #include "server/features/access/access_control.hpp"
+#include "server/features/blocking/blocking.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -102,6 +103,34 @@ class LocalTransport final : public Transport,
     return push;
   }
 
+  std::optional<Reply> try_call(Args args, bool cancel) override try {
+    refuse_if_forked();
+    if (!stepped_ && call_at_once(args, stepped_.emplace())) return std::exchange(stepped_, {});
+    const CommandScope scope(engine_);
+    if (!session_.waiting) {
+      commit_reply();
+      return std::exchange(stepped_, {});
+    }
+    Blocking& blocking = engine_.features().get<Blocking>();
+    if (cancel && blocking.is_blocked(session_)) {
+      blocking.time_out(session_);
+      commit_reply();
+      throw Cancelled();
+    }
+    if (cancel || interrupted_ || has_passed(deadline_)) give_up();
+    return std::nullopt;
+  } catch (...) {
+    stepped_.reset();
+    throw;
+  }
+
+  Readiness watch(const Wake& wake) override {
+    const std::lock_guard lock(wake_mutex_);
+    if (std::exchange(woken_, false)) return {.deadline = std::chrono::steady_clock::now()};
+    wake_ = wake;
+    return {.deadline = stepped_ ? deadline_ : std::nullopt};
+  }
+
   bool reopen() override {
     refuse_if_forked();
     const CommandScope scope(engine_);
@@ -176,6 +205,7 @@ class LocalTransport final : public Transport,
 
   void notify() noexcept override {
     const std::lock_guard lock(wake_mutex_);
+    if (wake_) std::exchange(wake_, {})();
     woken_ = true;
     wake_signal_.notify_one();
   }
@@ -241,11 +271,13 @@ class LocalTransport final : public Transport,
     for (bool in_time = true;; in_time = await_wake(deadline_)) {
       const CommandScope scope(engine_);
       if (!session_.waiting) return then();
-      if (!in_time || interrupted_) {
-        close();
-        throw OutcomeUnknown("no reply came in time");
-      }
+      if (!in_time || interrupted_) give_up();
     }
+  }
+
+  [[noreturn]] void give_up() {
+    close();
+    throw OutcomeUnknown("no reply came in time");
   }
 
   void commit_reply() {
@@ -280,6 +312,8 @@ class LocalTransport final : public Transport,
   // These point into the present call or pipeline.
   Reply* reply_ = nullptr;
   std::vector<Reply*> acknowledgements_;
+  // The reply of a call in steps, until it is over.
+  std::optional<Reply> stepped_;
 
   RealDeadline deadline_;
   std::atomic<bool> interrupted_ = false;
@@ -287,6 +321,7 @@ class LocalTransport final : public Transport,
   std::mutex wake_mutex_;
   std::condition_variable wake_signal_;
   bool woken_ = false;
+  Wake wake_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <thread>
 
-#include "client/store_backend.hpp"
+#include "client/store/backend.hpp"
 #include "tests/client/forked_child.hpp"
 #include "tests/client/recipes/backends.hpp"
 

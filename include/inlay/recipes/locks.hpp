@@ -22,19 +22,20 @@ inline std::chrono::milliseconds whole_timeout(
   return span > milliseconds(0) ? std::chrono::ceil<milliseconds>(span) : milliseconds(0);
 }
 
-// Adds the standard's timed forms to a lock that has `acquire(milliseconds)`.
+// Adds the standard's timed forms to a lock that has `acquire(timeout, stop)`.
 template <class Lockable>
 class TimedForms {
  public:
   bool try_lock() { return try_lock_for(std::chrono::milliseconds(0)); }
   template <class Rep, class Period>
-  bool try_lock_for(std::chrono::duration<Rep, Period> timeout) {
-    return static_cast<Lockable*>(this)->acquire(whole_timeout(timeout));
+  bool try_lock_for(std::chrono::duration<Rep, Period> timeout, const std::stop_token& stop = {}) {
+    return static_cast<Lockable*>(this)->acquire(whole_timeout(timeout), stop);
   }
   template <class Clock, class Duration>
-  bool try_lock_until(std::chrono::time_point<Clock, Duration> deadline) {
+  bool try_lock_until(std::chrono::time_point<Clock, Duration> deadline,
+                      const std::stop_token& stop = {}) {
     const std::chrono::duration<long double> end = deadline.time_since_epoch();
-    return try_lock_for(end - Clock::now().time_since_epoch());
+    return try_lock_for(end - Clock::now().time_since_epoch(), stop);
   }
 
  private:
@@ -84,7 +85,11 @@ class INLAY_API Lock : public detail::TimedForms<Lock> {
 
   // To a holder whose lease is lost, this throws LeaseLost, and the `try_` forms give false. It
   // throws UsageError if this thread took the lock in a way that this object cannot re-enter.
-  void lock();
+  void lock() { lock(std::stop_token()); }
+  void lock(const std::stop_token& stop);
+  // As `try_lock_for`, or with no timeout as `lock`. A Waiter takes it only if the owner is
+  // `LockOwner::object`.
+  Pending<bool> lock_async(std::chrono::milliseconds timeout = kForever);
   // The last unlock releases the lock, and gives true only if the server confirms that the lease
   // lasted until then. If the server is out of reach or answers with an error, it gives false and
   // keeps the token: the next `unlock` or `lock`, or the destructor, tries again.
@@ -104,7 +109,7 @@ class INLAY_API Lock : public detail::TimedForms<Lock> {
   friend TimedForms;
   struct State;
 
-  bool acquire(std::chrono::milliseconds timeout);
+  bool acquire(std::chrono::milliseconds timeout, const std::stop_token& stop);
 
   std::shared_ptr<State> state_;
 };
@@ -132,7 +137,9 @@ class INLAY_API Redlock : public detail::TimedForms<Redlock> {
   // Releases the lock if it is held.
   ~Redlock();
 
-  void lock();
+  void lock() { acquire(kForever, {}); }
+  void lock(const std::stop_token& stop) { acquire(kForever, stop); }
+  Pending<bool> lock_async(std::chrono::milliseconds timeout = kForever);
   // True if the lock was still valid. A server that fails is tried again by the next `unlock` or
   // attempt, or by the destructor.
   bool unlock();
@@ -146,7 +153,7 @@ class INLAY_API Redlock : public detail::TimedForms<Redlock> {
   friend TimedForms;
   struct State;
 
-  bool acquire(std::chrono::milliseconds timeout);
+  bool acquire(std::chrono::milliseconds timeout, const std::stop_token& stop);
 
   std::unique_ptr<State> state_;
 };

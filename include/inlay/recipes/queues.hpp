@@ -54,7 +54,11 @@ class INLAY_API DelayQueue {
   bool cancel(std::string_view id);
 
   // Claims a job that is due, waiting up to `timeout` for one.
-  std::optional<Job> take(std::chrono::milliseconds timeout = {});
+  std::optional<Job> take(std::chrono::milliseconds timeout = {},
+                          const std::stop_token& stop = {}) {
+    return take_async(timeout).get(stop);
+  }
+  Pending<std::optional<Job>> take_async(std::chrono::milliseconds timeout);
 
   // These two do nothing, and give false, if the job is gone, replaced, rescheduled or delivered
   // again.
@@ -100,7 +104,11 @@ class INLAY_API WorkQueue {
   std::string push(std::string_view payload);
 
   // Claims an abandoned job or else the next one, waiting up to `timeout` for either.
-  std::optional<Job> take(std::chrono::milliseconds timeout = {});
+  std::optional<Job> take(std::chrono::milliseconds timeout = {},
+                          const std::stop_token& stop = {}) {
+    return take_async(timeout).get(stop);
+  }
+  Pending<std::optional<Job>> take_async(std::chrono::milliseconds timeout);
 
   // These two do nothing, and give false, if the job is gone or has been delivered again.
 

@@ -36,9 +36,14 @@ class INLAY_API RateLimiter {
   // Counts `cost` against the key if it fits, waiting up to `timeout` for that. A cost above the
   // limit, which could never fit, throws UsageError.
   RateDecision try_acquire(std::string_view key, std::int64_t cost = 1,
-                           std::chrono::milliseconds timeout = {});
+                           std::chrono::milliseconds timeout = {},
+                           const std::stop_token& stop = {}) {
+    return acquire_async(key, cost, timeout).get(stop);
+  }
+  Pending<RateDecision> acquire_async(std::string_view key, std::int64_t cost = 1,
+                                      std::chrono::milliseconds timeout = kForever);
   // Waits for as long as it takes. Waiters are served in no set order.
-  void acquire(std::string_view key, std::int64_t cost = 1);
+  void acquire(std::string_view key, std::int64_t cost = 1, const std::stop_token& stop = {});
 
  private:
   struct State;

@@ -51,10 +51,16 @@ class INLAY_API RunOnce {
 
   // The key's result, for which it calls `work` if there is none. While one caller runs the work,
   // the others wait. What `work` throws is passed on, and the next caller runs it.
-  std::string run(std::string_view key, const std::function<std::string()>& work);
+  std::string run(std::string_view key, const std::function<std::string()>& work,
+                  const std::stop_token& stop = {});
 
   // The first half of `run`. None if another caller is still running the work after `timeout`.
-  std::optional<Claim> claim(std::string_view key, std::chrono::milliseconds timeout = {});
+  std::optional<Claim> claim(std::string_view key, std::chrono::milliseconds timeout = {},
+                             const std::stop_token& stop = {}) {
+    return claim_async(key, timeout).get(stop);
+  }
+  Pending<std::optional<Claim>> claim_async(std::string_view key,
+                                            std::chrono::milliseconds timeout = kForever);
 
   // Deletes the key's result, so that its work runs again.
   void forget(std::string_view key);

@@ -46,9 +46,13 @@ class INLAY_API Semaphore {
   Semaphore(const StoreOrClient& target, std::string_view name, const SemaphoreOptions& options);
   ~Semaphore();
 
-  Permit acquire();
+  Permit acquire(const std::stop_token& stop = {});
   // None if no permit comes free within `timeout`.
-  std::optional<Permit> try_acquire(std::chrono::milliseconds timeout = {});
+  std::optional<Permit> try_acquire(std::chrono::milliseconds timeout = {},
+                                    const std::stop_token& stop = {}) {
+    return acquire_async(timeout).get(stop);
+  }
+  Pending<std::optional<Permit>> acquire_async(std::chrono::milliseconds timeout = kForever);
 
   // How many permits are free now.
   std::int64_t available();

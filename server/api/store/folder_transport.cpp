@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "client/command_batch.hpp"
-#include "client/store_pool.hpp"
+#include "client/store/pool.hpp"
 #include "platform/home_process.hpp"
 #include "server/api/store/owner_connection.hpp"
 #include "server/api/store/resumed_wait.hpp"

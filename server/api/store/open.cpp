@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "client/store_backend.hpp"
+#include "client/store/backend.hpp"
 #include "inlay/store.hpp"
 #include "platform/home_process.hpp"
 #include "protocol/number.hpp"

@@ -29,13 +29,6 @@ struct ClientState {
   std::atomic<bool> is_interrupted = false;
 };
 
-enum class Waiting : std::uint8_t {
-  until_done,
-  not_at_all,
-  // Ends the wait of a blocked command. That may cost the connection.
-  cancel,
-};
-
 // A client's connection to one owner, in this process or in another. Used by one thread at a time,
 // but for `interrupt`.
 //

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <utility>
 
-#include "client/store_pool.hpp"
+#include "client/store/pool.hpp"
 #include "platform/quiet_thread.hpp"
 #include "server/api/store/sharing.hpp"
 #include "server/core/event_loop.hpp"

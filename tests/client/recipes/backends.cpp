@@ -4,7 +4,7 @@
 #include <thread>
 
 #include "client/recipes/link.hpp"
-#include "client/store_backend.hpp"
+#include "client/store/backend.hpp"
 
 namespace inlay::test {
 namespace {

@@ -1,4 +1,4 @@
-#include "client/store_commands.hpp"
+#include "client/store/commands.hpp"
 
 #include <array>
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "client/store_pool.hpp"
+#include "client/store/pool.hpp"
 
 namespace inlay::detail {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "client/store_backend.hpp"
+#include "client/store/backend.hpp"
 
 namespace inlay::detail {
 
@@ -40,6 +40,7 @@ class ConnectionPool {
       return reply;
     }
     std::vector<Reply> pipeline(std::span<const Args> commands);
+    std::optional<Reply> try_call(Args args, bool cancel);
 
    private:
     template <class Step>

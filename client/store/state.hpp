@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "client/per_process.hpp"
-#include "client/store_pool.hpp"
+#include "client/store/pool.hpp"
 
 namespace inlay::detail {
 

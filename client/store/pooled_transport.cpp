@@ -1,4 +1,4 @@
-#include "client/store_transport.hpp"
+#include "client/store/pooled_transport.hpp"
 
 #include <mutex>
 #include <optional>
@@ -21,6 +21,19 @@ class PooledTransport final : public Transport {
   }
   std::optional<Reply> receive(std::optional<std::chrono::milliseconds> /*timeout*/) override {
     throw UsageError("a pooled connection receives no messages");
+  }
+
+  std::optional<Reply> try_call(Args args, bool cancel) override try {
+    if (!stepped_) stepped_ = std::make_unique<Use>(*this);
+    std::optional<Reply> reply = stepped_->connection().try_call(args, cancel);
+    if (reply) stepped_.reset();
+    return reply;
+  } catch (...) {
+    stepped_.reset();
+    throw;
+  }
+  Readiness watch(const Wake& wake) override {
+    return stepped_->connection().transport().watch(wake);
   }
 
   bool reopen() override { return !pool_->is_closed(); }
@@ -65,6 +78,8 @@ class PooledTransport final : public Transport {
   std::mutex mutex_;
   Transport* active_ = nullptr;
   bool is_interrupted_ = false;
+  // The connection of a call that is waiting.
+  std::unique_ptr<Use> stepped_;
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/remote/remote_transport.hpp"
-#include "client/store_backend.hpp"
+#include "client/store/backend.hpp"
 
 namespace inlay::detail {
 namespace {

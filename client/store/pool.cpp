@@ -1,4 +1,4 @@
-#include "client/store_pool.hpp"
+#include "client/store/pool.hpp"
 
 #include "client/error_reply.hpp"
 
@@ -17,6 +17,12 @@ std::vector<Reply> ConnectionPool::Borrowed::pipeline(std::span<const Args> comm
     }
   }
   return replies;
+}
+
+std::optional<Reply> ConnectionPool::Borrowed::try_call(Args args, bool cancel) {
+  std::optional<Reply> reply = use([&] { return transport().try_call(args, cancel); });
+  if (reply && reply->is_error()) note_error(*reply);
+  return reply;
 }
 
 void ConnectionPool::Borrowed::note_error(const Reply& reply) {
