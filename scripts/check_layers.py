@@ -32,7 +32,7 @@ LAYERS: dict[str, tuple[str, ...]] = {
     "server/net": CORE,
     "server/api": SERVER,
     "server/main.cpp": SERVER,
-    "bindings/c": ("include",),
+    "bindings/c": (*BASE, "client", "include"),
 }
 
 Include = tuple[PurePosixPath, PurePosixPath]

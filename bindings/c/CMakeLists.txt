@@ -1,5 +1,6 @@
 # The C API: a shared library around libinlay.a, which exports nothing else.
-add_library(inlay_c SHARED inlay.cpp)
+file(GLOB c_sources CONFIGURE_DEPENDS *.cpp)
+add_library(inlay_c SHARED ${c_sources})
 add_library(inlay::c ALIAS inlay_c)
 inlay_configure(inlay_c)
 target_include_directories(inlay_c INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
