@@ -7,6 +7,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = ("README.md", "docs/embedding.md", "docs/installing.md", "docs/testing.md")
+PAGES += ("docs/python.md",)
 SOURCES = {
     "c": ("*.c",),
     "cmake": ("CMakeLists.txt",),

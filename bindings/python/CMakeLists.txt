@@ -1,0 +1,20 @@
+# The wheel's binaries. pip builds them from source; scripts/package hands over portable ones.
+cmake_minimum_required(VERSION 3.22)
+project(inlay_python LANGUAGES NONE)
+
+add_custom_target(inlay_python)
+if(DEFINED ENV{INLAY_LIBRARY})
+  file(REAL_PATH $ENV{INLAY_LIBRARY} library)
+  cmake_path(REPLACE_FILENAME library inlay-server OUTPUT_VARIABLE server)
+else()
+  add_subdirectory(../.. inlay)
+  add_dependencies(inlay_python inlay_c inlay-server)
+  set(library $<TARGET_FILE:inlay_c>)
+  set(server $<TARGET_FILE:inlay-server>)
+endif()
+
+install(PROGRAMS ${library} DESTINATION inlay RENAME libinlay-c.so)
+install(PROGRAMS ${server} DESTINATION ${SKBUILD_SCRIPTS_DIR})
+if(DEFINED ENV{INLAY_LICENCES})
+  install(DIRECTORY $ENV{INLAY_LICENCES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses)
+endif()
