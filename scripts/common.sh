@@ -34,6 +34,32 @@ need_packages() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
+# need_conda FOLDER PACKAGE...: installs them from conda-forge in $peers/FOLDER, unless it has them.
+need_conda() {
+  local prefix=$peers/$1
+  [[ -f $prefix/requested && $(<"$prefix/requested") == "${*:2}" ]] && return
+  if ! command -v micromamba >/dev/null; then
+    echo "Installing ${*:2} needs micromamba on the PATH." >&2
+    exit 1
+  fi
+  echo "Installing from conda-forge: ${*:2}" >&2
+  micromamba create --yes --prefix "$prefix" --channel conda-forge "${@:2}" >/dev/null
+  echo "${*:2}" >"$prefix/requested"
+}
+
+# Sets `languages` to the packages' languages that are given, or to all of them.
+choose_languages() {
+  local language
+  (($# > 0)) || set -- python node java
+  for language in "$@"; do
+    [[ $language =~ ^(python|node|java)$ ]] && continue
+    echo "usage: $0 [python] [node] [java]" >&2
+    exit 2
+  done
+  # shellcheck disable=SC2034
+  languages=("$@")
+}
+
 # configure PRESET [cmake options]
 configure() {
   if command -v ccache >/dev/null; then
