@@ -2,6 +2,7 @@
 
 #include "server/api/assembly.hpp"
 
+#include "server/commands/bloom/commands.hpp"
 #include "server/commands/connection/commands.hpp"
 #include "server/commands/generic/commands.hpp"
 #include "server/commands/hash/commands.hpp"
@@ -39,6 +40,10 @@ void add_standard_parts(Registry& registry) {
   registry.add_type(kHashType, add_hash_commands);
   registry.add_type(kSortedSetType, add_sorted_set_commands);
   registry.add_type(kStreamType, add_stream_commands);
+
+  // What Redis has in modules.
+  registry.add_type(kBloomType, add_bloom_commands);
+  add_bloom_directives(registry.directives);
 
   // Each with the features that it needs. Hooks are called in this order, which is the order of
   // Redis's checks before a command.

@@ -37,6 +37,7 @@ inline constexpr NamedCategory kCategoryNames[] = {
     {"connection", kAclConnection},
     {"transaction", kAclTransaction},
     {"scripting", kAclScripting},
+    {"bloom", kAclBloom},
 };
 
 constexpr std::optional<Categories> find_category(std::string_view name) {

@@ -6,6 +6,8 @@
 #include <limits>
 #include <numbers>
 
+#include "storage/types/murmur_hash.hpp"
+
 // The header is "HYLL", a byte that is 1 if sparse, three unused bytes, and the cached estimate in
 // eight, low byte first, its top bit set when stale. Dense registers follow at six bits each, low
 // bits first. Sparse ones follow as runs:
@@ -50,22 +52,10 @@ void write_little_endian(char* bytes, std::uint64_t value) {
   for (std::size_t i = 0; i < kSize; ++i) bytes[i] = static_cast<char>(value >> (8 * i));
 }
 
-// Austin Appleby's MurmurHash64A, with the seed that the layout prescribes.
 std::uint64_t hash_element(std::string_view bytes) {
+  // The layout prescribes it.
   constexpr std::uint64_t kSeed = 0xadc83b19;
-  constexpr std::uint64_t kFactor = 0xc6a4a7935bd1e995;
-  const auto fold = [](std::uint64_t value) { return value ^ (value >> 47); };
-
-  std::uint64_t hash = kSeed ^ (bytes.size() * kFactor);
-  for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    hash = (hash ^ (fold(read_little_endian<8>(bytes.data()) * kFactor) * kFactor)) * kFactor;
-  }
-  if (!bytes.empty()) {
-    std::array<char, 8> tail{};
-    bytes.copy(tail.data(), tail.size());
-    hash = (hash ^ read_little_endian<8>(tail.data())) * kFactor;
-  }
-  return fold(fold(hash) * kFactor);
+  return murmur_hash(bytes, kSeed);
 }
 
 void mark_stale(std::span<char> bytes) {
