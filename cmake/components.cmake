@@ -33,6 +33,7 @@ endforeach()
 
 target_link_libraries(inlay_lua PRIVATE PkgConfig::INLAY_LUA)
 target_link_libraries(inlay_storage_rdb PRIVATE PkgConfig::INLAY_LZF)
+target_include_directories(inlay_storage_types_json SYSTEM PRIVATE ${INLAY_RAPIDJSON_INCLUDE})
 if(INLAY_TLS)
   target_link_libraries(inlay_platform_openssl PRIVATE OpenSSL::SSL)
 endif()

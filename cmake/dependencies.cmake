@@ -15,4 +15,5 @@ find_library(INLAY_LUA_ARCHIVE liblua5.1.a HINTS ${INLAY_LUA_LIBRARY_DIRS} REQUI
 # Used as headers alone.
 find_path(INLAY_ASIO_INCLUDE asio.hpp REQUIRED)
 find_path(INLAY_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
+find_path(INLAY_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 find_path(INLAY_XXHASH_INCLUDE xxhash.h REQUIRED)

@@ -6,6 +6,7 @@
 #include "server/commands/connection/commands.hpp"
 #include "server/commands/generic/commands.hpp"
 #include "server/commands/hash/commands.hpp"
+#include "server/commands/json/commands.hpp"
 #include "server/commands/list/commands.hpp"
 #include "server/commands/server/commands.hpp"
 #include "server/commands/set/commands.hpp"
@@ -44,6 +45,7 @@ void add_standard_parts(Registry& registry) {
   // What Redis has in modules.
   registry.add_type(kBloomType, add_bloom_commands);
   add_bloom_directives(registry.directives);
+  registry.add_type(kJsonType, add_json_commands);
 
   // Each with the features that it needs. Hooks are called in this order, which is the order of
   // Redis's checks before a command.

@@ -38,6 +38,7 @@ inline constexpr NamedCategory kCategoryNames[] = {
     {"transaction", kAclTransaction},
     {"scripting", kAclScripting},
     {"bloom", kAclBloom},
+    {"json", kAclJson},
 };
 
 constexpr std::optional<Categories> find_category(std::string_view name) {

@@ -27,6 +27,7 @@ Target& chosen() {
 std::vector<Target> all_targets() {
   std::vector<Target> targets = parser_targets();
   for (const Target& target : lua_targets()) targets.push_back(target);
+  targets.push_back(json_path_target());
   targets.push_back(command_target());
   return targets;
 }

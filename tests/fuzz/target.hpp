@@ -34,5 +34,6 @@ std::string_view take_until(std::string_view& input, char separator);
 std::vector<Target> parser_targets();
 std::vector<Target> lua_targets();
 Target command_target();
+Target json_path_target();
 
 }  // namespace inlay::fuzz

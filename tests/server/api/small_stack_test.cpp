@@ -83,6 +83,14 @@ constexpr const char* kDemanding[] = {
     "result = loadstring('while true do end ' .. ('function f() '):rep(300)) or 1",
     ("redis.call('PFADD', 'a', 1) redis.call('PFMERGE', 'b', 'a') "
      "result = redis.call('PFCOUNT', 'a', 'b')"),
+    ("redis.call('JSON.SET', 'j', '$', ('['):rep(128) .. (']'):rep(128)) "
+     "redis.call('COPY', 'j', 'k', 'REPLACE') result = redis.call('JSON.DEL', 'k', "
+     "'$..[?(@==@)]')"),
+    ("redis.call('JSON.SET', 'j', '$', ('{\"a\":'):rep(128) .. '\"a\"' .. ('}'):rep(128)) "
+     "redis.call('JSON.MERGE', 'j', '$', redis.call('JSON.GET', 'j')) "
+     "local test = '@==@ && \"a\"=~\"' .. ('('):rep(16) .. 'a' .. (')'):rep(16) .. '\"' "
+     "result = #redis.call('JSON.TYPE', 'j', '$' .. ('[?@'):rep(15) .. '[?' .. test .. "
+     "(']'):rep(16))"),
     "result = #redis.call('KEYS', ('*['):rep(9000)) + 1",
     "result = #redis.call('COMMAND', 'DOCS', 'xgroup') / 2"};
 
