@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "protocol/up_to_nul.hpp"
+#include "server/core/modules.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -111,6 +112,11 @@ const RegisteredCommand* CommandTable::find(Args args) const {
 
 std::string CommandTable::unknown_error(Args args) const {
   constexpr std::size_t kShown = 128;
+  // Clients that probe for a module look for the usual start.
+  if (const auto missing = missing_module(args[0])) {
+    return fmt::format("ERR unknown command '{}': Inlay has no {}", excerpt(args[0], kShown),
+                       *missing);
+  }
   if (find_top(args[0]) != nullptr) {
     return fmt::format("ERR unknown subcommand '{}'. Try {} HELP.", excerpt(args[1], kShown),
                        to_upper(args[0]));

@@ -20,6 +20,8 @@ constexpr std::string_view kEdges =
 constexpr std::pair<std::string_view, std::string_view> kValues[] = {
     {"num", "1|1|2"},
     {"key", "a|a|b|c"},
+    {"error", "0.01|0.5"},
+    {"path", "$|.|$..x|.z|$.y.new|$..*|$[0]|$[?(@>1)]"},
     {"source", "a|b"},
     {"destination-db", "0|1"},
     {"dest", "a|b|c"},
@@ -63,6 +65,10 @@ std::string CommandSampler::setup(Group group) {
     case Group::stream:
       return "XADD a 1 x 1\nXADD a 2 x 2\nXADD a 3 y 3\nXGROUP CREATE a g 0\n"
              "XREADGROUP GROUP g x COUNT 2 STREAMS a >\n";
+    case Group::bloom: return "BF.INSERT a CAPACITY 1 ITEMS x\nBF.RESERVE b 0.1 1 NONSCALING\n";
+    case Group::json:
+      return R"(JSON.SET a $ '{"x":[1,[2]],"y":{"x":"s","z":true},"z":1}')"
+             "\nJSON.SET b $ [1,2.5]\n";
     case Group::generic: return "RPUSH a 2 1\nHSETEX b EX 1 FIELDS 1 x 1\n";
     case Group::scripting:
       return R"x(FUNCTION LOAD "#!lua name=l\nredis.register_function('f', function(k) return k end)")x"

@@ -14,6 +14,7 @@
 #include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
 #include "server/core/memory_report.hpp"
+#include "server/core/modules.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -129,6 +130,13 @@ void cpu(Engine& /*engine*/, InfoReport& report) {
   report.add("used_cpu_user_children", seconds(children.user));
 }
 
+void modules(Engine& engine, InfoReport& report) {
+  for (const std::string_view name : modules_of(engine.commands())) {
+    report.add("module", fmt::format("name={},ver={},api=1,filters=0,usedby=[],using=[],options=[]",
+                                     name, kModuleVersion));
+  }
+}
+
 void commandstats(Engine& engine, InfoReport& report) {
   for (const RegisteredCommand& command : engine.commands().all()) {
     const CommandStats& stats = engine.stats().commands[command.id];
@@ -211,7 +219,7 @@ constexpr Section kSections[] = {
     {"Replication", replication},
     {"CPU", cpu},
     {"Hotkeys"},
-    {"Modules"},
+    {"Modules", modules},
     {"Commandstats", commandstats, false},
     {"Errorstats", errorstats},
     {"Latencystats", latencystats, false},

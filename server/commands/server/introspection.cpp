@@ -13,6 +13,7 @@
 #include "server/core/admin_commands.hpp"
 #include "server/core/categories.hpp"
 #include "server/core/glob.hpp"
+#include "server/core/modules.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -252,7 +253,7 @@ void list(Call& call) {
     if (is_keyword(kind, "ACLCAT"))
       return command.acl.any(find_category(value).value_or(Categories()));
     if (!is_keyword(kind, "MODULE")) fail(kErrSyntax);
-    return false;
+    return !value.empty() && value == module_name(command.group);
   };
   std::vector<std::string_view> names;
   for (const RegisteredCommand& command : call.engine().commands().all()) {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/core/admin_commands.hpp"
+#include "server/core/modules.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -22,7 +23,7 @@ void replicaof(Call& call) {
 
 void failover(Call& /*call*/) { fail("ERR FAILOVER requires connected replicas."); }
 
-void module_list(Call& call) { call.reply().array(0); }
+void module_list(Call& call) { reply_modules(call.reply(), call.engine().commands()); }
 
 // With an empty key in the usual place, the keys follow KEYS.
 std::vector<KeyUse> migrate_keys(Args args) {
@@ -42,7 +43,7 @@ constexpr std::string_view kNoCluster = "Refused: there is no cluster mode.";
 constexpr std::string_view kNoReplication = "Refused: there is no replication.";
 constexpr std::string_view kOnlyNoOne =
     "Accepts only NO ONE, since the server is always a primary.";
-constexpr std::string_view kNoModules = "Refused: there are no modules.";
+constexpr std::string_view kNoModules = "Refused: no module can be loaded.";
 constexpr std::string_view kNoInternals = "Refused: it works on Redis's internals.";
 constexpr CommandFlags kChangesTopology = kAdmin | kStale | kNoAsyncLoading;
 constexpr CommandFlags kChangesServer = kAdmin | kNoScript | kNoAsyncLoading;
@@ -111,8 +112,8 @@ constexpr Command kCommands[] = {
      .find_keys = migrate_keys, .categories = kAclKeyspace | kAclDangerous,
      .since = "2.6.0", .summary = "Refused: the server opens no connections. DUMP and RESTORE move a key."},
 
-    {.name = "module", .arity = -2, .since = "4.0.0", .summary = "Lists no modules, and refuses to load any."},
-    {.name = "module|list", .run = module_list, .arity = 2, .flags = kAdmin | kNoScript, .since = "4.0.0", .summary = "Gives an empty list."},
+    {.name = "module", .arity = -2, .since = "4.0.0", .summary = "Lists the built-in modules, and refuses to load any."},
+    {.name = "module|list", .run = module_list, .arity = 2, .flags = kAdmin | kNoScript, .since = "4.0.0", .summary = "Lists the built-in modules."},
     {.name = "module|load", .run = unsupported, .arity = -3, .flags = kChangesServer, .since = "4.0.0", .summary = kNoModules},
     {.name = "module|loadex", .run = unsupported, .arity = -3, .flags = kChangesServer, .since = "7.0.0", .summary = kNoModules},
     {.name = "module|unload", .run = unsupported, .arity = 3, .flags = kChangesServer, .since = "4.0.0", .summary = kNoModules},

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "server/core/admin_commands.hpp"
+#include "server/core/modules.hpp"
 #include "server/features/access/access_control.hpp"
 
 namespace inlay::detail {
@@ -69,7 +70,7 @@ void hello(Call& call) {
   reply_field(reply, "mode", "standalone");
   reply_field(reply, "role", "master");
   reply.bulk("modules");
-  reply.array(0);
+  reply_modules(reply, call.engine().commands());
 }
 
 // clang-format off

@@ -58,7 +58,8 @@ TEST_F(ConnectionTest, QuitClosesEvenInsideATransaction) {
 TEST_F(ConnectionTest, HelloAnswersInTheNewProtocol) {
   check("HELLO 3 SETNAME app",
         R"({"server": "redis", "version": "8.8.0", "proto": 3, "id": 1, "mode": "standalone", )"
-        R"("role": "master", "modules": []})");
+        R"("role": "master", "modules": [{"name": "bf", "ver": 80800, "path": "", "args": []}, )"
+        R"({"name": "ReJSON", "ver": 80800, "path": "", "args": []}]})");
   check("CLIENT GETNAME", R"("app")");
   check("HELLO", "{...");
   check("HELLO 2", R"(["server", "redis", "version", "8.8.0", "proto", 2,...)");

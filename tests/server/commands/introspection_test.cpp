@@ -129,7 +129,6 @@ TEST_F(IntrospectionTest, WhatIsLeftOutIsRefused) {
   check("REPLICAOF NO ONE", "OK");
   check("DEBUG RELOAD", "-ERR DEBUG is not supported by Inlay");
   check("MODULE LOAD x.so", "-ERR MODULE is not supported by Inlay");
-  check("MODULE LIST", "[]");
 }
 
 class ReferenceTableTest : public CommandTest {
@@ -179,6 +178,8 @@ std::string comparable(const Reply& info, bool with_tips) {
 TEST_F(ReferenceTableTest, EveryRowMatchesRedis) {
   for (const RegisteredCommand& command : detail::standard_registry().commands.all()) {
     if (command.name.starts_with("inlay")) continue;
+    // No package of Redis has these modules.
+    if (detail::group_name(command.group) == "module") continue;
     const Reply theirs = ask_redis({"COMMAND", "INFO", std::string(command.name)}).array().at(0);
     ASSERT_FALSE(theirs.is_nil()) << "Redis has no " << command.name;
     const bool is_offered = !is_left_out(command);

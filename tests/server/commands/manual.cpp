@@ -43,7 +43,7 @@ every command. `Since` is the Redis version that brought the command.
 constexpr std::string_view kLeftOut = R"(
 ## Left out
 
-Cluster mode, Sentinel, replication, modules, vector sets, and the commands and options that came
+Cluster mode, Sentinel, replication, modules other than JSON and Bloom filters, vector sets, and the commands and options that came
 after Redis 8.4. SENTINEL, the vector set commands and the newer commands get `ERR unknown command`.
 The commands below are known to COMMAND and ACL, and fail with an ordinary error unless it says
 otherwise. None closes the connection.
@@ -63,6 +63,8 @@ constexpr std::pair<Group, std::string_view> kSections[] = {
     {Group::sorted_set, "Sorted sets"},
     {Group::geo, "Geo"},
     {Group::stream, "Streams"},
+    {Group::json, "JSON"},
+    {Group::bloom, "Bloom filters"},
     {Group::pubsub, "Pub/sub"},
     {Group::transactions, "Transactions"},
     {Group::scripting, "Scripting"},
