@@ -126,9 +126,10 @@ TEST_P(RemoteStoreTest, GivesItsUrlAndLeavesBackupsToTheServer) {
 
 TEST_P(RemoteStoreTest, AForkedChildOpensItAgain) {
   int opened = 0;
+  const std::string url = url_of(port());
   std::optional<Store> store = detail::make_store([&] {
     ++opened;
-    return detail::make_remote_backend(url_of(port()), {});
+    return detail::make_remote_backend(url, {});
   });
   EXPECT_EQ(opened, 1);
   const Reply id = store->call("CLIENT", "ID");

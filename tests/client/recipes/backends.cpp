@@ -67,10 +67,12 @@ Client Node::connect(const ConnectOptions& options) const {
 }
 
 Store Node::open_store() const {
-  return detail::make_store([this]() -> std::shared_ptr<detail::StoreBackend> {
-    if (backend_ == Backend::in_process) return std::make_shared<ServerBackend>(*server_);
-    return detail::make_remote_backend(url_of(port()), {});
-  });
+  // A forked child opens it again, and cannot ask its parent's Server for the port.
+  return detail::make_store(
+      [this, url = url_of(port())]() -> std::shared_ptr<detail::StoreBackend> {
+        if (backend_ == Backend::in_process) return std::make_shared<ServerBackend>(*server_);
+        return detail::make_remote_backend(url, {});
+      });
 }
 
 void BackendTest::SetUp() {
