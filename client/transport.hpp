@@ -72,6 +72,8 @@ class Transport {
   // After `try_call` or `receive` gave none: says when to try again. It may also call `wake`, as
   // one with no descriptor must: once, from any thread and perhaps under a lock.
   virtual Readiness watch(const Wake& /*wake*/) { return {}; }
+  // True if no timeout bounds a command that a fault or a pause holds, so that any call may wait.
+  virtual bool waits_without_limit() const { return false; }
 
   // After a ConnectionError: lets the next call try a new connection. False if the old one held a
   // transaction, a watch or a subscription, whose owner has to hear of the error.

@@ -100,7 +100,7 @@ Pending<Value> ClientObject::in_turn(Start start) {
 }
 
 Outcome ClientObject::call(Args command) {
-  if (command.empty() || !detail::may_block(command)) {
+  if (command.empty() || (waits_ == Waits::blocking_commands && !detail::may_block(command))) {
     if (Turn turn(*this); turn.has_come({})) return reply_value(client_.call(command));
   }
   return in_turn([this, owned = detail::OwnedArgs(command.begin(), command.end())] {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <list>
 #include <mutex>
 #include <string>
@@ -21,7 +22,11 @@ Value replies_value(const std::vector<Reply>& replies);
 // `receive` has one only while it looks.
 class ClientObject final : public Object {
  public:
-  explicit ClientObject(Client client) : client_(std::move(client)) {}
+  // Any call to a server of the caller's own may be held, by a fault, a pause or INLAY WAIT.
+  enum class Waits : std::uint8_t { blocking_commands, any_command };
+
+  explicit ClientObject(Client client, Waits waits = Waits::blocking_commands)
+      : client_(std::move(client)), waits_(waits) {}
 
   std::optional<Outcome> invoke(const Request& request) override;
   Outcome call(Args command);
@@ -36,6 +41,7 @@ class ClientObject final : public Object {
   Pending<Value> receive(std::chrono::milliseconds timeout);
 
   Client client_;
+  Waits waits_;
   detail::HomeProcess home_;
   std::mutex mutex_;
   // The first has the turn. Each is woken when it becomes the first.

@@ -131,7 +131,9 @@ std::stop_token token_of(inlay_handle handle) {
 }
 
 std::optional<Outcome> ServerObject::invoke(const Request& request) {
-  if (request.is("connect")) return new_object<ClientObject>(server.connect());
+  if (request.is("connect")) {
+    return new_object<ClientObject>(server.connect(), ClientObject::Waits::any_command);
+  }
   if (request.is("port")) return integer_value(server.port());
   if (request.is("url")) return string_value(server.url());
   if (request.is("close")) {

@@ -24,7 +24,7 @@ Pending<Reply> pending_call(Transport& transport, Args args) {
     const std::vector<std::string_view> views(owned.begin(), owned.end());
     if (!std::exchange(is_sent, true)) {
       transport.refuse_if_waiting();
-      if (!may_block(views)) waiting = Waiting::until_done;
+      if (!may_block(views) && !transport.waits_without_limit()) waiting = Waiting::until_done;
     }
     return step_call(transport, views, waiting, wake);
   });

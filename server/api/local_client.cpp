@@ -131,6 +131,8 @@ class LocalTransport final : public Transport,
     return {.deadline = stepped_ ? deadline_ : std::nullopt};
   }
 
+  bool waits_without_limit() const override { return true; }
+
   bool reopen() override {
     refuse_if_forked();
     const CommandScope scope(engine_);

@@ -100,6 +100,6 @@ class Server(Commands, Controls):
             connections.handle = self._handle.make("client", "connect")
         try:
             return connections.handle.request(*args)
-        except ConnectionError:
+        except (ConnectionError, KeyboardInterrupt):  # Giving up on a held call closes it too.
             connections.handle = None
             raise

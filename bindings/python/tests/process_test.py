@@ -37,6 +37,22 @@ def test_ctrl_c_ends_a_wait(server, store, start_python, wait):
         assert process.communicate(timeout=60)[0] == "interrupted\n"
 
 
+@pytest.mark.parametrize("wait", ["server.call('GET', 'k')", "server.wait_for_blocked(2, 3600)"])
+def test_ctrl_c_ends_a_call_that_the_server_holds(run_python, wait):
+    printed = run_python(f"""
+        import os, signal, threading, inlay
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        server = inlay.Server()
+        server.add_fault(black_hole=True, command="get")
+        try:
+            threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+            {wait}
+        except KeyboardInterrupt:
+            print(server.call("PING"), len(server.faults()))
+    """)
+    assert printed == "b'PONG' 1\n"
+
+
 def test_a_lock_that_comes_with_a_signal_is_released(run_python):
     printed = run_python("""
         import inlay
