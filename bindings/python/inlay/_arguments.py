@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Optional, Union
+from typing import Any, Optional, TypeVar, Union
 from urllib.parse import urlsplit
 
 from . import _events
@@ -20,6 +21,8 @@ Duration = Union[timedelta, float]
 Timeout = Optional[Duration]
 PathArg = Union[str, bytes, "os.PathLike[str]"]
 Setting = Union[Arg, PathArg, Sequence[Union[Arg, PathArg]], None]
+
+_T = TypeVar("_T")
 
 MILLISECOND = timedelta(milliseconds=1)
 
@@ -38,7 +41,13 @@ def optional_milliseconds(span: Duration | None) -> int | None:
 
 
 def timeout_milliseconds(timeout: Timeout) -> int:
-    return -1 if timeout is None else max(milliseconds(timeout), 0)
+    return -1 if timeout is None or timeout == math.inf else max(milliseconds(timeout), 0)
+
+
+def checked(value: object, expected: type[_T]) -> _T:
+    if not isinstance(value, expected):
+        raise TypeError(f"expected a {expected.__name__}, not {type(value).__name__}")
+    return value
 
 
 def options(**given: Arg | None) -> list[Arg]:
@@ -57,7 +66,7 @@ def spans(**given: Duration | None) -> list[Arg]:
 def pipeline(commands: Iterable[Sequence[Arg]]) -> list[Arg]:
     flat: list[Arg] = ["pipeline"]
     for command in commands:
-        if isinstance(command, (str, bytes)):
+        if isinstance(command, (str, bytes)) or not command:
             raise TypeError('a command in a pipeline is a list or tuple, such as ("GET", "k")')
         flat += (len(command), *command)
     return flat
@@ -94,7 +103,12 @@ def server_options(
         args = b" ".join(map(_quoted, values)) or b'""'
         flat += ("directive", b"%b %b" % (name.replace("_", "-").encode(), args))
     if logger is not None:
-        flat += ("log", _events.queue(), "tag", _events.tag_for_logger(logger))
+        flat += (
+            "log",
+            _events.queue(),
+            "tag",
+            _events.tag_for_logger(checked(logger, logging.Logger)),
+        )
     return flat
 
 

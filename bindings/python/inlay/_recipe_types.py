@@ -13,7 +13,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from . import _events
-from ._arguments import Duration, options, spans
+from ._arguments import Duration, checked, options, spans
 from ._resp import Arg
 
 if TYPE_CHECKING:
@@ -43,9 +43,7 @@ def job_from(fields: list[Any]) -> Job:
 
 
 def job_args(job: Job) -> tuple[Arg, ...]:
-    if not isinstance(job, Job):
-        raise TypeError(f"expected a Job, not {type(job).__name__}")
-    return job.id, job.attempt, job.version
+    return checked(job, Job).id, job.attempt, job.version
 
 
 @dataclass(frozen=True)
@@ -73,6 +71,13 @@ class RecipeSource(ABC, Generic[_Handle]):
     def _make(self, kind: str, *args: Arg) -> _Handle: ...
 
 
+def checked_store(store: _Store) -> _Store:
+    is_store = isinstance(store, RecipeSource)
+    if not is_store:
+        raise TypeError(f"expected a Store, not {type(store).__name__}")
+    return store
+
+
 def store_method(
     recipe: Callable[Concatenate[_Store, _Options], _Recipe],
 ) -> Callable[Concatenate[Any, _Options], _Recipe]:
@@ -92,10 +97,8 @@ class Named(Generic[_Handle]):
 
 class Recipe(Named[_Handle]):
     def __init__(self, store: RecipeSource[_Handle], kind: str, name: str, *given: Arg) -> None:
-        if not isinstance(store, RecipeSource):
-            raise TypeError(f"expected a Store, not {type(store).__name__}")
         self.name = name
-        self._handle = store._make(kind, name, *given)
+        self._handle = checked_store(store)._make(kind, name, *given)
 
 
 class LockBase(Recipe[_Handle]):

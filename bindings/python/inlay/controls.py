@@ -10,7 +10,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Protocol
 
 from . import faults
-from ._arguments import MILLISECOND, Duration, milliseconds, options, spans
+from ._arguments import MILLISECOND, Duration, checked, milliseconds, options, spans
 from ._resp import Arg, pairs
 from .errors import UsageError
 from .faults import Fault
@@ -86,9 +86,7 @@ class Controls(ABC):
 
     def set_time(self, moment: datetime) -> None:
         """Moves the clock either way. A naive datetime is in local time."""
-        if not isinstance(moment, datetime):
-            raise TypeError(f"expected a datetime, not {type(moment).__name__}")
-        unix_milliseconds = math.floor(round(moment.timestamp() * 1000, 3))
+        unix_milliseconds = math.floor(round(checked(moment, datetime).timestamp() * 1000, 3))
         if unix_milliseconds < 0:
             raise UsageError("the clock cannot go back past 1970")
         self._move_app_clock(_moment(unix_milliseconds))

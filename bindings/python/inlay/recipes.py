@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal, TypeVar
 
 from . import _handle
 from . import _recipe_types as base
-from ._arguments import Duration, Timeout, milliseconds, several, timeout_milliseconds
+from ._arguments import Duration, Timeout, checked, milliseconds, several, timeout_milliseconds
 from ._handle import Handle, free_if_handle
 from ._recipe_types import Job, RateDecision, decision_from, job_args, job_from
 from ._resp import Arg, as_bytes
@@ -79,7 +79,7 @@ class Redlock(_Lockable):
         retry_delay: Duration | None = None,
         clock_drift: float | None = None,
     ) -> None:
-        handles = [store._handle for store in stores]
+        handles = [base.checked_store(store)._handle for store in stores]
         numbers = [handle.number for handle in handles]
         given = base.redlock_options(lease, server_timeout, retry_delay, clock_drift)
         self.name = name
@@ -269,7 +269,7 @@ class BloomFilter(base.BloomFilterBase[Handle]):
 
     def merge(self, other: BloomFilter) -> None:
         """Adds all that is in a filter with the same options."""
-        self._handle.request("merge", other._handle.number)
+        self._handle.request("merge", checked(other, BloomFilter)._handle.number)
 
     def bit_count(self) -> int:
         return int(self._handle.request("bit_count"))

@@ -246,6 +246,10 @@ def test_misuse_raises(store):
         store.delay_queue("x").ack("1")
     with pytest.raises(TypeError, match="several"):
         store.bloom_filter("x", 10).add_all("abc")
+    with pytest.raises(TypeError, match="BloomFilter"):
+        store.bloom_filter("x", 10).merge("y")
+    with pytest.raises(TypeError, match="Store"):
+        inlay.Redlock(["redis://127.0.0.1"], "x")
     queue = store.work_queue("x")
     store.close()
     with pytest.raises(inlay.ConnectionError):

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
 from .. import _recipe_types as base
-from .._arguments import Duration, Timeout, milliseconds, several, timeout_milliseconds
+from .._arguments import Duration, Timeout, checked, milliseconds, several, timeout_milliseconds
 from .._handle import Handle, free_if_handle
 from .._recipe_types import Job, RateDecision, decision_from, job_args, job_from
 from .._resp import Arg, as_bytes
@@ -112,7 +112,7 @@ class Redlock(_Lockable):
         retry_delay: Duration | None = None,
         clock_drift: float | None = None,
     ) -> None:
-        handles = [store._handle for store in stores]
+        handles = [base.checked_store(store)._handle for store in stores]
         given = base.redlock_options(lease, server_timeout, retry_delay, clock_drift)
         channel = Channel()
 
@@ -288,7 +288,9 @@ class BloomFilter(base.BloomFilterBase[AsyncHandle]):
         return list(await self._handle.request("may_contain", *several(items)))
 
     async def merge(self, other: BloomFilter) -> None:
-        await self._handle.request("merge", (await other._handle.get()).number)
+        await self._handle.request(
+            "merge", (await checked(other, BloomFilter)._handle.get()).number
+        )
 
     async def bit_count(self) -> int:
         return int(await self._handle.request("bit_count"))
