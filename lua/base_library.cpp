@@ -1,5 +1,6 @@
 #include <array>
 
+#include "lua/buffer.hpp"
 #include "lua/libraries.hpp"
 #include "lua/read_only.hpp"
 #include "lua/vm.hpp"
@@ -43,6 +44,22 @@ int raw_set(lua_State* state) {
   return 1;
 }
 
+// The metatable that makes a library read-only is not the script's to see.
+int get_metatable(lua_State* state) {
+  luaL_checkany(state, 1);
+  lua_settop(state, 1);
+  if (lua_getmetatable(state, 1) == 0) {
+    lua_pushnil(state);
+  } else if (luaL_getmetafield(state, 1, "__metatable") != 0 && lua_toboolean(state, -1) == 0) {
+    lua_pushvalue(state, 1);
+    unwrap_proxy(state, 1);
+    const bool is_proxy = lua_rawequal(state, 1, -1) == 0;
+    lua_pop(state, 1);
+    if (is_proxy) lua_pushnil(state);
+  }
+  return 1;
+}
+
 int set_metatable(lua_State* state) {
   luaL_checktype(state, 1, LUA_TTABLE);
   const int type = lua_type(state, 2);
@@ -69,13 +86,51 @@ int unpack(lua_State* state) {
   return static_cast<int>(count);
 }
 
-int load_string(lua_State* state) {
-  const std::string_view source = check_view(state, 1);
-  const char* chunk_name = luaL_optstring(state, 2, source.data());
-  if (load_text(state, source, chunk_name)) return 1;
+// Returns nil and the message on top of the stack.
+int failed_load(lua_State* state) {
   lua_pushnil(state);
   lua_insert(state, -2);
   return 2;
+}
+
+int load_string(lua_State* state) {
+  const std::string_view source = check_view(state, 1);
+  const char* chunk_name = luaL_optstring(state, 2, source.data());
+  return load_text(state, source, chunk_name) ? 1 : failed_load(state);
+}
+
+// Joins the pieces that its argument returns, and stops once they are too long to compile.
+int read_pieces(lua_State* state) {
+  Buffer source(state);
+  while (source.size() <= kMaxSourceSize) {
+    Vm::of(state).charge(state);
+    lua_pushvalue(state, 1);
+    lua_call(state, 0, 1);
+    if (!lua_isnil(state, -1) && lua_isstring(state, -1) == 0) {
+      // The position is that of the script, which is above `load`.
+      luaL_where(state, 2);
+      push(state, "reader function must return a string");
+      lua_concat(state, 2);
+      raise(state);
+    }
+    const std::string_view piece = to_view(state, -1);
+    if (piece.empty()) break;
+    source.add(piece);
+    lua_pop(state, 1);
+  }
+  source.push_result();
+  return 1;
+}
+
+// All the pieces are read before the compiler starts, so that no script runs inside the compiler.
+int load_pieces(lua_State* state) {
+  const char* chunk_name = luaL_optstring(state, 2, "=(load)");
+  luaL_checktype(state, 1, LUA_TFUNCTION);
+  lua_pushcfunction(state, read_pieces);
+  lua_pushvalue(state, 1);
+  const bool was_read = lua_pcall(state, 1, 1, 0) == 0;
+  Vm::of(state).raise_if_stopped(state);
+  return was_read && load_text(state, to_view(state, -1), chunk_name) ? 1 : failed_load(state);
 }
 
 int collect_garbage(lua_State* state) {
@@ -143,6 +198,8 @@ int xpcall(lua_State* state) {
 
 void harden_base_library(lua_State* state) {
   add_functions(state, {{"collectgarbage", collect_garbage},
+                        {"getmetatable", get_metatable},
+                        {"load", load_pieces},
                         {"loadstring", load_string},
                         {"next", next},
                         {"pcall", pcall},

@@ -9,11 +9,10 @@
 namespace inlay::lua {
 namespace {
 
-// A table from `cjson.new` has settings of its own in an upvalue. Those of `cjson` last for one
-// run.
+// A table from `cjson.new` has settings of its own in an upvalue.
 JsonSettings& settings_of(lua_State* state) {
   void* own = lua_touserdata(state, lua_upvalueindex(1));
-  return own != nullptr ? *static_cast<JsonSettings*>(own) : Vm::of(state).run().json;
+  return own != nullptr ? *static_cast<JsonSettings*>(own) : Vm::of(state).libraries().json;
 }
 
 void check_one_argument(lua_State* state) {

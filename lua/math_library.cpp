@@ -8,7 +8,8 @@ namespace {
 
 // POSIX's lrand48, so that a seed gives the sequence that it gives in Redis. In [0, 1).
 double next_fraction(Vm& vm) {
-  std::optional<std::uint64_t>& random_state = vm.run().random_state;
+  std::optional<std::uint64_t>& seeded = vm.libraries().seeded_random;
+  std::optional<std::uint64_t>& random_state = seeded ? seeded : vm.run().unseeded_random;
   if (!random_state) random_state = vm.backend().random();
   *random_state = (*random_state * 0x5deece66d + 11) & 0xffff'ffff'ffff;
   return static_cast<double>((*random_state >> 17) % INT32_MAX) / INT32_MAX;
@@ -31,7 +32,7 @@ int random(lua_State* state) {
 
 int random_seed(lua_State* state) {
   const auto seed = static_cast<std::uint32_t>(luaL_checkinteger(state, 1));
-  Vm::of(state).run().random_state = std::uint64_t{seed} << 16 | 0x330e;
+  Vm::of(state).libraries().seeded_random = std::uint64_t{seed} << 16 | 0x330e;
   return 0;
 }
 

@@ -8,9 +8,8 @@ namespace inlay::lua {
 namespace {
 
 // Of Lua's base library, only what is named here or replaced by a safe version is let in.
-constexpr const char* kSafeGlobals[] = {"_VERSION",     "assert",   "error",    "gcinfo",
-                                        "getmetatable", "ipairs",   "rawequal", "select",
-                                        "tonumber",     "tostring", "type"};
+constexpr const char* kSafeGlobals[] = {"_VERSION", "assert", "error",    "gcinfo",   "ipairs",
+                                        "rawequal", "select", "tonumber", "tostring", "type"};
 
 int os_clock(lua_State* state) {
   lua_pushnumber(state, static_cast<double>(std::clock()) / CLOCKS_PER_SEC);
@@ -28,11 +27,9 @@ void install(lua_State* state, const char* name) {
   lua_setfield(state, -2, name);
 }
 
-// Pops the `redis` library. Valkey also calls it `server`, and the function libraries in its files
-// may use that name.
+// Pops the `redis` library. Valkey also calls it `server`.
 void install_redis(lua_State* state) {
   install(state, "redis");
-  if (Vm::of(state).dialect() != Dialect::functions) return;
   lua_getfield(state, -1, "redis");
   lua_setfield(state, -2, "server");
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <new>
 
+#include "lua/long_brackets.hpp"
 #include "platform/stack.hpp"
 
 namespace inlay::lua {
@@ -17,8 +18,6 @@ constexpr std::size_t kLargeStack = detail::kFrameScale * 768 * 1024;
 constexpr std::size_t kStackReserve = detail::kFrameScale * 64 * 1024;
 // An in-process caller copies, prints and destroys a `Reply` by recursion.
 constexpr std::size_t kStackPerReplyLevel = detail::kFrameScale * 1024;
-// Far below the sizes at which the counters of Lua's lexer overflow.
-constexpr std::size_t kMaxSourceSize = 64 << 20;
 constexpr std::size_t kSourcePiece = 1024;
 // Each byte may take the parser a level deeper.
 constexpr std::size_t kSourcePieceOnSmallStack = 32;
@@ -93,6 +92,20 @@ const char* read_source(lua_State* state, void* data, std::size_t* size) {
   source.rest.remove_prefix(piece.size());
   *size = piece.size();
   return piece.data();
+}
+
+bool compile_source(lua_State* state, std::string_view source, const char* chunk_name) {
+  // The parser does not protect the chunk's name from the collector, so the stack holds it.
+  lua_pushstring(state, chunk_name);
+  // A leading space turns the signature of bytecode into a syntax error.
+  Source reader{source, source.starts_with(LUA_SIGNATURE[0])};
+  const int status = lua_load(state, read_source, &reader, chunk_name);
+  lua_remove(state, -2);
+  Vm::of(state).raise_if_stopped(state);
+  if (!reader.too_deep) return status == 0;
+  lua_pop(state, 1);
+  push(state, Slot::stack_overflow);
+  return false;
 }
 
 }  // namespace
@@ -290,17 +303,13 @@ bool load_text(lua_State* state, std::string_view source, const char* chunk_name
     push(state, "source is larger than 64 MB");
     return false;
   }
-  // The parser does not protect the chunk's name from the collector, so the stack holds it.
-  lua_pushstring(state, chunk_name);
-  // A leading space turns the signature of bytecode into a syntax error.
-  Source reader{source, source.starts_with(LUA_SIGNATURE[0])};
-  const int status = lua_load(state, read_source, &reader, chunk_name);
-  lua_remove(state, -2);
-  Vm::of(state).raise_if_stopped(state);
-  if (!reader.too_deep) return status == 0;
+  if (compile_source(state, source, chunk_name)) return true;
+  if (to_view(state, -1).find("nesting of [[...]]") == std::string_view::npos) return false;
   lua_pop(state, 1);
-  push(state, Slot::stack_overflow);
-  return false;
+  push_with_wider_brackets(state, source);
+  const bool compiled = compile_source(state, to_view(state, -1), chunk_name);
+  lua_remove(state, -2);
+  return compiled;
 }
 
 }  // namespace inlay::lua

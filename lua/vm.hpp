@@ -62,11 +62,16 @@ struct OpenTable {
   std::size_t size;
 };
 
+// What one script may change for those that follow it, as in Redis.
+struct LibraryState {
+  JsonSettings json;
+  std::optional<std::uint64_t> seeded_random;  // Since `math.randomseed`.
+};
+
 // What a run may change for itself. Every run starts from the defaults.
 struct RunState {
   detail::Protocol protocol = detail::Protocol::resp2;
-  JsonSettings json;
-  std::optional<std::uint64_t> random_state;
+  std::optional<std::uint64_t> unseeded_random;
   // While a library's body runs, where its functions go.
   std::vector<Registration>* registrations = nullptr;
   std::size_t registered_bytes = 0;
@@ -120,6 +125,7 @@ class Vm {
   Dialect dialect() const { return dialect_; }
   const Limits& limits() const { return limits_; }
   std::size_t memory_used() const { return allocator_.used(); }
+  LibraryState& libraries() { return libraries_; }
   RunState& run() { return run_; }
   Scratch& scratch() { return scratch_; }
 
@@ -183,6 +189,7 @@ class Vm {
   std::size_t reply_nesting_ = 0;
   std::exception_ptr exception_;
 
+  LibraryState libraries_;
   RunState run_;
   Scratch scratch_;
 };
@@ -248,6 +255,9 @@ int guarded(lua_State* state) {
   }
   fail_for_memory(state);
 }
+
+// Far below the sizes at which the counters of Lua's lexer overflow.
+constexpr std::size_t kMaxSourceSize = 64 << 20;
 
 // Pushes the function compiled from `source`, which is never taken for bytecode, or else an error
 // message and returns false.

@@ -19,8 +19,8 @@ TEST_F(SandboxTest, GlobalsAreExactlyTheSafeOnes) {
       eval("local t = {} for name in pairs(_G) do t[#t + 1] = name end table.sort(t) "
            "return {ok = table.concat(t, ' ')}"),
       "+ARGV KEYS _G _VERSION assert bit cjson cmsgpack collectgarbage coroutine error gcinfo "
-      "getmetatable ipairs loadstring math next os pairs pcall rawequal rawget rawset redis "
-      "select setmetatable string struct table tonumber tostring type unpack xpcall");
+      "getmetatable ipairs load loadstring math next os pairs pcall rawequal rawget rawset redis "
+      "select server setmetatable string struct table tonumber tostring type unpack xpcall");
   check_values({{"next(os), next(os, 'clock')", "clock,nil"},
                 {"io", "Script attempted to access nonexistent global variable 'io'"}});
 }
@@ -46,21 +46,57 @@ TEST_F(SandboxTest, BytecodeIsNotLoaded) {
             "'char(27)'");
 }
 
-TEST_F(SandboxTest, SettingsLastForOneRun) {
+TEST_F(SandboxTest, LoadJoinsThePiecesOfAText) {
+  check_values({
+      {"load(('return 4 + 3'):gmatch('.'))()", "7"},
+      {"load(('return ['):gmatch('.+'))", "nil,(load):1: unexpected symbol near '['"},
+      {"load(('?'):gmatch('.'), '=name')", "nil,name:1: unexpected symbol near '?'"},
+      {"load(function() error('no more', 0) end)", "nil,no more"},
+      {"load(function() return {} end)", "nil,user_script:1: reader function must return a string"},
+      {"load(string.dump(all):gmatch('.+')) == nil", "true"},
+      {"load('return 1')", "bad argument #1 to 'load' (function expected, got string)"},
+  });
+  EXPECT_TRUE(eval("load(('x = 1'):gmatch('.+'))()").ends_with(kReadOnly));
+}
+
+TEST_F(SandboxTest, LoadStopsAReaderThatNeverEnds) {
+  limits_.memory = 512 << 20;
+  EXPECT_EQ(
+      eval("local s = (' '):rep(2^24) return {ok = select(2, load(function() return s end))}"),
+      "+source is larger than 64 MB");
+  polls_left_ = 3;
+  EXPECT_EQ(eval("load(os.clock) return 1"), "-ERR Script killed by user with SCRIPT KILL...");
+}
+
+TEST_F(SandboxTest, OpeningBracketsInsideLongBracketsAreText) {
+  EXPECT_EQ(eval("--[[ a [[ b ]] return {ok = [[c [[ ]=] ]==]]}"), "+c [[ ]=] ]==");
+  EXPECT_EQ(eval("-- [[ it's\nreturn {ok = '\\'[[' .. [=[ [[]] ]=] .. [[[[]] .. \"]]\"}"),
+            "+'[[ [[]] [[]]");
+  EXPECT_EQ(eval("return loadstring('return #[[\\n[[]]')()"), ":2");
+  EXPECT_EQ(eval("return [[ [[\n"),
+            "-ERR Error compiling script (new function): user_script:2: unfinished long string "
+            "near '<eof>'");
+}
+
+TEST_F(SandboxTest, LibrariesShowNoMetatableAndServerIsRedis) {
+  check_values({{"getmetatable(string), getmetatable({}), server == redis", "nil,nil,true"},
+                {"getmetatable(setmetatable({}, {__metatable = false}))", "false"}});
+}
+
+TEST_F(SandboxTest, CollectorAndProtocolSettingsLastForOneRun) {
   const char* probe =
-      "return {cjson.encode_max_depth(), collectgarbage('setpause', 200), "
-      "collectgarbage('setstepmul', 200), true}";
+      "return {collectgarbage('setpause', 200), collectgarbage('setstepmul', 200), true}";
   const std::string before = eval(probe);
-  eval(
-      "cjson.encode_max_depth(1) collectgarbage('setpause', 9) collectgarbage('setstepmul', 9) "
-      "redis.setresp(3)");
+  eval("collectgarbage('setpause', 9) collectgarbage('setstepmul', 9) redis.setresp(3)");
   client_protocol_ = detail::Protocol::resp3;
   EXPECT_EQ(eval(probe), before);
+}
 
-  eval("math.randomseed(1)");
-  const std::string first = eval("return math.random(1e9)");
-  eval("math.randomseed(1)");
-  EXPECT_NE(eval("return math.random(1e9)"), first);
+TEST_F(SandboxTest, JsonSettingsAndTheRandomSeedCarryOver) {
+  const std::string second = eval("math.randomseed(1) math.random() return math.random(1e9)");
+  eval("cjson.encode_number_precision(3) math.randomseed(1) math.random()");
+  EXPECT_EQ(eval("return math.random(1e9)"), second);
+  EXPECT_EQ(eval("return {ok = cjson.encode(math.pi)}"), "+3.14");
 }
 
 TEST_F(SandboxTest, ChangesToTheArgumentsDoNotReachTheNextScript) {
