@@ -18,7 +18,7 @@ namespace {
 
 enum class Operation : std::uint8_t { unite, intersect, subtract };
 enum class Output : std::uint8_t { reply, store, count };
-enum class Aggregation : std::uint8_t { sum, min, max };
+enum class Aggregation : std::uint8_t { sum, min, max, count };
 
 using Members = std::vector<ScoredMember>;
 
@@ -41,12 +41,14 @@ class Operand {
   auto size_then_position() const { return std::pair(size_, position_); }
   bool is_plain_set() const { return set_ != nullptr; }
   void set_weight(double weight) { weight_ = weight; }
+  // Each member then scores 1, as in a plain set.
+  void ignore_scores() { ignores_scores_ = true; }
 
   // Weighted, so it can be NaN.
   std::optional<double> score(std::string_view member) const {
     if (set_ != nullptr && set_->contains(member)) return weight_;
     const auto score = zset_ != nullptr ? zset_->score(member) : std::nullopt;
-    return score ? std::optional(*score * weight_) : std::nullopt;
+    return score ? std::optional(weighted(*score)) : std::nullopt;
   }
 
   // Visits the weighted members, and stops soon after `is_enough()`. A plain set's member lasts
@@ -62,7 +64,7 @@ class Operand {
     }
     for (std::size_t rank = 0; rank < size_ && !is_enough(); rank += kStride) {
       zset_->for_each({rank, std::min(rank + kStride, size_)}, SortOrder::ascending,
-                      [&](ScoredMember entry) { visit({entry.score * weight_, entry.member}); });
+                      [&](ScoredMember entry) { visit({weighted(entry.score), entry.member}); });
     }
   }
   template <class Visit>
@@ -71,11 +73,14 @@ class Operand {
   }
 
  private:
+  double weighted(double score) const { return ignores_scores_ ? weight_ : score * weight_; }
+
   const SortedSet* zset_ = nullptr;
   const Set* set_ = nullptr;
   std::size_t size_ = 0;
   std::size_t position_;
   double weight_ = 1;
+  bool ignores_scores_ = false;
 };
 
 struct Request {
@@ -89,6 +94,7 @@ Aggregation to_aggregation(std::string_view arg) {
   if (is_keyword(arg, "SUM")) return Aggregation::sum;
   if (is_keyword(arg, "MIN")) return Aggregation::min;
   if (is_keyword(arg, "MAX")) return Aggregation::max;
+  if (is_keyword(arg, "COUNT")) return Aggregation::count;
   fail(kErrSyntax);
 }
 
@@ -122,6 +128,9 @@ Request read_request(Call& call, Operation operation, Output output) {
     }
   }
 
+  if (request.aggregation == Aggregation::count) {
+    for (Operand& operand : request.operands) operand.ignore_scores();
+  }
   // The smallest goes first. That is quickest, and it also fixes how a sum rounds.
   if (operation != Operation::subtract) {
     std::ranges::sort(request.operands, {}, &Operand::size_then_position);
@@ -133,8 +142,8 @@ Request read_request(Call& call, Operation operation, Output output) {
 double zero_if_nan(double score) { return std::isnan(score) ? 0 : score; }
 
 double aggregate(Aggregation aggregation, double total, double score) {
-  if (aggregation == Aggregation::sum) return zero_if_nan(total + score);
-  return aggregation == Aggregation::min ? std::min(total, score) : std::max(total, score);
+  if (aggregation == Aggregation::min) return std::min(total, score);
+  return aggregation == Aggregation::max ? std::max(total, score) : zero_if_nan(total + score);
 }
 
 // Gives the members of plain sets a place to last.
@@ -260,19 +269,19 @@ constexpr std::array<KeySpec, 3> kStoreKeys = {key_at(1, kOW | kUpdate),
 constexpr Command kCommands[] = {
     {.name = "zunion", .run = combine<Operation::unite, Output::reply>, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "6.2.0",
-     .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX] [WITHSCORES]",
+     .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT] [WITHSCORES]",
      .summary = "Returns the members that are in any of the sets."},
     {.name = "zunionstore", .run = combine<Operation::unite, Output::store>, .arity = -4, .flags = kWrite | kDenyOom,
      .keys = kStoreKeys, .since = "2.0.0",
-     .syntax = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX]",
+     .syntax = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT]",
      .summary = "Stores the members that are in any of the sets."},
     {.name = "zinter", .run = combine<Operation::intersect, Output::reply>, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "6.2.0",
-     .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX] [WITHSCORES]",
+     .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT] [WITHSCORES]",
      .summary = "Returns the members that are in all of the sets."},
     {.name = "zinterstore", .run = combine<Operation::intersect, Output::store>, .arity = -4, .flags = kWrite | kDenyOom,
      .keys = kStoreKeys, .since = "2.0.0",
-     .syntax = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX]",
+     .syntax = "destination numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT]",
      .summary = "Stores the members that are in all of the sets."},
     {.name = "zintercard", .run = zintercard, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "7.0.0", .syntax = "numkeys key [key ...] [LIMIT limit]",

@@ -23,7 +23,7 @@ FAMILY = Family(
         "edges": "2: <edge> <edge> | - <edge> | <edge> + | + <edge> | <edge> -",
         "limit": "LIMIT (3: <count> | <small>) (3: <count> | <small>)",
         "sources": "19: #<source>{1,4} | <int> <source>{1,2}",
-        "combine": "~([WEIGHTS <weight>{#}] [AGGREGATE (SUM|MIN|MAX)])",
+        "combine": "~([WEIGHTS <weight>{#}] [AGGREGATE (SUM|MIN|MAX|COUNT)])",
         "weight": "5: <small> | 0.5 | 0 | inf | -inf | <bad_float>",
         "score": "9: <small> | 1.5 | -0.25 | inf | -inf | -0 | <bad_float>",
         "pop": "(9: #<zset>{1,3} | <int> <zset>) (MIN|MAX) [COUNT <count>]",

@@ -15,6 +15,8 @@ FAMILY = Family(
         "dna": lambda rng: "".join(rng.choices("acgt", k=rng.randrange(24))),
         # The digests of "a", in both cases, and of the empty string.
         "digest": "3: e6c632b61e964e1f | E6C632B61E964E1F | 2d06800538d394c2 | zzzzzzzzzzzzzzzz",
+        "step": "[BYINT <int>] [LBOUND <int>] [UBOUND <int>]"
+        "| BYFLOAT <float> [LBOUND <float>] [UBOUND <float>]",
         "offset": "12: <positive> | 0 | 100 | -1 | 536870912 | 9223372036854775807 | <bad_int>",
     },
     rules=[
@@ -39,6 +41,9 @@ FAMILY = Family(
         "(INCR|DECR) <string>",
         Rule("(INCRBY|DECRBY) <string> <int>", weight=2),
         Rule("INCRBYFLOAT <string> <float>", weight=2),
+        Rule("INCREX <string> ~(<step> [SATURATE] (2: | PERSIST | 3: <expiry> [ENX]))", weight=5),
+        "INCREX <string> (BYINT 1|BYFLOAT 1|LBOUND 1|UBOUND x|SATURATE|PERSIST|ENX|<expiry>){1,3}",
+        Rule("SET <string> (<int>|<float>)", weight=2),
         Rule("(GETRANGE|SUBSTR) <string> <int> <int>", weight=2),
         Rule("SETRANGE <string> <offset> <text>", garble=False),
         "LCS <string> <string> ~([LEN|IDX|IDX] [MINMATCHLEN <int>] [WITHMATCHLEN] (9: |LEN))",
