@@ -139,7 +139,8 @@ void KeyWrite::finish() noexcept {
   if ((created_ || !kind.may_be_empty) && entry().collection().size() == 0) {
     erase();
     if (!created_) notify(EventClass::generic, "del");
-  } else if (!kind.expiry_command.empty()) {
+  } else if (!kind.expiry_command.empty() || kind.may_be_empty) {
+    // This also counts its RDB version anew, which depends on what it holds besides its elements.
     database_.refresh_timer(slot_);
   }
 }

@@ -118,7 +118,7 @@ std::vector<LayoutSample> layout_samples() {
        stream + "@9"},
       {bytes("1b") + stream_block() +
            with_ids("02 0700 0501 0601 03 01 01 'g' 0501 01 01 # % 01 00 01 # 4064 4064 00 00 00"),
-       "stream 5-1 f a 7-0 g c last=7-0 deleted=6-1 added=3 group=g at=5-1 read=1 @0 5-1>@9x1"},
+       "stream 5-1 f a 7-0 g c last=7-0 deleted=6-1 added=3 group=g at=5-1 read=1 5-1>@9x1"},
   };
 }
 

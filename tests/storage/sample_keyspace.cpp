@@ -36,7 +36,7 @@ Texts texts_of(const Stream& stream) {
                       at(consumer.active_time));
     }
     for (const auto& [id, delivery] : group.pending()) {
-      texts.push_back(text(id) + ">" + std::string(delivery.consumer->name()) + at(delivery.time) +
+      texts.push_back(text(id) + ">" + std::string(delivery.consumer_name()) + at(delivery.time) +
                       "x" + std::to_string(delivery.count));
     }
   }

@@ -11,6 +11,7 @@ void add_stream_commands(CommandTable& table);
 void add_stream_read_commands(CommandTable& table);
 void add_stream_group_commands(CommandTable& table);
 void add_stream_pending_commands(CommandTable& table);
+void add_stream_idempotence_commands(CommandTable& table);
 void add_stream_info_commands(CommandTable& table);
 
 }  // namespace inlay::detail

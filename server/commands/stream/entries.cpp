@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "server/commands/stream/commands.hpp"
+#include "server/commands/stream/idempotence.hpp"
 #include "server/commands/stream/syntax.hpp"
 #include "server/core/session.hpp"
 
@@ -108,14 +109,16 @@ StreamId choose_id(const Call& call, WantedId wanted, StreamId last) {
 
 void xadd(Call& call) {
   TrimOptions trimming;
+  IdempotentAdd idempotent;
   bool creates = true;
   std::optional<WantedId> wanted;
   ArgReader args(call.args_from(2));
   while (args && !wanted) {
     if (args.accept("NOMKSTREAM")) {
       creates = false;
-    } else if (!trimming.accept(args)) {
+    } else if (!trimming.accept(args) && !idempotent.accept(args)) {
       wanted = to_wanted_id(args.next());
+      idempotent.take_id(call, *wanted);
     }
   }
   const auto trim = trimming.finish(call, false);
@@ -127,6 +130,7 @@ void xadd(Call& call) {
 
   auto stream = call.write<Stream>(call.key());
   if (!stream && !creates) return call.reply().null();
+  if (idempotent && idempotent.answer_repeat(call, stream, fields)) return;
   const StreamId id = choose_id(call, *wanted, stream ? stream.view().last_id() : StreamId{});
   std::size_t bytes = 0;
   for (const std::string_view text : fields) bytes += text.size();
@@ -139,8 +143,11 @@ void xadd(Call& call) {
     effect.assign({"XADD", call.key(), id_text});
     effect.insert(effect.end(), fields.begin(), fields.end());
   }
-  stream.ensure().append(id, fields, call.limits());
+  Stream& target = ensure_stream(call, stream);
+  idempotent ? idempotent.append(call, target, id, fields)
+             : target.append(id, fields, call.limits());
   call.log_as(effect);
+  if (idempotent) idempotent.log(call, id);
   stream.changed("xadd");
   if (trim) trim_and_log(call, stream, *trim);
   call.reply().bulk(id_text);
@@ -233,10 +240,11 @@ void xsetid(Call& call) {
 constexpr Command kCommands[] = {
     {.name = "xadd", .run = xadd, .arity = -5, .flags = kWrite | kDenyOom | kFast,
      .keys = {key_at(1, kRW | kUpdate)}, .tips = "nondeterministic_output", .since = "5.0.0",
-     .syntax = "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [<MAXLEN | MINID> [= | ~] threshold "
-               "[LIMIT count]] <* | id> field value [field value ...]",
+     .syntax = "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [IDMPAUTO pid | IDMP pid iid] "
+               "[<MAXLEN | MINID> [= | ~] threshold [LIMIT count]] <* | id> field value [field value ...]",
      .summary = "Appends an entry to a stream, trims it if asked, and returns the entry's ID.",
-     .differs = "IDMP and IDMPAUTO, which came with Redis 8.6, are refused."},
+     .differs = "An idempotent ID expires exactly on time, and its memory is freed by later idempotent XADDs to the stream. "
+                "A repeat does not go to the AOF, so `iids-duplicates` may be lower after a restart."},
     {.name = "xtrim", .run = xtrim, .arity = -4, .flags = kWrite,
      .keys = {key_at(1, kRW | kDelete)}, .tips = "nondeterministic_output", .since = "5.0.0",
      .syntax = "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
@@ -262,6 +270,7 @@ void add_stream_commands(CommandTable& table) {
   add_stream_read_commands(table);
   add_stream_group_commands(table);
   add_stream_pending_commands(table);
+  add_stream_idempotence_commands(table);
   add_stream_info_commands(table);
 }
 

@@ -47,7 +47,7 @@ std::size_t GroupWrite::deliver_new(std::size_t limit, bool needs_ack) {
 }
 
 void GroupWrite::repeat(StreamId id) {
-  set_pending(id, call_.now(), group_.find_pending(id)->count + 1);
+  set_pending(id, call_.now(), group_.find_pending(id)->next_count());
 }
 
 void GroupWrite::drop(StreamId id) {

@@ -64,7 +64,7 @@ void create(Call& call) {
   const StreamId id = call.arg(4) == "$" ? last : to_stream_id(call.arg(4));
 
   const bool is_new = !stream;
-  StreamGroup* group = stream.ensure().add_group(call.arg(3));
+  StreamGroup* group = ensure_stream(call, stream).add_group(call.arg(3));
   if (!group) fail("BUSYGROUP Consumer Group name already exists");
   options.place(*group, *stream, id);
   constexpr std::string_view kEvent = "xgroup-create";

@@ -60,10 +60,9 @@ void consumers(Call& call) {
   }
 }
 
-// Two fields: the size of a pending list, and up to `limit` of its items.
+// One field: up to `limit` items of a pending list.
 template <class List, class ReplyItem>
 void reply_pending(ReplyWriter& reply, const List& list, std::size_t limit, ReplyItem reply_item) {
-  field(reply, "pel-count").count(list.size());
   std::size_t count = std::min(limit, list.size());
   field(reply, "pending").array(count);
   for (auto item = list.begin(); count > 0; --count) reply_item(*item++);
@@ -76,6 +75,7 @@ void reply_full_consumer(ReplyWriter& reply, const StreamGroup& group,
   field(reply, "seen-time").integer(to_unix_ms(consumer.seen_time));
   field(reply, "active-time")
       .integer(consumer.active_time ? to_unix_ms(*consumer.active_time) : kNever);
+  field(reply, "pel-count").count(consumer.pending().size());
   reply_pending(reply, consumer.pending(), limit, [&](StreamId id) {
     const StreamDelivery& delivery = *group.find_pending(id);
     reply.array(3);
@@ -88,13 +88,15 @@ void reply_full_consumer(ReplyWriter& reply, const StreamGroup& group,
 void reply_full_groups(ReplyWriter& reply, const Stream& stream, std::size_t limit) {
   reply.array(stream.groups().size());
   for (const auto& [name, group] : stream.groups()) {
-    reply.map(7);
+    reply.map(8);
     field(reply, "name").bulk(name);
     reply_progress(reply, stream, group);
+    field(reply, "pel-count").count(group.pending().size());
+    field(reply, "nacked-count").count(group.released_count());
     reply_pending(reply, group.pending(), limit, [&](const auto& item) {
       reply.array(4);
       reply_id(reply, item.first);
-      reply.bulk(item.second.consumer->name());
+      reply.bulk(item.second.consumer_name());
       reply.integer(to_unix_ms(item.second.time));
       reply.count(item.second.count);
     });
@@ -117,11 +119,23 @@ std::optional<std::size_t> to_full_limit(const Call& call) {
   return count == 0 ? kEveryEntry : static_cast<std::size_t>(count);
 }
 
+// Six fields.
+void reply_idempotence(ReplyWriter& reply, const Stream& stream, UnixTime now) {
+  const StreamProducers* producers = stream.producers();
+  const auto tracked = producers != nullptr ? producers->count(now) : StreamProducers::Counts{};
+  field(reply, "idmp-duration").integer(stream.idempotence_limits().duration.count());
+  field(reply, "idmp-maxsize").count(stream.idempotence_limits().size);
+  field(reply, "pids-tracked").count(tracked.producers);
+  field(reply, "iids-tracked").count(tracked.ids);
+  field(reply, "iids-added").count(producers != nullptr ? producers->added : 0);
+  field(reply, "iids-duplicates").count(producers != nullptr ? producers->duplicates : 0);
+}
+
 void describe_stream(Call& call) {
   const Stream& stream = expect_stream(call);
   const auto full_limit = to_full_limit(call);
   ReplyWriter& reply = call.reply();
-  reply.map(full_limit ? 9 : 10);
+  reply.map(full_limit ? 15 : 16);
   field(reply, "length").count(stream.size());
   field(reply, "radix-tree-keys").count(stream.index_size());
   field(reply, "radix-tree-nodes").count(stream.index_size() + 1);
@@ -129,6 +143,7 @@ void describe_stream(Call& call) {
   reply_id(field(reply, "max-deleted-entry-id"), stream.max_deleted_id());
   field(reply, "entries-added").count(stream.entries_added());
   reply_id(field(reply, "recorded-first-entry-id"), stream.first_id());
+  reply_idempotence(reply, stream, call.now());
   if (full_limit) {
     reply_entries(field(reply, "entries"), stream, {}, *full_limit);
     return reply_full_groups(field(reply, "groups"), stream, *full_limit);
@@ -149,8 +164,7 @@ constexpr Command kCommands[] = {
     {.name = "xinfo|stream", .run = describe_stream, .arity = -3, .flags = kReadOnly,
      .keys = {key_at(2, kRO | kAccess)}, .since = "5.0.0", .syntax = "key [FULL [COUNT count]]",
      .summary = "Returns a stream's counters, and with FULL its entries, groups and consumers.",
-     .differs = "It has the fields of Redis 8.4, without the later idmp-*, pids-*, iids-* and nacked-count. "
-                "There is no radix tree: radix-tree-nodes is one more than radix-tree-keys."},
+     .differs = "There is no radix tree: radix-tree-nodes is one more than radix-tree-keys."},
     {.name = "xinfo|groups", .run = groups, .arity = 3, .flags = kReadOnly,
      .keys = {key_at(2, kRO | kAccess)}, .since = "5.0.0", .syntax = "key",
      .summary = "Lists a stream's groups, and how far each has read."},

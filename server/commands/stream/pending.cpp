@@ -1,10 +1,11 @@
-// A group's pending entries: listing, acknowledging and claiming them.
+// A group's pending entries: listing, acknowledging, releasing and claiming them.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
 #include "protocol/up_to_nul.hpp"
+#include "server/commands/partial_change.hpp"
 #include "server/commands/stream/commands.hpp"
 #include "server/commands/stream/group_write.hpp"
 #include "server/commands/stream/syntax.hpp"
@@ -55,6 +56,82 @@ void xackdel(Call& call) {
   reply_delete_results(call.reply(), results);
 }
 
+// What XNACK does to an entry's count of deliveries.
+enum class NackMode : std::uint8_t { silent, fail, fatal };
+
+struct NackOptions {
+  std::uint64_t count_after(std::uint64_t before) const {
+    if (count) return *count;
+    if (mode == NackMode::fatal) return StreamDelivery::kMaxCount;
+    return mode == NackMode::silent && before > 0 ? before - 1 : before;
+  }
+
+  NackMode mode = NackMode::fail;
+  Args ids;
+  std::optional<std::uint64_t> count;
+  bool force = false;
+};
+
+NackOptions to_nack_options(ArgReader options) {
+  NackOptions given;
+  if (options.accept("SILENT")) {
+    given.mode = NackMode::silent;
+  } else if (options.accept("FATAL")) {
+    given.mode = NackMode::fatal;
+  } else if (!options.accept("FAIL")) {
+    fail("ERR mode must be SILENT, FAIL, or FATAL");
+  }
+  while (options) {
+    if (options.accept("IDS", 1)) {
+      const std::size_t count =
+          to_integer_in(options.next(), 1, INT32_MAX, "ERR numids must be a positive integer");
+      if (count > options.rest().size()) fail("ERR number of IDs doesn't match numids");
+      given.ids = options.take(count);
+    } else if (options.accept("FORCE")) {
+      given.force = true;
+    } else if (options.accept("RETRYCOUNT", 1)) {
+      const std::int64_t count = to_integer(options.next());
+      if (count < 0) fail("ERR Invalid RETRYCOUNT value, must be >= 0");
+      given.count = count;
+    } else {
+      fail(fmt::format("ERR Unrecognized XNACK option '{}'", up_to_nul(options.next())));
+    }
+  }
+  if (given.ids.empty()) fail("ERR syntax error, expected IDS keyword");
+  return given;
+}
+
+// Each entry is logged as it is released, since memory may run out between two of them.
+void xnack(Call& call) {
+  read_group(call, call.key(), call.arg(2));
+  const NackOptions options = to_nack_options(ArgReader(call.args_from(3)));
+  const std::vector<StreamId> ids = to_stream_ids(options.ids);
+  auto stream = call.write<Stream>(call.key());
+  StreamGroup& group = *stream->find_group(call.arg(2));
+  std::size_t released = 0;
+  const auto release = [&](StreamId id) {
+    const StreamDelivery* pending = group.find_pending(id);
+    if (pending == nullptr && !(options.force && stream->contains(id))) return;
+    const std::uint64_t count = options.count_after(pending != nullptr ? pending->count : 0);
+    group.set_pending(id, {.count = count});
+    ++released;
+    call.log_as({"XNACK", call.key(), call.arg(2), "FAIL", "IDS", "1", StreamIdText(id),
+                 "RETRYCOUNT", NumberText(std::min(count, StreamDelivery::kMaxCount)), "FORCE"});
+  };
+  change_then_declare([&] { std::ranges::for_each(ids, release); },
+                      [&] {
+                        if (released == 0) return;
+                        stream.changed_quietly(released);
+                        stream.wake_waiters();
+                      });
+  call.reply().count(released);
+}
+
+// An entry that XNACK has released counts as idle for long enough, whatever is asked.
+bool has_been_idle(const StreamDelivery& delivery, Millis min_idle, UnixTime now) {
+  return delivery.consumer == nullptr || idle_time(delivery.time, now) >= min_idle;
+}
+
 void reply_pending_summary(ReplyWriter& reply, const StreamGroup& group) {
   reply.array(4);
   reply.count(group.pending().size());
@@ -101,7 +178,7 @@ std::vector<StreamId> select_pending(const StreamGroup& group, const PendingQuer
   // False once there is no need to go on.
   const auto consider = [&](StreamId id, const StreamDelivery& delivery) {
     if (id > query.range.last || ids.size() == query.count) return false;
-    if (idle_time(delivery.time, now) >= query.min_idle) ids.push_back(id);
+    if (has_been_idle(delivery, query.min_idle, now)) ids.push_back(id);
     return true;
   };
   if (!query.consumer) {
@@ -127,8 +204,8 @@ void xpending(Call& call) {
     const StreamDelivery& delivery = *group.find_pending(id);
     reply.array(4);
     reply_id(reply, id);
-    reply.bulk(delivery.consumer->name());
-    reply.integer(idle_time(delivery.time, call.now()).count());
+    reply.bulk(delivery.consumer_name());
+    reply.integer(delivery.consumer != nullptr ? idle_time(delivery.time, call.now()).count() : -1);
     reply.count(delivery.count);
   }
 }
@@ -150,9 +227,10 @@ Claim claim(GroupWrite& access, StreamId id, const ClaimTerms& terms, UnixTime n
     return Claim::gone;
   }
   const StreamDelivery* pending = access.group().find_pending(id);
-  if (pending ? idle_time(pending->time, now) < terms.min_idle : !terms.force) return Claim::passed;
-  const std::uint64_t before = pending ? pending->count : 1;
-  access.deliver(id, terms.time, terms.deliveries.value_or(terms.ids_only ? before : before + 1));
+  if (pending ? !has_been_idle(*pending, terms.min_idle, now) : !terms.force) return Claim::passed;
+  const StreamDelivery before = pending ? *pending : StreamDelivery{};
+  access.deliver(id, terms.time,
+                 terms.deliveries.value_or(terms.ids_only ? before.count : before.next_count()));
   return Claim::taken;
 }
 
@@ -271,6 +349,9 @@ constexpr Command kCommands[] = {
      .keys = {key_at(1, kRW | kUpdate | kDelete)}, .since = "8.2.0",
      .syntax = "key group [KEEPREF | DELREF | ACKED] IDS numids id [id ...]",
      .summary = "Takes entries off a group's pending list, and deletes them from the stream."},
+    {.name = "xnack", .run = xnack, .arity = -7, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kUpdate)},
+     .since = "8.8.0", .syntax = "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
+     .summary = "Takes pending entries from their consumers, so that any other can claim them at once."},
     {.name = "xpending", .run = xpending, .arity = -3, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
      .tips = "nondeterministic_output", .since = "5.0.0",
      .syntax = "key group [[IDLE min-idle-time] start end count [consumer]]",

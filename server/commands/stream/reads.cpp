@@ -185,17 +185,19 @@ std::optional<Millis> claim_idle(GroupWrite& access, const ReadOptions& read, Un
   std::optional<Millis> next_in;
   for (const auto& [time, id] : access.group().pending_by_time()) {
     if (handout.again.size() == read.count) break;
-    const Millis idle = idle_time(time, now);
+    const StreamDelivery& delivery = *access.group().find_pending(id);
+    const Millis idle = idle_time(delivery.time, now);
     if (idle < *read.claim_after) {
       next_in = *read.claim_after - idle;
       break;
     }
     if (access.stream().contains(id)) {
-      handout.again.push_back({id, idle, access.group().find_pending(id)->count});
+      handout.again.push_back({id, idle, delivery.count});
     }
   }
-  for (const Handout::Again& entry : handout.again)
-    access.deliver(entry.id, now, entry.deliveries + 1);
+  for (const Handout::Again& entry : handout.again) {
+    access.deliver(entry.id, now, access.group().find_pending(entry.id)->next_count());
+  }
   return next_in;
 }
 

@@ -140,6 +140,11 @@ Millis idle_time(UnixTime since, UnixTime now) {
   return overflows ? Millis::max() : Millis(idle);
 }
 
+Stream& ensure_stream(const Call& call, Write<Stream>& stream) {
+  if (!stream) stream.ensure().adopt_settings(call.limits());
+  return *stream;
+}
+
 const StreamGroup& read_group(const Call& call, std::string_view key, std::string_view group,
                               std::string_view error_suffix) {
   const auto* stream = call.read<Stream>(key);

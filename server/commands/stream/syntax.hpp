@@ -62,6 +62,9 @@ void reply_entries(ReplyWriter& reply, const Stream& stream, StreamRange range, 
 // Never negative, though the clock may have been set back or a file may hold any time.
 Millis idle_time(UnixTime since, UnixTime now);
 
+// Creates the stream if it is missing, with the server's limits on idempotent IDs.
+Stream& ensure_stream(const Call& call, Write<Stream>& stream);
+
 // The stream under `key` must exist and have the group.
 const StreamGroup& read_group(const Call& call, std::string_view key, std::string_view group,
                               std::string_view error_suffix = {});

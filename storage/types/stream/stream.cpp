@@ -66,7 +66,7 @@ std::size_t Stream::memory_usage() const {
   for (const auto& [name, group] : groups_) {
     bytes += kTreeNodeSize<Groups> + name.size() + group.memory_usage();
   }
-  return bytes;
+  return bytes + (producers_ ? producers_->memory_usage() : 0);
 }
 
 Owned<> Stream::clone() const {
@@ -78,6 +78,7 @@ Owned<> Stream::clone() const {
   copy->size_ = size_;
   copy->set_history(last_id_, entries_added_, max_deleted_id_);
   for (const auto& [name, group] : groups_) copy->add_group(name)->copy_from(group);
+  if (producers_) copy->ensure_producers().copy_from(*producers_);
   return copy;
 }
 
@@ -87,7 +88,24 @@ bool Stream::free_incrementally(std::size_t elements) noexcept {
     groups_.erase(groups_.begin());
     if (elements > 0) --elements;
   }
-  return blocks_.empty() && groups_.empty();
+  const bool has_producers = producers_ && !producers_->free_incrementally(elements);
+  return blocks_.empty() && groups_.empty() && !has_producers;
+}
+
+void Stream::DestroyProducers::operator()(StreamProducers* producers) const noexcept {
+  Heap& owner = producers->heap();
+  std::destroy_at(producers);
+  owner.free(producers, sizeof(StreamProducers));
+}
+
+StreamProducers& Stream::ensure_producers() {
+  if (!producers_) producers_ = make_on_heap<StreamProducers, decltype(producers_)>(heap());
+  return *producers_;
+}
+
+void Stream::adopt_settings(const PackLimits& settings) {
+  const auto limits = IdempotenceLimits::of(settings);
+  if (limits != IdempotenceLimits::of({})) ensure_producers().set_limits(limits);
 }
 
 void Stream::append(StreamId id, StreamFields fields, const PackLimits& limits) {
@@ -223,7 +241,8 @@ StreamGroup* Stream::find_group(std::string_view name) {
 }
 
 StreamGroup* Stream::add_group(std::string_view name) {
-  const auto [place, added] = groups_.try_emplace(StreamBytes(name, heap()), heap());
+  const auto [place, added] =
+      groups_.try_emplace(StreamBytes(name, heap()), heap(), released_count_);
   return added ? &place->second : nullptr;
 }
 

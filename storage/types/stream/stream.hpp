@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <variant>
@@ -11,6 +12,7 @@
 #include "storage/types/stream/stream_block.hpp"
 #include "storage/types/stream/stream_group.hpp"
 #include "storage/types/stream/stream_id.hpp"
+#include "storage/types/stream/stream_producers.hpp"
 
 namespace inlay::detail {
 
@@ -121,6 +123,8 @@ class Stream final : public CollectionOf<Stream, kStreamType> {
   StreamGroup* add_group(std::string_view name);
   bool erase_group(std::string_view name) noexcept;
 
+  // The entries that XNACK has released, in all the groups.
+  std::size_t released_count() const { return released_count_; }
   // Whether some group has yet to read `id`, or has it pending.
   bool is_referenced(StreamId id) const;
   // Takes `id` off every pending list. False if it was on none.
@@ -133,13 +137,28 @@ class Stream final : public CollectionOf<Stream, kStreamType> {
   // How many of all the entries ever added lie up to `id`, if that can be told without counting.
   std::optional<std::int64_t> entries_up_to(StreamId id) const;
 
+  // Null while the stream has the standard limits and has never been given an idempotent ID.
+  const StreamProducers* producers() const { return producers_.get(); }
+  StreamProducers& ensure_producers();
+  IdempotenceLimits idempotence_limits() const {
+    return producers_ ? producers_->limits() : IdempotenceLimits::of({});
+  }
+  // For a new stream, which takes its limits on idempotent IDs from the server's settings.
+  void adopt_settings(const PackLimits& settings);
+
  private:
+  struct DestroyProducers {
+    void operator()(StreamProducers* producers) const noexcept;
+  };
+
   Blocks::iterator erase_block(Blocks::iterator block) noexcept;
   void trim_entries(StreamBlock& block, const StreamTrim& trim, StreamId& up_to) noexcept;
   bool has_holes_from(StreamId id) const;
 
   Blocks blocks_;  // By the ID that each began with. Trimming by ID can leave one empty.
+  std::size_t released_count_ = 0;
   Groups groups_;
+  std::unique_ptr<StreamProducers, DestroyProducers> producers_;
   std::size_t size_ = 0;
   std::size_t buffer_bytes_ = 0;
   StreamId last_id_;

@@ -1,6 +1,13 @@
 #include "storage/types/stream/stream_group.hpp"
 
 namespace inlay::detail {
+namespace {
+
+UnixTime sorting_time(const StreamDelivery& delivery) {
+  return delivery.consumer != nullptr ? delivery.time : UnixTime::min();
+}
+
+}  // namespace
 
 const StreamConsumer* StreamGroup::find_consumer(std::string_view name) const {
   const auto found = consumers_.find(name);
@@ -34,21 +41,33 @@ void StreamGroup::set_pending(StreamId id, const StreamDelivery& delivery) {
   const auto found = is_newest ? pending_.end() : pending_.find(id);
   if (found == pending_.end()) return add_pending(id, delivery);
 
-  // The nodes move between the indexes, so nothing here can fail.
+  // Only the claim of a released entry allocates. The other nodes move between the indexes.
   Record& current = found->second;
   if (current.consumer != delivery.consumer) {
-    delivery.consumer->pending_.insert(current.consumer->pending_.extract(id));
+    if (current.consumer == nullptr) {
+      delivery.consumer->pending_.insert(id);
+      count_released(-1);
+    } else if (delivery.consumer == nullptr) {
+      current.consumer->pending_.erase(id);
+      count_released(1);
+    } else {
+      delivery.consumer->pending_.insert(current.consumer->pending_.extract(id));
+    }
   }
   auto node = by_time_.extract(current.place);
-  node.key() = delivery.time;
+  node.key() = sorting_time(delivery);
   current = {delivery, by_time_.insert(by_time_.end(), std::move(node))};
 }
 
 void StreamGroup::add_pending(StreamId id, const StreamDelivery& delivery) {
-  const auto place = by_time_.emplace_hint(by_time_.end(), delivery.time, id);
+  const auto place = by_time_.emplace_hint(by_time_.end(), sorting_time(delivery), id);
   try {
     pending_.emplace_hint(pending_.end(), id, Record{delivery, place});
-    delivery.consumer->pending_.insert(delivery.consumer->pending_.end(), id);
+    if (delivery.consumer == nullptr) {
+      count_released(1);
+    } else {
+      delivery.consumer->pending_.insert(delivery.consumer->pending_.end(), id);
+    }
   } catch (...) {
     pending_.erase(id);
     by_time_.erase(place);
@@ -59,7 +78,11 @@ void StreamGroup::add_pending(StreamId id, const StreamDelivery& delivery) {
 bool StreamGroup::acknowledge(StreamId id) noexcept {
   const auto found = pending_.find(id);
   if (found == pending_.end()) return false;
-  found->second.consumer->pending_.erase(id);
+  if (StreamConsumer* consumer = found->second.consumer) {
+    consumer->pending_.erase(id);
+  } else {
+    count_released(-1);
+  }
   by_time_.erase(found->second.place);
   pending_.erase(found);
   return true;
@@ -73,7 +96,8 @@ void StreamGroup::copy_from(const StreamGroup& other) {
   }
   for (const auto& [time, id] : other.by_time_) {
     const StreamDelivery& original = *other.find_pending(id);
-    add_pending(id, {find_consumer(original.consumer->name()), time, original.count});
+    StreamConsumer* owner = original.consumer ? find_consumer(original.consumer_name()) : nullptr;
+    add_pending(id, {owner, original.time, original.count});
   }
 }
 

@@ -41,18 +41,24 @@ class StreamConsumer {
 
 // An entry that was handed out and is not yet acknowledged. The entry itself may be gone.
 struct StreamDelivery {
-  StreamConsumer* consumer = nullptr;
+  // The count stops here. It is also what XNACK FATAL sets.
+  static constexpr std::uint64_t kMaxCount = INT64_MAX;
+
+  std::uint64_t next_count() const { return count == kMaxCount ? count : count + 1; }
+  std::string_view consumer_name() const { return consumer != nullptr ? consumer->name() : ""; }
+
+  StreamConsumer* consumer = nullptr;  // Null once XNACK has released it.
   UnixTime time;
   std::uint64_t count = 1;
 };
 
 // A consumer group: how far it has read, its consumers, and its pending entries, each of which
-// belongs to exactly one consumer. A failed allocation changes nothing. Used under the command
+// belongs to at most one consumer. A failed allocation changes nothing. Used under the command
 // lock.
 class StreamGroup {
  public:
   using Consumers = StreamMap<StreamBytes, StreamConsumer>;
-  // Among equal times, in the order of delivery.
+  // Released entries come first, at the lowest time. Among equal times, in the order of arrival.
   using PendingByTime = std::multimap<UnixTime, StreamId, std::less<>,
                                       HeapAllocator<std::pair<const UnixTime, StreamId>>>;
   struct Record : StreamDelivery {
@@ -60,10 +66,12 @@ class StreamGroup {
   };
   using Pending = StreamMap<StreamId, Record>;
 
-  explicit StreamGroup(Heap& heap) : consumers_(heap), pending_(heap), by_time_(heap) {}
+  // It keeps its part of `released_in_stream`, the count of released entries in all the groups.
+  StreamGroup(Heap& heap, std::size_t& released_in_stream)
+      : consumers_(heap), pending_(heap), by_time_(heap), released_in_stream_(released_in_stream) {}
   StreamGroup(const StreamGroup&) = delete;
   StreamGroup& operator=(const StreamGroup&) = delete;
-  ~StreamGroup() = default;
+  ~StreamGroup() { released_in_stream_ -= released_count_; }
 
   // In the order of their names' bytes.
   const Consumers& consumers() const { return consumers_; }
@@ -76,8 +84,9 @@ class StreamGroup {
 
   const Pending& pending() const { return pending_; }
   const PendingByTime& pending_by_time() const { return by_time_; }
+  std::size_t released_count() const { return released_count_; }
   const StreamDelivery* find_pending(StreamId id) const;
-  // Adds or replaces the record for `id`. The consumer is one of this group's.
+  // Adds or replaces the record for `id`. The consumer, if any, is one of this group's.
   void set_pending(StreamId id, const StreamDelivery& delivery);
   // False if `id` was not pending.
   bool acknowledge(StreamId id) noexcept;
@@ -94,10 +103,16 @@ class StreamGroup {
 
  private:
   void add_pending(StreamId id, const StreamDelivery& delivery);
+  void count_released(int change) noexcept {
+    released_count_ += change;
+    released_in_stream_ += change;
+  }
 
   Consumers consumers_;
   Pending pending_;
   PendingByTime by_time_;
+  std::size_t released_count_ = 0;
+  std::size_t& released_in_stream_;
 };
 
 // What a node of a standard map or set takes, near enough for MEMORY USAGE.

@@ -23,7 +23,8 @@ class StreamReader {
   StreamReader(RdbReader& in, RdbTag layout, Stream* stream)
       : in_(in), layout_(layout), stream_(stream) {}
 
-  void read() {
+  void read(const PackLimits& settings) {
+    if (stream_ != nullptr) stream_->adopt_settings(settings);
     for (std::uint64_t blocks = in_.count(); blocks > 0; --blocks) read_block();
     read_history();
     for (std::uint64_t groups = in_.count(); groups > 0; --groups) read_group();
@@ -138,7 +139,8 @@ class StreamReader {
               "a duplicate pending entry");
     }
     for (std::uint64_t left = in_.count(); left > 0; --left) read_consumer(group, unclaimed);
-    if (layout_ >= RdbTag::stream_5) read_released(group, unclaimed);
+    // Those that XNACK has released, which no consumer has.
+    if (layout_ >= RdbTag::stream_5) read_owned(in_.count(), group, nullptr, unclaimed);
     require(unclaimed.empty(), "a pending entry without a consumer");
   }
 
@@ -153,18 +155,6 @@ class StreamReader {
       if (to_unix_ms(active) != kRdbNone) consumer->active_time = active;
     }
     read_owned(in_.count(), group, consumer, unclaimed);
-  }
-
-  // Entries that XNACK has released are pending for no consumer, which Redis's XPENDING shows as
-  // an empty name. Here a consumer of that name has them, until another claims them.
-  void read_released(StreamGroup* group, Unclaimed& unclaimed) {
-    const std::uint64_t count = in_.count();
-    StreamConsumer* consumer = nullptr;
-    if (group != nullptr && count > 0) {
-      consumer = group->find_consumer("");
-      if (consumer == nullptr) consumer = group->add_consumer("", UnixTime());
-    }
-    read_owned(count, group, consumer, unclaimed);
   }
 
   void read_owned(std::uint64_t count, StreamGroup* group, StreamConsumer* consumer,
@@ -186,19 +176,30 @@ class StreamReader {
     return time;
   }
 
-  // Only XADD IDMP would read any of this, and there is no such option here.
   void read_idempotence() {
-    in_.length();  // For how long IDs are remembered,
-    in_.length();  // and how many.
+    const std::uint64_t seconds = in_.length();
+    const std::uint64_t size = in_.length();
+    require(seconds >= 1 && seconds <= IdempotenceLimits::kMaxSeconds && size >= 1 &&
+                size <= IdempotenceLimits::kMaxSize,
+            "a stream with impossible limits on idempotent IDs");
+    const IdempotenceLimits limits{std::chrono::seconds(seconds), size};
+    // Redis writes this part for every stream. One that does not use it stays without.
+    if (stream_ != nullptr && (stream_->producers() || limits != IdempotenceLimits::of({}))) {
+      stream_->ensure_producers().set_limits(limits);
+    }
     for (std::uint64_t producers = in_.count(); producers > 0; --producers) {
-      in_.string();
-      for (std::uint64_t remembered = in_.count(); remembered > 0; --remembered) {
-        in_.string();
-        read_id();
+      const std::string pid(in_.string());
+      for (std::uint64_t messages = in_.count(); messages > 0; --messages) {
+        const std::string iid(in_.string());
+        const StreamId entry = read_id();
+        if (stream_ != nullptr) stream_->ensure_producers().remember(pid, iid, entry);
       }
     }
-    in_.length();  // How many IDs were added,
-    in_.length();  // and how many were repeats.
+    const std::uint64_t added = in_.length();
+    const std::uint64_t duplicates = in_.length();
+    if (stream_ == nullptr || (added == 0 && duplicates == 0)) return;
+    stream_->ensure_producers().added = added;
+    stream_->ensure_producers().duplicates = duplicates;
   }
 
   RdbReader& in_;
@@ -214,7 +215,7 @@ class StreamReader {
 }  // namespace
 
 void load_stream(ValueReader& from) {
-  StreamReader(from.in(), from.layout(), from.open<Stream>()).read();
+  StreamReader(from.in(), from.layout(), from.open<Stream>()).read(from.limits());
 }
 
 }  // namespace inlay::detail

@@ -49,10 +49,18 @@ void add_entry(ListpackWriter& pack, StreamId id, StreamId base, StreamFields fi
   pack.add(stream_entry_elements(pairs, shares));
 }
 
-// Writes a stream as RdbTag::stream_3: a block, a pending entry or a consumer at a time.
+// The oldest layout that holds all of the stream.
+RdbLayout layout(const Collection& value) {
+  const auto& stream = value.as<Stream>();
+  if (stream.released_count() > 0) return {RdbTag::stream_5, RdbVersion::with_arrays_and_nacks};
+  if (stream.producers() != nullptr) return {RdbTag::stream_4, RdbVersion::with_idempotent_streams};
+  return {RdbTag::stream_3, RdbVersion::with_streams};
+}
+
+// Writes a stream: a block, a pending entry, a consumer or a producer at a time.
 class StreamWriter {
  public:
-  explicit StreamWriter(const Stream& stream) : stream_(&stream) {}
+  explicit StreamWriter(const Stream& stream) : stream_(&stream), tag_(layout(stream).tag) {}
 
   // Writes the next part. False, with nothing written, once there is none.
   bool step(RdbWriter& out) {
@@ -70,18 +78,30 @@ class StreamWriter {
         }
         break;
       case Part::group:
-        if (group_ == stream_->groups().end()) return false;
-        write_group(out);
+        group_ == stream_->groups().end() ? write_idempotence(out) : write_group(out);
         break;
       case Part::pending: write_pending(out); break;
       case Part::consumer: write_consumer(out); break;
       case Part::consumer_pending: write_consumer_pending(out); break;
+      case Part::released: write_released(out); break;
+      case Part::producer: write_producer(out); break;
+      case Part::end: return false;
     }
     return true;
   }
 
  private:
-  enum class Part : std::uint8_t { start, block, group, pending, consumer, consumer_pending };
+  enum class Part : std::uint8_t {
+    start,
+    block,
+    group,
+    pending,
+    consumer,
+    consumer_pending,
+    released,
+    producer,
+    end
+  };
 
   void write_block(RdbWriter& out, StreamRange range) const {
     ListpackWriter pack;
@@ -139,8 +159,10 @@ class StreamWriter {
 
   void write_consumer(RdbWriter& out) {
     if (consumer_ == group_->second.consumers().end()) {
-      ++group_;
-      part_ = Part::group;
+      if (tag_ == RdbTag::stream_5) out.length(group_->second.released_count());
+      released_ = group_->second.pending_by_time().begin();
+      released_left_ = group_->second.released_count();
+      part_ = Part::released;
       return;
     }
     const StreamConsumer& consumer = consumer_->second;
@@ -161,18 +183,56 @@ class StreamWriter {
     out.raw(sortable_bytes(*owned_++));
   }
 
+  void write_released(RdbWriter& out) {
+    if (released_left_ == 0) {
+      ++group_;
+      part_ = Part::group;
+      return;
+    }
+    --released_left_;
+    out.raw(sortable_bytes((released_++)->second));
+  }
+
+  void write_idempotence(RdbWriter& out) {
+    part_ = tag_ == RdbTag::stream_3 ? Part::end : Part::producer;
+    if (part_ == Part::end) return;
+    const StreamProducers* producers = stream_->producers();
+    const auto limits = stream_->idempotence_limits();
+    out.length(static_cast<std::uint64_t>(limits.duration.count()));
+    out.length(limits.size);
+    out.length(producers != nullptr ? producers->all().size() : 0);
+    if (producers != nullptr) producer_ = producers->all().begin();
+  }
+
+  void write_producer(RdbWriter& out) {
+    const StreamProducers* producers = stream_->producers();
+    if (producers == nullptr || producer_ == producers->all().end()) {
+      out.length(producers != nullptr ? producers->added : 0);
+      out.length(producers != nullptr ? producers->duplicates : 0);
+      part_ = Part::end;
+      return;
+    }
+    const auto& [pid, producer] = *producer_++;
+    out.string(pid);
+    out.length(producer.messages.size());
+    for (const StreamProducers::Message& message : producer.messages) {
+      out.string(message.iid);
+      write_id(out, message.entry);
+    }
+  }
+
   const Stream* stream_;
+  RdbTag tag_;
   Part part_ = Part::start;
   std::optional<StreamId> next_id_ = StreamId{};
   Stream::Groups::const_iterator group_;
   StreamGroup::Pending::const_iterator pending_;
   StreamGroup::Consumers::const_iterator consumer_;
   StreamSet<StreamId>::const_iterator owned_;
+  StreamGroup::PendingByTime::const_iterator released_;
+  std::size_t released_left_ = 0;
+  StreamProducers::Producers::const_iterator producer_;
 };
-
-RdbLayout layout(const Collection& /*value*/) {
-  return {RdbTag::stream_3, RdbVersion::with_streams};
-}
 
 bool save(const Collection& value, ValueOutput& to) {
   // The bytes of a stream that cost about as much as an element of anything else.

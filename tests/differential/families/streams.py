@@ -7,8 +7,7 @@ from family import NEVER_BLOCKING, Family, Rule
 from resp import Reply
 from vocabulary import SETUP, between
 
-# Redis's own index, and what came after 8.4.
-NOT_SHARED = (b"radix-tree-nodes", b"idmp-", b"pids-", b"iids-", b"nacked-count")
+NOT_SHARED = b"radix-tree-nodes"  # Of Redis's own index.
 TIMES = (b"idle", b"inactive", b"seen-time", b"active-time")
 
 
@@ -34,7 +33,7 @@ def shared_fields(reply: Reply) -> Reply:
         return reply._replace(items=tuple(items))
     kept: list[Reply] = []
     for name, value in zip(items[::2], items[1::2], strict=True):
-        if not name.text.startswith(NOT_SHARED):
+        if name.text != NOT_SHARED:
             kept += [name, blank(value) if name.text in TIMES else value]
     return Reply(reply.kind, b"", tuple(kept))
 
@@ -133,6 +132,10 @@ FAMILY = Family(
         ),
         Rule("XACK <stream> <group> <id>{1,4}", weight=2),
         Rule("XACKDEL <stream> <group> ~([<references>] <ids>)", weight=2),
+        Rule(
+            "XNACK <stream> <group> (SILENT|FAIL|FATAL) ~(<ids> [FORCE] (3: | RETRYCOUNT <int>))",
+            weight=4,
+        ),
         "XPENDING <stream> <group>",
         Rule("XPENDING <stream> <group> [IDLE <min_idle>] <range> <length> [<consumer>]", timeless),
         Rule("XCLAIM <stream> <group> <consumer> <min_idle> <id>{1,4} <claim_options>", weight=4),

@@ -66,7 +66,6 @@ TEST_F(StreamTest, ARefusedEntryCreatesNoKey) {
   check("XADD s 0-0 a 1", "-ERR The ID specified in XADD must be greater than 0-0");
   check("XADD s 1 a 1 b", "-ERR wrong number of arguments for 'xadd' command");
   check("XADD s 18446744073709551616 a 1", kInvalidId);
-  check("XADD s IDMP producer 1 * a 1", kInvalidId);
   check("XADD s NOMKSTREAM * a 1", "nil");
   check("EXISTS s", "0");
 }
@@ -331,14 +330,17 @@ TEST_F(StreamGroupTest, AnEmptyReadMakesAConsumerSeenButNotActive) {
                                R"(["name", "bob", "pending", 0, "idle", 1, "inactive", -1]])");
 }
 
-TEST_F(StreamGroupTest, FullInfoHasTheFieldsOfRedis84) {
+TEST_F(StreamGroupTest, FullInfoHasTheFieldsOfRedis) {
   given("HELLO 3");
   check(
       "XINFO STREAM s FULL COUNT 1",
       R"({"length": 5, "radix-tree-keys": 1, "radix-tree-nodes": 2, "last-generated-id": "5-0", )"
       R"("max-deleted-entry-id": "0-0", "entries-added": 5, "recorded-first-entry-id": "1-0", )"
+      R"("idmp-duration": 100, "idmp-maxsize": 100, "pids-tracked": 0, "iids-tracked": 0, )"
+      R"("iids-added": 0, "iids-duplicates": 0, )"
       R"("entries": [["1-0", ["n", "v"]]], "groups": [{"name": "g", "last-delivered-id": "2-0", )"
-      R"("entries-read": 2, "lag": 3, "pel-count": 2, "pending": [["1-0", "ann", 1700000000000, 1]], )"
+      R"("entries-read": 2, "lag": 3, "pel-count": 2, "nacked-count": 0, )"
+      R"("pending": [["1-0", "ann", 1700000000000, 1]], )"
       R"("consumers": [{"name": "ann", "seen-time": 1700000000000, "active-time": 1700000000000, )"
       R"("pel-count": 2, "pending": [["1-0", 1700000000000, 1]]}]}]})");
 }

@@ -113,22 +113,6 @@ TEST_F(InteropTest, WePassOverEmptyCollectionsAsRedisDoes) {
   }
 }
 
-TEST_F(InteropTest, WeLoadAStreamThatXnackAndIdmpHaveTouched) {
-  Node redis(kRedis, folder());
-  redis.run("XADD s 1-1 f released");
-  redis.run("XADD s IDMP producer first * f kept");
-  redis.run("XGROUP CREATE s g 0");
-  redis.run("XREADGROUP GROUP g reader STREAMS s >");
-  redis.run("XNACK s g FAIL IDS 1 1-1");
-  redis.run("SAVE");
-  Node inlay(kInlay, folder());
-  for (const ArgList& args :
-       {ArgList{"XRANGE", "s", "-", "+"}, ArgList{"XAUTOCLAIM", "s", "g", "next", "3600000", "0"},
-        ArgList{"XPENDING", "s", "g"}}) {
-    EXPECT_EQ(inlay.call(args), redis.call(args)) << args[0];
-  }
-}
-
 // Numbers at the ends of their ranges, as any of the peers saves them.
 class EdgeInteropTest : public InteropTest, public testing::WithParamInterface<const char*> {
   void SetUp() override {

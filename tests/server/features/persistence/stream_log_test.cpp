@@ -70,6 +70,26 @@ TEST_F(StreamLogTest, ClaimsTakeAndDropTheSameEntries) {
             "[0-0, [3-0], [2-0]]");
 }
 
+TEST_F(StreamLogTest, ReleasedEntriesKeepTheirCounts) {
+  EXPECT_EQ(replayed({"XREADGROUP GROUP g ann COUNT 3 STREAMS s >", "XDEL s 2",
+                      "XNACK s g SILENT IDS 2 1 2", "XNACK s g FATAL IDS 2 3 4 FORCE"}),
+            "2");
+}
+
+TEST_F(StreamLogTest, AnIdempotentIdIsStillKnownAfterARestart) {
+  const std::string id = DiskServer(disk_, "appendonly yes").ask("XADD s IDMP p a MAXLEN 0 * n v");
+  DiskServer(disk_, "appendonly yes", {.later = 50s}).check("XADD s IDMP p a * n v", id);
+}
+
+TEST_F(StreamLogTest, ARepeatThatRedisLoggedAddsNothingEvenOnceItHasExpired) {
+  disk_->put("/data/appendonlydir/appendonly.aof.manifest", "file log.aof seq 1 type i\n");
+  disk_->put("/data/appendonlydir/log.aof",
+             encode_command({"XADD", "s", "IDMP", "p", "a", "1-0", "n", "v"}) +
+                 encode_command({"XADD", "s", "IDMP", "p", "a", "*", "n", "v"}) +
+                 encode_command({"XADD", "s", "IDMP", "p", "a", "500000-0", "n", "v"}));
+  DiskServer(disk_, "appendonly yes").check("XLEN s", "2");
+}
+
 TEST_F(StreamLogTest, TheLimitThatRedisLeavesInAnExactTrimIsIgnored) {
   disk_->put("/data/appendonlydir/appendonly.aof.manifest", "file log.aof seq 1 type i\n");
   disk_->put("/data/appendonlydir/log.aof",
