@@ -2,6 +2,7 @@
 
 #include "server/api/assembly.hpp"
 
+#include "server/commands/array/commands.hpp"
 #include "server/commands/bloom/commands.hpp"
 #include "server/commands/connection/commands.hpp"
 #include "server/commands/generic/commands.hpp"
@@ -16,6 +17,7 @@
 #include "server/features/access/access_control.hpp"
 #include "server/features/blocking/blocking.hpp"
 #include "server/features/eviction/eviction.hpp"
+#include "server/features/hotkeys/hotkeys.hpp"
 #include "server/features/monitoring/monitoring.hpp"
 #include "server/features/persistence/persistence.hpp"
 #include "server/features/pubsub/pubsub.hpp"
@@ -41,6 +43,7 @@ void add_standard_parts(Registry& registry) {
   registry.add_type(kHashType, add_hash_commands);
   registry.add_type(kSortedSetType, add_sorted_set_commands);
   registry.add_type(kStreamType, add_stream_commands);
+  registry.add_type(kArrayType, add_array_commands);
 
   // What Redis has in modules.
   registry.add_type(kBloomType, add_bloom_commands);
@@ -58,6 +61,7 @@ void add_standard_parts(Registry& registry) {
   registry.add_feature<Blocking>();
   registry.add_feature<Transactions, AccessControl>();
   registry.add_feature<Tracking>();
+  registry.add_feature<HotKeys>();
   registry.add_feature<Persistence, Scripting, Blocking>();
   registry.add_feature<TestController, Blocking, PubSub, Scripting, Transactions>();
 }

@@ -23,17 +23,17 @@ void change_then_declare(Change&& change, Declare&& declare) {
 
 // For "COMMAND key element [element ...]", where an element is `width` arguments: calls `change`
 // with the arguments of each, and then `declare` unless none was done. If one throws, the command
-// is logged as far as it got.
+// is logged as far as it got. The elements start at the argument `first`.
 template <class Change, class Declare>
-void change_each(Call& call, std::size_t width, Change&& change, Declare&& declare) {
-  constexpr std::size_t kFirst = 2;
-  std::size_t next = kFirst;
+void change_each(Call& call, std::size_t width, Change&& change, Declare&& declare,
+                 std::size_t first = 2) {
+  std::size_t next = first;
   change_then_declare(
       [&] {
         for (; next < call.arg_count(); next += width) change(call.args().subspan(next, width));
       },
       [&] {
-        if (next == kFirst) return;
+        if (next == first) return;
         declare();
         if (next < call.arg_count()) call.log_as(call.args().first(next));
       });

@@ -173,6 +173,12 @@ constexpr Directive kLimits[] = {
      "A command whose reply would be larger fails."},
 };
 
+void parse_slice_size(const Directive& /*self*/, Codec::ArgList args, Config& config) {
+  const std::int64_t size = read_integer(args[0], 256, 65536);
+  if ((size & (size - 1)) != 0) throw ConfigError("array-slice-size must be a power of two");
+  config.pack.array_slice_size = size;
+}
+
 constexpr Directive kEncodings[] = {
     {"hash-max-listpack-entries", integer<&PackLimits::hash_entries>(),
      "The most fields in a packed hash.", any_time, "hash-max-ziplist-entries"},
@@ -195,8 +201,15 @@ constexpr Directive kEncodings[] = {
      "The most entries in a node of a stream; 0 is no limit."},
     {"stream-node-max-bytes", bytes<&PackLimits::stream_node_bytes>(),
      "The largest node of a stream; 0 is no limit."},
+    {"stream-idmp-duration", integer<&PackLimits::stream_idmp_seconds, 1, 86400>("seconds"),
+     "For how long a new stream remembers an idempotent ID."},
+    {"stream-idmp-maxsize", integer<&PackLimits::stream_idmp_size, 1, 10000>(),
+     "How many idempotent IDs a new stream remembers for each producer."},
     {"hll-sparse-max-bytes", bytes<&PackLimits::hll_sparse_bytes>(),
      "The size at which a HyperLogLog turns dense."},
+    {"array-slice-size",
+     {"n", parse_slice_size, print_number<&PackLimits::array_slice_size>},
+     "How many indexes a slice of a new array spans: a power of two."},
 };
 
 constexpr Directive kProcess[] = {

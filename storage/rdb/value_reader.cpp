@@ -24,7 +24,6 @@ const ValueType& ValueReader::find_type() {
   }
   if (is_module) in_.unsupported("a value of the module type '" + module + "'");
   if (layout_ == RdbTag::module_prerelease) refuse_module("a value");
-  if (layout_ == RdbTag::array) in_.unsupported("an array");
   refuse_layout();
 }
 

@@ -19,6 +19,7 @@ READERS: dict[bytes, list[tuple[bytes, Comparison]]] = {
     b"zset": [(b"ZRANGE key 0 -1 WITHSCORES", exact)],
     b"hash": [(b"HGETALL key", unordered_pairs)],
     b"stream": [(b"XRANGE key - +", exact), (b"XINFO GROUPS key", exact)],
+    b"array": [(b"ARSCAN key 0 18446744073709551614", exact), (b"ARNEXT key", exact)],
 }
 
 

@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--family", action="append", choices=FAMILIES, help="default: all")
     parser.add_argument("--max-faults", type=int, default=10, help="stop after this many")
     parser.add_argument("--skip", help="leave out command names that match")
-    parser.add_argument("--events", default="Anoc", help="classes of key events to compare")
+    parser.add_argument("--events", default="AnocT", help="classes of key events to compare")
     return parser.parse_args()
 
 

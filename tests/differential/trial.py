@@ -119,7 +119,7 @@ class Trial:
         events = {"notify-keyspace-events": f"E{self._events}"} if self._events else {}
         for server in self._servers:
             server.reset({**episode.config, **events})
-        listeners = connect([b"PSUBSCRIBE", b"__keyevent@*"]) if self._events else []
+        listeners = connect([b"PSUBSCRIBE", b"__*keyevent@*"]) if self._events else []
         clients = connect([b"HELLO", b"%d" % episode.protocol])
 
         self._started = time.monotonic()

@@ -65,6 +65,7 @@ std::string CommandSampler::setup(Group group) {
     case Group::stream:
       return "XADD a 1 x 1\nXADD a 2 x 2\nXADD a 3 y 3\nXGROUP CREATE a g 0\n"
              "XREADGROUP GROUP g x COUNT 2 STREAMS a >\n";
+    case Group::array: return "ARINSERT a 1 x 2.5\nARMSET b 2 y 5000 a-longer-value\n";
     case Group::bloom: return "BF.INSERT a CAPACITY 1 ITEMS x\nBF.RESERVE b 0.1 1 NONSCALING\n";
     case Group::json:
       return R"(JSON.SET a $ '{"x":[1,[2]],"y":{"x":"s","z":true},"z":1}')"

@@ -81,8 +81,8 @@ TEST_F(DumpTest, ABadPayloadLeavesTheOldValue) {
   given("SET k old");
   check("RESTORE k 0 rubbish-rubbish REPLACE", "-ERR DUMP payload version or checksum are wrong");
   check("RESTORE k 0 " + payload(R"(\x02\x02\x01m\x01m)") + " REPLACE", "-ERR Bad data format");
-  check("RESTORE k 0 " + payload(R"(\x1c)") + " REPLACE",
-        "-ERR Bad data format: cannot hold an array at offset 1");
+  check("RESTORE k 0 " + payload(R"(\x07\x81\xbd\xe7\x2d\xa2\xbb\x1e\xb4\x00)") + " REPLACE",
+        "-ERR Bad data format: cannot hold a value of the module type 'vectorset' at offset 10");
   check("GET k", R"("old")");
 }
 

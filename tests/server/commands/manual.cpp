@@ -23,7 +23,7 @@ constexpr std::string_view kIntroduction = R"(# Commands
 <!-- Generated from the command table. To update it, run in the build's tests folder:
      INLAY_UPDATE_DOCS=1 ./commands_tests --gtest_filter='CommandManual.*' -->
 
-Inlay has the commands of a standalone Redis 8.4, with the same options, replies and error texts.
+Inlay has the commands of a standalone Redis 8.8, with the same options, replies and error texts.
 This page lists [how it differs](#differences-from-redis), [what is left out](#left-out), and then
 every command. `Since` is the Redis version that brought the command.
 
@@ -43,8 +43,8 @@ every command. `Since` is the Redis version that brought the command.
 constexpr std::string_view kLeftOut = R"(
 ## Left out
 
-Cluster mode, Sentinel, replication, modules other than JSON and Bloom filters, vector sets, and the commands and options that came
-after Redis 8.4. SENTINEL, the vector set commands and the newer commands get `ERR unknown command`.
+Cluster mode, Sentinel, replication, modules other than JSON and Bloom filters, and vector sets.
+SENTINEL and the vector set commands get `ERR unknown command`.
 The commands below are known to COMMAND and ACL, and fail with an ordinary error unless it says
 otherwise. None closes the connection.
 
@@ -63,6 +63,7 @@ constexpr std::pair<Group, std::string_view> kSections[] = {
     {Group::sorted_set, "Sorted sets"},
     {Group::geo, "Geo"},
     {Group::stream, "Streams"},
+    {Group::array, "Arrays"},
     {Group::json, "JSON"},
     {Group::bloom, "Bloom filters"},
     {Group::pubsub, "Pub/sub"},

@@ -141,7 +141,6 @@ TEST(RdbRefusalTest, WhatCannotBeHeldIsNamed) {
   EXPECT_EQ(value("07 81 bde72da2bb1eb400"), cannot + "a value of the module type 'vectorset'");
   EXPECT_EQ(outcome(file_of(bytes("f7 81 bde72da2bb1eb400"))),
             cannot + "the state of the module type 'vectorset'");
-  EXPECT_EQ(value("1c 00"), cannot + "an array");
   EXPECT_EQ(outcome(file_of(bytes("f3 00"))), cannot + "a module's metadata on a key");
   EXPECT_EQ(outcome(file_of(bytes("fe 04"))), cannot + "database 4 while `databases` is 4");
   EXPECT_EQ(outcome(file_of("", "REDIS0015")), "unsupported: an unknown version (REDIS0015)");

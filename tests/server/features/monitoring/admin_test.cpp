@@ -219,8 +219,9 @@ TEST_F(EvictionTest, WithoutAPolicyOnlyGrowthIsRefused) {
 }
 
 TEST_F(EvictionTest, EveryPolicyHoldsTheLimitAcrossDatabases) {
-  for (const char* policy : {"allkeys-lru", "allkeys-lfu", "allkeys-random", "volatile-lru",
-                             "volatile-lfu", "volatile-random", "volatile-ttl"}) {
+  for (const char* policy :
+       {"allkeys-lru", "allkeys-lfu", "allkeys-random", "volatile-lru", "volatile-lfu",
+        "volatile-random", "volatile-ttl", "allkeys-lrm", "volatile-lrm"}) {
     SCOPED_TRACE(policy);
     limit_to(0);
     given("FLUSHALL SYNC");
@@ -275,6 +276,20 @@ TEST_F(EvictionTest, LfuKeepsWhatWasUsedOften) {
   evict_about(100);
   EXPECT_GT(count("hot"), kKeys - 10);
   EXPECT_LT(count("cold"), kKeys - 80);
+}
+
+TEST_F(EvictionTest, LrmCountsChangesButNotReads) {
+  use_policy("allkeys-lrm");
+  fill("changed", kKeys);
+  advance(5s);
+  fill("read", kKeys);
+  advance(5s);
+  fill("changed", kKeys);
+  advance(5s);
+  read_all("read");
+  evict_about(100);
+  EXPECT_GT(count("changed"), kKeys - 10);
+  EXPECT_LT(count("read"), kKeys - 80);
 }
 
 TEST_F(EvictionTest, VolatileTtlTakesTheEarliestAndSaysSo) {

@@ -1,0 +1,237 @@
+// ARGREP and AROP, which look at the values in a range of an array.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "server/commands/array/commands.hpp"
+#include "server/commands/array/regex.hpp"
+#include "server/commands/array/syntax.hpp"
+#include "server/core/glob.hpp"
+#include "storage/types/array/array_doubles.hpp"
+
+namespace inlay::detail {
+namespace {
+
+class Predicate {
+ public:
+  enum class Kind : std::uint8_t { exact, substring, glob, regex };
+
+  Predicate(Kind kind, std::string_view pattern) : kind_(kind), pattern_(pattern) {}
+
+  // Comes before `holds`. A regular expression takes its size from `steps_left`.
+  void prepare(LetterCase letter_case, std::size_t& steps_left) {
+    letter_case_ = letter_case;
+    if (kind_ == Kind::regex) regex_.emplace(pattern_, letter_case, steps_left);
+    if (kind_ == Kind::substring && letter_case == LetterCase::ignore)
+      pattern_ = to_lower(pattern_);
+  }
+
+  bool holds(std::string_view value) {
+    const bool is_exact = letter_case_ == LetterCase::exact;
+    switch (kind_) {
+      case Kind::exact: return is_exact ? value == pattern_ : is_keyword(value, pattern_);
+      case Kind::substring: return is_exact ? is_inside(value) : is_inside(to_lower(value));
+      case Kind::glob: return glob_matches(pattern_, value, letter_case_);
+      case Kind::regex: break;
+    }
+    return regex_->is_found_in(value);
+  }
+
+ private:
+  // Unlike `find`, memmem takes linear time.
+  bool is_inside(std::string_view value) const {
+    return pattern_.empty() ||
+           memmem(value.data(), value.size(), pattern_.data(), pattern_.size()) != nullptr;
+  }
+
+  Kind kind_;
+  std::string pattern_;
+  LetterCase letter_case_ = LetterCase::exact;
+  std::optional<Regex> regex_;
+};
+
+struct GrepQuery {
+  bool matches(std::string_view value) {
+    const auto holds = [value](Predicate& predicate) { return predicate.holds(value); };
+    return needs_all ? std::ranges::all_of(predicates, holds)
+                     : std::ranges::any_of(predicates, holds);
+  }
+
+  std::vector<Predicate> predicates;
+  bool needs_all = false;
+  bool with_values = false;
+  std::size_t limit = SIZE_MAX;
+};
+
+bool accept_predicate(ArgReader& options, std::vector<Predicate>& predicates) {
+  using Kind = Predicate::Kind;
+  constexpr std::size_t kMaxPredicates = 250;
+  constexpr std::pair<std::string_view, Kind> kKeywords[] = {{"EXACT", Kind::exact},
+                                                             {"MATCH", Kind::substring},
+                                                             {"GLOB", Kind::glob},
+                                                             {"RE", Kind::regex}};
+  for (const auto& [keyword, kind] : kKeywords) {
+    if (!options.accept(keyword, 1)) continue;
+    if (predicates.size() == kMaxPredicates) {
+      fail(fmt::format("ERR too many predicates, maximum is {}", kMaxPredicates));
+    }
+    predicates.emplace_back(kind, options.next());
+    return true;
+  }
+  return false;
+}
+
+GrepQuery to_grep_query(ArgReader options) {
+  GrepQuery query;
+  bool ignores_case = false;
+  while (options) {
+    if (options.accept("AND")) {
+      query.needs_all = true;
+    } else if (options.accept("OR")) {
+      query.needs_all = false;
+    } else if (options.accept("LIMIT", 1)) {
+      query.limit = to_positive_limit(options.next());
+    } else if (!accept_flag(options, "WITHVALUES", query.with_values) &&
+               !accept_flag(options, "NOCASE", ignores_case) &&
+               !accept_predicate(options, query.predicates)) {
+      fail(kErrSyntax);
+    }
+  }
+  if (query.predicates.empty()) fail(kErrSyntax);
+  std::size_t steps_left = Regex::kMaxSteps;
+  for (Predicate& predicate : query.predicates) {
+    predicate.prepare(ignores_case ? LetterCase::ignore : LetterCase::exact, steps_left);
+  }
+  return query;
+}
+
+ArrayIndex to_grep_bound(std::string_view arg) {
+  return arg == "-" ? 0 : arg == "+" ? kMaxArrayIndex : to_array_index(arg);
+}
+
+void argrep(Call& call) {
+  ArrayRange range{to_grep_bound(call.arg(2)), to_grep_bound(call.arg(3))};
+  GrepQuery query = to_grep_query(ArgReader(call.args_from(4)));
+  const auto* array = call.read<Array>(call.key());
+  if (array == nullptr) return call.reply().array(0);
+  // "+" is the last element, also when the other bound lies beyond it.
+  if (call.arg(2) == "+") range.start = array->length() - 1;
+  if (call.arg(3) == "+") range.end = array->length() - 1;
+
+  std::vector<ArrayIndex> found;
+  for (auto item = array->read(range); found.size() < query.limit && item.next();) {
+    if (query.matches(item.value())) found.push_back(item.index());
+  }
+  call.reply().array(found.size());
+  for (const ArrayIndex index : found) {
+    if (query.with_values) call.reply().array(2);
+    reply_index(call.reply(), index);
+    if (query.with_values) reply_element(call.reply(), array, index);
+  }
+}
+
+std::optional<long double> value_as_real(std::string_view value) {
+  if (const auto integer = parse_integer(value)) return static_cast<long double>(*integer);
+  if (const auto real = as_array_double(value)) return *real;
+  return parse_long_double(value);
+}
+
+// A fraction is cut off.
+std::optional<std::int64_t> value_as_bits(std::string_view value) {
+  const auto real = value_as_real(value);
+  if (!real || *real < -0x1p63L || *real > static_cast<long double>(INT64_MAX)) return std::nullopt;
+  return static_cast<std::int64_t>(*real);
+}
+
+// Combines the values that `read` takes for numbers. Nothing if there is none.
+template <class Read, class Combine>
+auto fold_values(const Array* array, ArrayRange range, Read read, Combine combine) {
+  decltype(read("")) total;
+  if (array == nullptr) return total;
+  for (auto item = array->read(range); item.next();) {
+    if (const auto number = read(item.value())) total = total ? combine(*total, *number) : *number;
+  }
+  return total;
+}
+
+template <class Combine>
+void reply_real_total(Call& call, const Array* array, ArrayRange range) {
+  const auto total = fold_values(array, range, value_as_real, Combine());
+  if (!total) return call.reply().null();
+  call.reply().bulk(std::isnan(*total) ? "nan" : fmt::format("{:.17g}", *total));
+}
+
+template <class Combine>
+void reply_bits_total(Call& call, const Array* array, ArrayRange range) {
+  const auto total = fold_values(array, range, value_as_bits, Combine());
+  total ? call.reply().integer(*total) : call.reply().null();
+}
+
+// USED, and MATCH with its value.
+void reply_value_count(Call& call, const Array* array, ArrayRange range) {
+  const auto one_if_wanted = [&](std::string_view value) {
+    return std::optional<std::size_t>(call.arg_count() == 5 || value == call.arg(5) ? 1 : 0);
+  };
+  call.reply().count(fold_values(array, range, one_if_wanted, std::plus<>()).value_or(0));
+}
+
+struct Least {
+  long double operator()(long double a, long double b) const { return std::min(a, b); }
+};
+struct Greatest {
+  long double operator()(long double a, long double b) const { return std::max(a, b); }
+};
+
+void arop(Call& call) {
+  struct Operation {
+    std::string_view name;
+    void (*reply)(Call&, const Array*, ArrayRange);
+  };
+  static constexpr Operation kOperations[] = {{"SUM", reply_real_total<std::plus<>>},
+                                              {"MIN", reply_real_total<Least>},
+                                              {"MAX", reply_real_total<Greatest>},
+                                              {"AND", reply_bits_total<std::bit_and<>>},
+                                              {"OR", reply_bits_total<std::bit_or<>>},
+                                              {"XOR", reply_bits_total<std::bit_xor<>>},
+                                              {"MATCH", reply_value_count},
+                                              {"USED", reply_value_count}};
+
+  const ArrayRange range = to_array_range(call.args_from(2));
+  const auto* operation = std::ranges::find_if(
+      kOperations, [&](const Operation& known) { return is_keyword(call.arg(4), known.name); });
+  if (operation == std::end(kOperations)) fail("ERR unknown operation");
+  if (operation->name == "MATCH") {
+    if (call.arg_count() != 6) fail("ERR MATCH requires a value argument");
+  } else if (call.arg_count() != 5) {
+    call.fail_arity();
+  }
+  operation->reply(call, call.read<Array>(call.key()), {range.low(), range.high()});
+}
+
+// clang-format off
+constexpr Command kSearchCommands[] = {
+    {.name = "argrep", .run = argrep, .arity = -6, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)}, .since = "8.8.0",
+     .syntax = "key start end <EXACT string | MATCH string | GLOB pattern | RE pattern> "
+               "[<EXACT string | MATCH string | GLOB pattern | RE pattern> ...] [AND | OR] [LIMIT limit] [WITHVALUES] [NOCASE]",
+     .summary = "Gives the indexes of the elements that pass any, or all, of some tests.",
+     .differs = "Approximate matching, as in `a{~1}`, is refused. So are regular expressions that together take over "
+                "100,000 steps once their counted repeats are written out. NOCASE applies to escaped letters too, "
+                "and an optional anchor or a repeat after `\\E` has its usual meaning, unlike in Redis."},
+    {.name = "arop", .run = arop, .arity = -5, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)}, .since = "8.8.0",
+     .syntax = "key start end <SUM | MIN | MAX | AND | OR | XOR | MATCH value | USED>",
+     .summary = "Combines the numbers in a range, or counts its elements."},
+};
+// clang-format on
+
+}  // namespace
+
+void add_array_search_commands(CommandTable& table) { table.add(Group::array, kSearchCommands); }
+
+}  // namespace inlay::detail
