@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
 #include <system_error>
 
 #include "platform/descriptor.hpp"
@@ -40,6 +41,11 @@ std::string system_name() {
   return std::string(system.sysname) + ' ' + system.release + ' ' + system.machine;
 }
 
+std::string executable_path() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
 std::uint64_t system_entropy() {
   std::uint64_t bits = 0;
   if (::getentropy(&bits, sizeof bits) != 0) {
@@ -60,6 +66,7 @@ std::size_t system_memory() { return pages_to_bytes(::sysconf(_SC_PHYS_PAGES)); 
 
 CpuTime own_cpu_time() { return cpu_time(RUSAGE_SELF); }
 CpuTime children_cpu_time() { return cpu_time(RUSAGE_CHILDREN); }
+CpuTime thread_cpu_time() { return cpu_time(RUSAGE_THREAD); }
 
 void raise_descriptor_limit() {
   rlimit limit{};

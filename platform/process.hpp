@@ -12,6 +12,8 @@ namespace inlay::detail {
 int process_id() noexcept;
 // The kernel's name and release, and the processor's type.
 std::string system_name();
+// Empty where the system does not tell.
+std::string executable_path();
 // Bits that are fit for a secret. Throws std::system_error.
 std::uint64_t system_entropy();
 
@@ -25,6 +27,7 @@ struct CpuTime {
 };
 CpuTime own_cpu_time();
 CpuTime children_cpu_time();
+CpuTime thread_cpu_time();
 
 // These change the process, so they are for a `main` and never for the library.
 

@@ -47,7 +47,7 @@ class ReplyWriter {
   void verbatim(std::string_view text, std::string_view format = "txt") {
     resp3() ? resp3_verbatim(text, format) : bulk(text);
   }
-  void real(double value);
+  virtual void real(double value);
   // A double that the command has printed in a way of its own.
   void real_text(std::string_view text) { resp3() ? resp3_double(text) : bulk(text); }
 

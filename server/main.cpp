@@ -1,8 +1,9 @@
 // inlay-server: the library as a program. All that concerns the whole process is here: signals,
-// limits, standard output and child processes.
+// limits, the standard streams, child processes and service managers.
 
 #include <fmt/format.h>
 #include <spawn.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <exception>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <stdexcept>
@@ -20,11 +22,13 @@
 
 #include "platform/descriptor.hpp"
 #include "platform/process.hpp"
+#include "platform/socket_address.hpp"
 #include "server/api/assembly.hpp"
 #include "server/api/store/command_line.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
 #include "server/core/engine.hpp"
+#include "server/core/event_loop.hpp"
 #include "server/core/log_output.hpp"
 #include "server/features/persistence/persistence.hpp"
 #include "server/net/tls.hpp"
@@ -102,6 +106,98 @@ bool shut_down(Engine& engine, ShutdownFlags Config::* setting) {
   return true;
 }
 
+// For a line from before the engine has started, or after it has closed.
+void log_directly(const Config& config, Verbosity level, std::string_view text) try {
+  if (level < config.loglevel) return;
+  config.logfile.empty() ? print(STDOUT_FILENO, log_line(level, text))
+                         : LogFile(config).write(level, text);
+} catch (const std::system_error&) {
+  // A failure also goes to standard error.
+}
+
+// Tools that start redis-server look in the log for these words.
+void log_failed_start(const Config& config, const std::exception& error) {
+  const auto warn = [&](std::string_view text) { log_directly(config, Verbosity::warning, text); };
+  const auto* listening = dynamic_cast<const ListenError*>(&error);
+  if (listening == nullptr) return warn(fmt::format("Fatal error: {}. Exiting.", error.what()));
+  if (!config.unixsocket.empty() && listening->place.ends_with(config.unixsocket)) {
+    return warn("Failed opening Unix socket: bind: " + listening->cause);
+  }
+  warn(fmt::format("Warning: Could not create server TCP listening socket {}: bind: {}",
+                   listening->place, listening->cause));
+  warn(fmt::format("Failed listening on port {} (tcp), aborting.", config.port));
+}
+
+// The service manager that `supervised` names, if it has started this process.
+Supervisor find_supervisor(Supervisor wanted) {
+  const auto is_there = [&](Supervisor kind, const char* variable) {
+    return (wanted == kind || wanted == Supervisor::automatic) && std::getenv(variable) != nullptr;
+  };
+  if (is_there(Supervisor::upstart, "UPSTART_JOB")) return Supervisor::upstart;
+  return is_there(Supervisor::systemd, "NOTIFY_SOCKET") ? Supervisor::systemd : Supervisor::none;
+}
+
+void notify_systemd(std::string_view state) {
+  const char* const variable = std::getenv("NOTIFY_SOCKET");
+  const std::string path = variable != nullptr ? variable : "";
+  SocketAddress address = SocketAddress::of_path(path);
+  if (path.starts_with('@')) {  // An abstract address.
+    address.local.sun_path[0] = '\0';
+    address.size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
+  }
+  const Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  sendto(sender.get(), state.data(), state.size(), 0, &address.any, address.size);
+}
+
+// Returns in a child that has left the session. The parent exits once the child has written to the
+// result, or has ended. No thread may have been started.
+Descriptor daemonize() {
+  std::array<int, 2> ends{};
+  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot daemonize");
+  const Descriptor from_child(ends[0]);
+  if (child == 0) {
+    setsid();
+    return Descriptor(ends[1]);
+  }
+  close(ends[1]);
+  char ready = 0;
+  _exit(read(from_child.get(), &ready, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+}
+
+// Until now the streams were kept, so that whoever started the daemon saw why it failed.
+void release_parent(Descriptor to_parent) {
+  const Descriptor nowhere(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nowhere.get(), stream);
+  print(to_parent.get(), "+");
+}
+
+// As in Redis, a file that cannot be written does not stop the start.
+class PidFile {
+ public:
+  PidFile(Engine& engine, const Config& config) {
+    if (config.pidfile.empty() && !config.daemonize) return;
+    const auto path = std::filesystem::path(config.dir) /
+                      (config.pidfile.empty() ? "/var/run/redis.pid" : config.pidfile);
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644));
+    if (file) {
+      print(file.get(), fmt::format("{}\n", getpid()));
+      path_ = path;
+    } else {
+      engine.log(Verbosity::warning, fmt::format("Failed to write PID file {}: {}", path.string(),
+                                                 std::generic_category().message(errno)));
+    }
+  }
+  PidFile(const PidFile&) = delete;
+  PidFile& operator=(const PidFile&) = delete;
+  ~PidFile() {
+    if (!path_.empty()) unlink(path_.c_str());
+  }
+
+ private:
+  std::filesystem::path path_;
+};
+
 void announce(Engine& engine) {
   std::int64_t port = 0;
   std::int64_t tls_port = 0;
@@ -109,32 +205,22 @@ void announce(Engine& engine) {
     const CommandScope scope(engine);
     port = engine.config().port;
     tls_port = engine.settings<TlsListenSettings>().port;
-    engine.log(Verbosity::notice,
-               fmt::format("Inlay {}, compatible with Redis {}", inlay_version(), kRedisVersion));
-    engine.log(Verbosity::notice, "Ready to accept connections");
+    engine.log(Verbosity::notice, fmt::format("Inlay {}, compatible with Redis {}", inlay_version(),
+                                              engine.redis_version()));
+    if (engine.config().listen) engine.log(Verbosity::notice, "Ready to accept connections tcp");
+    if (tls_port != 0) engine.log(Verbosity::notice, "Ready to accept connections tls");
+    if (!engine.config().unixsocket.empty()) {
+      engine.log(Verbosity::notice, "Ready to accept connections unix");
+    }
   }
   const std::string tls = tls_port != 0 ? fmt::format(" tls-port={}", tls_port) : "";
   print(STDOUT_FILENO, fmt::format("inlay-server ready port={} pid={}{}\n", port, getpid(), tls));
 }
 
-void serve(Config config, const std::optional<std::string>& notice) {
+// Returns when the server has stopped, or should.
+void await_end(Engine& engine, std::optional<pid_t> parent) {
   const sigset_t awaited = signal_set(kAwaitedSignals);
-  pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
-  for (const int number : kIgnoredSignals) std::signal(number, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);
-  const pid_t parent = getppid();
-  const bool follows_parent = config.exit_with_parent;
-  if (follows_parent) signal_when_parent_exits(kParentSignal);
-  raise_descriptor_limit();  // The usual soft limit of 1024 is far below `maxclients`.
-
-  Services services = services_for(config);
-  // Unlike an embedded server, the binary always loads the files in its working folder.
-  if (config.dir.empty()) config.dir = ".";
-  Engine engine(standard_registry(), std::move(config), std::move(services));
-  if (notice) engine.log(Verbosity::notice, *notice);
-  announce(engine);
-
-  while (!follows_parent || getppid() == parent) {
+  while (!parent || getppid() == *parent) {
     int number = 0;
     sigwait(&awaited, &number);
     if (number == SIGTERM || number == SIGINT) {
@@ -148,7 +234,56 @@ void serve(Config config, const std::optional<std::string>& notice) {
       break;
     }
   }
+}
+
+Engine start(const Config& config) try {
+  return Engine(standard_registry(), config, services_for(config));
+} catch (const std::exception& error) {
+  log_failed_start(config, error);
+  throw;
+}
+
+void serve(Config config, const std::optional<std::string>& notice) {
+  if (config.daemonize && config.exit_with_parent) {
+    throw ConfigError("'daemonize' leaves the parent that 'exit-with-parent' would follow");
+  }
+  config.supervised = find_supervisor(config.supervised);
+  // A service manager watches the process that it started.
+  const bool is_daemon = config.daemonize && config.supervised == Supervisor::none;
+  Descriptor to_parent = is_daemon ? daemonize() : Descriptor();
+
+  const sigset_t awaited = signal_set(kAwaitedSignals);
+  pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
+  for (const int number : kIgnoredSignals) std::signal(number, SIG_IGN);
+  std::signal(SIGCHLD, SIG_DFL);
+  const auto parent = config.exit_with_parent ? std::optional(getppid()) : std::nullopt;
+  if (parent) signal_when_parent_exits(kParentSignal);
+  raise_descriptor_limit();  // The usual soft limit of 1024 is far below `maxclients`.
+
+  // Unlike an embedded server, the binary always loads the files in its working folder.
+  if (config.dir.empty()) config.dir = ".";
+  Engine engine = start(config);
+  const PidFile pid_file(engine, config);
+  if (notice) engine.log(Verbosity::notice, *notice);
+  announce(engine);
+  if (is_daemon) release_parent(std::move(to_parent));
+  if (config.supervised == Supervisor::systemd) notify_systemd("READY=1\n");
+  if (config.supervised == Supervisor::upstart) raise(SIGSTOP);
+
+  await_end(engine, parent);
+  if (config.supervised == Supervisor::systemd) notify_systemd("STOPPING=1\n");
   if (const std::exception_ptr failure = engine.close()) std::rethrow_exception(failure);
+  log_directly(config, Verbosity::notice, "Inlay is now ready to exit, bye bye...");
+}
+
+std::string read_standard_input() {
+  std::string text;
+  std::array<char, 4096> buffer{};
+  while (const ssize_t size = read(STDIN_FILENO, buffer.data(), buffer.size())) {
+    if (size < 0) throw std::system_error(errno, std::generic_category(), "standard input");
+    text.append(buffer.data(), static_cast<std::size_t>(size));
+  }
+  return text;
 }
 
 void run(std::span<const std::string> arguments) {
@@ -157,16 +292,26 @@ void run(std::span<const std::string> arguments) {
   if (first == "--help" || first == "-h") return print(STDOUT_FILENO, usage_text(table));
   if (first == "--help-markdown") return print(STDOUT_FILENO, configuration_page(table));
   if (first == "--version" || first == "-v") {
-    return print(STDOUT_FILENO, fmt::format("inlay-server {} (compatible with Redis {})\n",
-                                            inlay_version(), kRedisVersion));
+    return print(
+        STDOUT_FILENO,
+        fmt::format("Redis server v={} sha=00000000:0 malloc=inlay bits={} build=0 inlay={}\n",
+                    kRedisVersion, 8 * sizeof(void*), inlay_version()));
   }
   if (const auto report = run_backup_command(arguments)) return print(STDOUT_FILENO, *report);
   const bool only_print = first == "--print-config";
   Config config = table.standalone_defaults();
   ConfigLoader loader(table, config);
-  loader.load_arguments(arguments.subspan(only_print ? 1 : 0));
+  loader.load_arguments(arguments.subspan(only_print ? 1 : 0), read_standard_input);
   only_print ? print(STDOUT_FILENO, settings_text(table, config))
              : serve(std::move(config), loader.notice());
+}
+
+void print_failure(const std::exception& error) {
+  if (dynamic_cast<const ConfigError*>(&error) != nullptr) {
+    print(STDERR_FILENO,
+          fmt::format("*** FATAL CONFIG FILE ERROR (Redis {}) ***\n", kRedisVersion));
+  }
+  print(STDERR_FILENO, fmt::format("inlay-server: {}\n", error.what()));
 }
 
 }  // namespace
@@ -177,7 +322,7 @@ int main(int argc, char** argv) {
     inlay::detail::run(std::vector<std::string>(argv + 1, argv + argc));
     return EXIT_SUCCESS;
   } catch (const std::exception& error) {
-    inlay::detail::print(STDERR_FILENO, fmt::format("inlay-server: {}\n", error.what()));
+    inlay::detail::print_failure(error);
     return EXIT_FAILURE;
   }
 }

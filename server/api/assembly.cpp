@@ -16,6 +16,7 @@
 #include "server/commands/string/commands.hpp"
 #include "server/features/access/access_control.hpp"
 #include "server/features/blocking/blocking.hpp"
+#include "server/features/debug/debug.hpp"
 #include "server/features/eviction/eviction.hpp"
 #include "server/features/hotkeys/hotkeys.hpp"
 #include "server/features/monitoring/monitoring.hpp"
@@ -63,6 +64,7 @@ void add_standard_parts(Registry& registry) {
   registry.add_feature<Tracking>();
   registry.add_feature<HotKeys>();
   registry.add_feature<Persistence, Scripting, Blocking>();
+  registry.add_feature<Debug>();
   registry.add_feature<TestController, Blocking, PubSub, Scripting, Transactions>();
 }
 

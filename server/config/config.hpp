@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "server/config/release.hpp"
 #include "storage/keyspace/collection.hpp"
 
 namespace inlay::detail {
@@ -47,6 +48,14 @@ struct MemoryShare {
 
 // Which clients may do something.
 enum class Audience : std::uint8_t { nobody, everybody, local };
+
+// The service manager that is told when the server is ready.
+enum class Supervisor : std::uint8_t { none, upstart, systemd, automatic };
+
+struct CommandRename {
+  std::string from;
+  std::string to;  // Empty: no client can call it.
+};
 
 // The options of SHUTDOWN.
 struct ShutdownFlags {
@@ -114,15 +123,24 @@ struct Config {
   // Observation.
   EventMask notify_keyspace_events;
   std::chrono::microseconds slowlog_log_slower_than{10000};
+  std::chrono::milliseconds latency_monitor_threshold{0};
   bool latency_tracking = true;
   std::vector<double> latency_percentiles = {50, 99, 99.9};
   Verbosity loglevel = Verbosity::notice;
+
+  // Which commands there are.
+  std::string redis_version;  // Of three numbers; empty for Inlay's usual one.
+  Release release = Release::newest;
+  std::vector<CommandRename> renamed_commands;
 
   // The process.
   std::string dir;  // Empty: the working folder.
   Audience enable_protected_configs = Audience::nobody;
   std::string logfile;
   std::string config_file;
+  bool daemonize = false;
+  std::string pidfile;
+  Supervisor supervised = Supervisor::none;
   bool exit_with_parent = false;
   ShutdownFlags shutdown_on_sigterm;
   ShutdownFlags shutdown_on_sigint;

@@ -114,20 +114,36 @@ void ConfigLoader::close_tcp_for_port_zero() {
   }
 }
 
-void ConfigLoader::load_arguments(std::span<const std::string> arguments) {
+void ConfigLoader::load_arguments(std::span<const std::string> arguments,
+                                  const std::function<std::string()>& read_input) {
   auto next = arguments.begin();
   if (next != arguments.end() && !next->starts_with('-')) load_file(*next++);
-  given_by_this_source_.clear();
+  const auto first = next;
+  const auto is_input = [&] {
+    return read_input && *next == "-" && (next == first || next + 1 == arguments.end());
+  };
+  bool has_input = false;
+  std::vector<std::vector<std::string>> flags;
   while (next != arguments.end()) {
+    if (is_input()) {
+      has_input = true;
+      ++next;
+      continue;
+    }
     const std::string& flag = *next++;
     if (!is_flag(flag)) throw ConfigError(fmt::format("{} is not a flag", quote_arg(flag)));
-    std::vector<std::string> args = flag_args(flag);
+    std::vector<std::string>& args = flags.emplace_back(flag_args(flag));
     if (args.empty()) reject_unknown(table_, "");
     // A directive that takes one value takes it even if it looks like a flag.
     const Directive* directive = table_.find(args[0]);
     const bool needs_value = args.size() == 1 && directive != nullptr && !directive->codec.is_list;
     if (needs_value && next != arguments.end()) args.push_back(*next++);
-    while (next != arguments.end() && !is_flag(*next)) args.push_back(*next++);
+    while (next != arguments.end() && !is_flag(*next) && !is_input()) args.push_back(*next++);
+  }
+  if (has_input) load_text(read_input(), "standard input");
+
+  given_by_this_source_.clear();
+  for (const std::vector<std::string>& args : flags) {
     try {
       apply(args);
     } catch (const LocatedError&) {

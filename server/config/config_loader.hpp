@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <span>
@@ -23,7 +24,10 @@ class ConfigLoader {
   // `origin` stands for the file's name in messages.
   void load_text(std::string_view text, std::string_view origin);
   // As redis-server takes them: an optional file, then any number of `--directive value ...`.
-  void load_arguments(std::span<const std::string> arguments);
+  // A `-` before or after the flags stands for the text that `read_input` gives, which comes
+  // between the file and the flags.
+  void load_arguments(std::span<const std::string> arguments,
+                      const std::function<std::string()>& read_input = {});
 
   // Call it last, for a server that has a data folder. `load_arguments` calls it itself.
   void add_folder_defaults() { table_.add_folder_defaults(config_, given_); }

@@ -124,6 +124,18 @@ constexpr Codec shutdown_flags() {
           true};
 }
 
+void parse_rename(const Directive&, Codec::ArgList args, Config& config) {
+  if (args.size() != 2) throw ConfigError("wrong number of arguments");
+  config.renamed_commands.push_back({args[0], args[1]});
+}
+
+std::vector<std::vector<std::string>> print_renames(const Config& config) {
+  std::vector<std::vector<std::string>> lines;
+  lines.reserve(config.renamed_commands.size());
+  for (const auto& [from, to] : config.renamed_commands) lines.push_back({from, to});
+  return lines;
+}
+
 constexpr Directive kNetwork[] = {
     {"port", integer<&Config::port, 0, 65535>(),
      "The TCP port; 0 picks a free one. Beside unixsocket, and in CONFIG SET, 0 turns "
@@ -212,6 +224,17 @@ constexpr Directive kEncodings[] = {
      "How many indexes a slice of a new array spans: a power of two."},
 };
 
+constexpr Directive kCommandSet[] = {
+    {"rename-command",
+     {.syntax = "command new-name",
+      .parse = parse_rename,
+      .is_list = true,
+      .print_lines = print_renames},
+     "Clients and scripts call the command by the new name only; an empty one turns it off. ACL "
+     "rules and the AOF keep the usual name. May be repeated.",
+     never},
+};
+
 constexpr Directive kProcess[] = {
     {"dir",
      {"path", path<&Config::dir>().parse, print_folder},
@@ -225,6 +248,14 @@ constexpr Directive kProcess[] = {
      "The least important messages that are logged."},
     {"logfile", path<&Config::logfile>(),
      "The file to log to. With none, inlay-server logs to standard output.", never},
+    {"daemonize", flag<&Config::daemonize>(),
+     "inlay-server goes on in the background, and returns once it is ready or has failed.", never},
+    {"pidfile", path<&Config::pidfile>(),
+     "The file that holds inlay-server's process ID while it runs. With daemonize, the default is "
+     "/var/run/redis.pid.",
+     never},
+    {"supervised", choice<&Config::supervised>("no|upstart|systemd|auto"),
+     "inlay-server tells this service manager, if it started the server, when it is ready.", never},
     unlisted({"exit-with-parent", flag<&Config::exit_with_parent>(),
               "inlay-server stops when the process that started it ends.", never}),
     {"shutdown-on-sigterm", shutdown_flags<&Config::shutdown_on_sigterm>(),
@@ -236,6 +267,7 @@ constexpr Directive kProcess[] = {
 constexpr DirectiveGroup kGroups[] = {{"Network", kNetwork},
                                       {"Limits", kLimits},
                                       {"Encodings", kEncodings},
+                                      {"Commands", kCommandSet},
                                       {"The process", kProcess}};
 
 }  // namespace

@@ -22,8 +22,9 @@ void keep_flag(const Directive& self, Codec::ArgList args, Config& config) {
   keep(self, print_flag(read_flag(args[0])), config);
 }
 
+template <std::int64_t Min>
 void keep_integer(const Directive& self, Codec::ArgList args, Config& config) {
-  keep(self, std::to_string(read_integer(args[0], 0, kInt64Max)), config);
+  keep(self, std::to_string(read_integer(args[0], Min, kInt64Max)), config);
 }
 
 void keep_bytes(const Directive& self, Codec::ArgList args, Config& config) {
@@ -39,7 +40,8 @@ void keep_text(const Directive& self, Codec::ArgList args, Config& config) {
 }
 
 constexpr Codec kFlag = {"yes|no", keep_flag, print_kept};
-constexpr Codec kInteger = {"n", keep_integer, print_kept};
+constexpr Codec kInteger = {"n", keep_integer<0>, print_kept};
+constexpr Codec kSignedInteger = {"n", keep_integer<-kInt32Max - 1>, print_kept};
 constexpr Codec kBytes = {"bytes", keep_bytes, print_kept};
 constexpr Codec kText = {"text", keep_text, print_kept};
 constexpr Codec kList = {"word ...", keep_text, print_kept, true};
@@ -100,10 +102,8 @@ constexpr Directive kInert[] = {
     inert("cluster-slot-stats-enabled", kList, "no"),
     inert("crash-log-enabled", kFlag, "yes"),
     inert("crash-memcheck-enabled", kFlag, "yes"),
-    at_start(inert("daemonize", kFlag, "no")),
     at_start(inert("disable-thp", kFlag, "yes")),
     inert("dynamic-hz", kFlag, "yes"),
-    at_start(inert("enable-debug-command", one_of("no|yes|local"), "no")),
     at_start(inert("enable-module-command", one_of("no|yes|local"), "no")),
     inert("hide-user-data-from-log", kFlag, "no"),
     inert("hz", kInteger, "10"),
@@ -112,7 +112,6 @@ constexpr Directive kInert[] = {
     at_start(inert("io-threads-do-reads", kFlag, "no")),
     inert("jemalloc-bg-thread", kFlag, "yes"),
     inert("key-memory-histograms", kFlag, "no"),
-    inert("latency-monitor-threshold", kInteger, "0"),
     inert("lazyfree-lazy-eviction", kFlag, "no"),
     inert("lazyfree-lazy-expire", kFlag, "no"),
     inert("lazyfree-lazy-server-del", kFlag, "no"),
@@ -128,7 +127,6 @@ constexpr Directive kInert[] = {
     inert("min-replicas-max-lag", kInteger, "10", "min-slaves-max-lag"),
     inert("oom-score-adj", one_of("no|yes|relative|absolute"), "no"),
     inert("oom-score-adj-values", kList, "0 200 800"),
-    at_start(inert("pidfile", kText, "")),
     inert("proc-title-template", kText, "{title} {listen-addr} {server-mode}"),
     inert("propagation-error-behavior", one_of("ignore|panic|panic-on-replicas"), "ignore"),
     inert("rdb-del-sync-files", kFlag, "no"),
@@ -156,10 +154,7 @@ constexpr Directive kInert[] = {
     at_start(inert("server-cpulist", kText, "", "server_cpulist")),
     at_start(inert("set-proc-title", kFlag, "yes")),
     inert("shutdown-timeout", kInteger, "10"),
-    inert("slowlog-entry-max-argc", kInteger, "32"),
-    inert("slowlog-entry-max-string-len", kInteger, "128"),
     at_start(inert("socket-mark-id", kInteger, "0")),
-    at_start(inert("supervised", one_of("no|upstart|systemd|auto"), "no")),
     at_start(inert("syslog-enabled", kFlag, "no")),
     at_start(inert("syslog-facility", kText, "local0")),
     at_start(inert("syslog-ident", kText, "redis")),
@@ -167,6 +162,25 @@ constexpr Directive kInert[] = {
     inert("tls-cluster", kFlag, "no"),
     inert("tls-replication", kFlag, "no"),
     inert("vset-force-single-threaded-execution", kFlag, "no"),
+
+    // Redis takes these without listing them. They are for its own tests, or from older versions.
+    unlisted(inert("aof-disable-auto-gc", kFlag, "no")),
+    unlisted(inert("cluster-ping-interval", kInteger, "0")),
+    unlisted(inert("cluster-slot-migration-max-archived-tasks", kInteger, "32")),
+    unlisted(inert("cluster-slot-migration-sync-buffer-drain-timeout", kInteger, "60000")),
+    unlisted(inert("gopher-enabled", kFlag, "no")),
+    unlisted(inert("key-load-delay", kSignedInteger, "0")),
+    unlisted(inert("lazyexpire-nested-arbitrary-keys", kFlag, "yes")),
+    unlisted(inert("list-max-ziplist-entries", kText, "")),
+    unlisted(inert("list-max-ziplist-value", kText, "")),
+    unlisted(inert("loading-process-events-interval-bytes", kInteger, "524288")),
+    unlisted(at_start(inert("lua-enable-deprecated-api", kFlag, "no"))),
+    unlisted(inert("lua-replicate-commands", kFlag, "yes")),
+    unlisted(inert("prefetch-batch-max-size", kInteger, "16")),
+    unlisted(inert("rdb-key-save-delay", kSignedInteger, "0")),
+    unlisted(inert("repl-rdb-channel", kFlag, "yes")),
+    unlisted(inert("use-exit-on-panic", kFlag, "no")),
+    unlisted(inert("watchdog-period", kInteger, "0")),
 };
 
 void refuse(const Directive& self, Codec::ArgList, Config&) {
@@ -205,7 +219,6 @@ constexpr Directive kRefused[] = {
     refused("loadmodule", "Inlay loads no modules"),
     refused_unless("locale-collate", "C", "", "Inlay compares strings by their bytes"),
     refused_unless("min-replicas-to-write", "0", "0", kNoReplication, "min-slaves-to-write"),
-    refused("rename-command", "Inlay renames no commands; deny them with a 'user' rule"),
     refused_unless("replicaof", "no one", "", kNoReplication, "slaveof"),
     refused("sentinel", "Inlay is not a sentinel"),
 };

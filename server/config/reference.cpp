@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t kWidth = 100;
 
-constexpr std::string_view kUsage = R"(Usage: inlay-server [redis.conf] [--directive value ...]
+constexpr std::string_view kUsage = R"(Usage: inlay-server [redis.conf] [--directive value ...] [-]
        inlay-server --help | --version | --print-config [redis.conf] [--directive value ...]
        inlay-server --backup FOLDER [--directive value ...]
        inlay-server --restore FILE FOLDER [--directive value ...]
@@ -23,6 +23,8 @@ Every directive of the file is also a flag, and flags override the file:
 
     inlay-server --port 7000 --appendonly yes --save ""
     inlay-server /etc/redis/redis.conf --dir ./data --logfile ""
+
+With -, it also reads directives from standard input.
 
 Once it serves, it prints one line on standard output, whatever the log settings:
 
@@ -77,6 +79,22 @@ inlay-server ready port=40213 pid=4242
 
 SIGTERM and SIGINT act as `SHUTDOWN`. The exit status is 0 after a clean stop, and 1 after a failed
 start or a stop that could not save the data. The cause goes to standard error.
+
+## In place of redis-server
+
+A tool or an init script that starts `redis-server` can be given the path of `inlay-server`.
+
+| What the tool relies on | What `inlay-server` does |
+|---|---|
+| `--version` | Prints `Redis server v=8.8.0`, the other fields of Redis's line, and then `inlay=` with its own version. |
+| Arguments | Takes a file, flags, a flag and its values in one argument (`"--save 900 1"`), and `-` for directives on standard input. Those override the file, and flags override both. |
+| The log | Logs `Ready to accept connections tcp`, and the same with `tls` and `unix`. A port that is taken gives `Could not create server TCP listening socket` with `Address already in use`. |
+| Standard error | Prints `*** FATAL CONFIG FILE ERROR` before the cause of a bad setting. |
+| `daemonize`, `pidfile` | Returns only when the server is ready and the file is written, and with status 1 if the start failed. |
+| `supervised` | Sends `READY=1` and `STOPPING=1` to systemd, or stops itself for upstart. |
+
+Two defaults are not Redis's: `bind` is `127.0.0.1`, and the AOF is on unless `save` or `appendonly`
+is given.
 )";
 
 std::string wrap(std::string_view text, std::string_view indent) {
@@ -170,8 +188,7 @@ std::string configuration_page(const DirectiveTable& table) {
   page += "\n## Accepted with no effect\n\n";
   page += wrap(
       "These tune parts of Redis that Inlay does not have, or runs in a way of its own. CONFIG GET "
-      "and CONFIG SET keep their values. In particular, the binary always stays in the foreground, "
-      "writes no pid file and does not log to syslog.",
+      "and CONFIG SET keep their values. In particular, nothing is logged to syslog.",
       "");
   return page + "\n" + wrap(fmt::format("{}.", fmt::join(names, ", ")), "");
 }

@@ -12,6 +12,12 @@ void check_printable(std::string_view text, std::string_view what) {
   fail(fmt::format("ERR {} cannot contain spaces, newlines or special characters.", what));
 }
 
+bool is_from(const Call& call, Audience audience) {
+  if (audience != Audience::local) return audience == Audience::everybody;
+  const ConnectionInfo peer = call.session().connection->describe();
+  return peer.descriptor < 0 || peer.unix_socket || peer.loopback;
+}
+
 Session* find_client(const Call& call, std::int64_t id) {
   const auto& sessions = call.engine().sessions();
   const auto found = sessions.find(SessionId{id});

@@ -53,6 +53,9 @@ inline bool to_switch(std::string_view arg, std::string_view on, std::string_vie
   return is_keyword(arg, on);
 }
 
+// Whether the calling client is among them. `local` is loopback, the Unix socket and this process.
+bool is_from(const Call& call, Audience audience);
+
 // Null if no client has that ID.
 Session* find_client(const Call& call, std::int64_t id);
 

@@ -15,6 +15,7 @@ class Call;
 struct Admission {
   bool is_busy() const { return !busy_error.empty(); }
   bool admits_everything() const { return !is_busy() && !journals.refuses_writes(); }
+  bool expires_unprompted() const { return active_expiry && !paused; }
   // The error for a command that the server cannot take now.
   std::optional<std::string> refusal(const Call& call) const;
   // Whether that is because the server is read-only.
@@ -29,6 +30,8 @@ struct Admission {
   bool paused = false;
   // Stored commands are being replayed, and nothing expires or is evicted.
   bool loading = false;
+  // Off: a key that is due stays until a command looks it up.
+  bool active_expiry = true;
 };
 
 }  // namespace inlay::detail

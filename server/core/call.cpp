@@ -1,5 +1,7 @@
 #include "server/core/call.hpp"
 
+#include <vector>
+
 #include "server/core/keys.hpp"
 
 namespace inlay::detail {
@@ -28,7 +30,19 @@ const Entry* Call::peek(std::string_view key) const { return engine_.keys().find
 
 void Call::log_as(Args effect) {
   logged_ = true;
-  if (!session_.unlogged) engine_.journals().record(db(), effect);
+  if (session_.unlogged) return;
+  if (command_.is_renamed) [[unlikely]] {
+    return log_under_usual_name(effect);
+  }
+  engine_.journals().record(db(), effect);
+}
+
+// Whoever replays the effect may not have the same `rename-command` rules.
+void Call::log_under_usual_name(Args effect) {
+  if (effect[0].data() != args_[0].data()) return engine_.journals().record(db(), effect);
+  std::vector<std::string_view> usual(effect.begin(), effect.end());
+  usual[0] = command_.name.substr(0, command_.name.find('|'));
+  engine_.journals().record(db(), usual);
 }
 
 void Call::block(const WaitFor& wait) {

@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <optional>
 #include <string_view>
+#include <utility>
 
 #include "protocol/args.hpp"
 #include "protocol/number.hpp"
@@ -51,7 +52,7 @@ class Call {
         session_(session),
         command_(command),
         args_(args),
-        reply_(reply),
+        reply_(&reply),
         origin_(origin),
         attempt_(attempt) {}
 
@@ -60,7 +61,9 @@ class Call {
   std::size_t arg_count() const { return args_.size(); }
   std::string_view arg(std::size_t index) const { return args_[index]; }
   std::string_view key() const { return args_[1]; }
-  ReplyWriter& reply() const { return reply_; }
+  ReplyWriter& reply() const { return *reply_; }
+  // For a handler that runs another and changes its reply. It returns the writer that it replaces.
+  ReplyWriter& exchange_reply(ReplyWriter& reply) { return *std::exchange(reply_, &reply); }
   const RegisteredCommand& command() const { return command_; }
   // The command's flags, with those of the commands that it would run.
   CommandFlags flags() const {
@@ -144,11 +147,13 @@ class Call {
     return entry;
   }
 
+  [[gnu::noinline]] void log_under_usual_name(Args effect);
+
   Engine& engine_;
   Session& session_;
   const RegisteredCommand& command_;
   Args args_;
-  ReplyWriter& reply_;
+  ReplyWriter* reply_;
   Origin origin_;
   Attempt attempt_;
   bool logged_ = false;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <string_view>
 
@@ -31,15 +30,6 @@ struct ClientInfo {
   std::string_view user;
   std::int64_t redir = -1;
 };
-
-// How many of the clients that are not closing pass `test`.
-template <class Test>
-std::size_t count_clients(const Engine& engine, Test test) {
-  std::size_t count = 0;
-  for (const auto& [id, client] : engine.sessions())
-    count += !client->closing && std::invoke(test, *client);
-  return count;
-}
 
 // As the TYPE filters of CLIENT name them.
 enum class ClientType : std::uint8_t { normal, pubsub, replication };

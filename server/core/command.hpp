@@ -149,7 +149,12 @@ struct Command {
 struct RegisteredCommand : Command {
   std::size_t id = 0;  // Its position in the table.
   Group group = Group::generic;
-  Categories acl;  // All of its categories.
+  Categories acl;           // All of its categories.
+  bool is_renamed = false;  // It, or its parent.
+  bool is_too_new = false;  // For the server's `redis-version`.
+  // What a client sends for it, in lower case: of a subcommand, the second argument. Empty if no
+  // client can call it.
+  std::string_view called_as;
   const RegisteredCommand* parent = nullptr;
   std::vector<const RegisteredCommand*> subcommands;
 

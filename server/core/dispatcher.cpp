@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <optional>
 #include <string>
@@ -35,6 +36,16 @@ constexpr RealTime kNotTimed{};
 
 Dispatcher::Dispatcher(Engine& engine) : engine_(engine), commands_(engine.commands()) {
   engine_.stats().commands.resize(commands_.all().size());
+  follow_config();
+}
+
+void Dispatcher::follow_config() noexcept {
+  const Config& config = engine_.config();
+  const Micros slowlog = config.slowlog_log_slower_than;
+  slow_threshold_ = slowlog < Micros(0) ? Micros::max() : slowlog;
+  if (config.latency_monitor_threshold > Millis(0)) {
+    slow_threshold_ = std::min<Micros>(slow_threshold_, config.latency_monitor_threshold);
+  }
 }
 
 [[gnu::always_inline]] inline ReplyWriter& Dispatcher::begin_reply(Session& client) {
@@ -105,7 +116,7 @@ void Dispatcher::end_wait(Session& client) noexcept {
   // A client mostly repeats its last command.
   const RegisteredCommand* command = client.last_command;
   if (command == nullptr || command->parent != nullptr || !command->subcommands.empty() ||
-      !spells(args[0], command->name)) {
+      !spells(args[0], command->called_as)) {
     command = client.last_command = commands_.find(args);
   }
   if (command == nullptr) [[unlikely]] {
@@ -171,11 +182,9 @@ void Dispatcher::run_nested(Call& call) {
 
 [[gnu::always_inline]] inline void Dispatcher::run(Call& call) {
   const std::uint64_t calls = engine_.stats().commands[call.command().id].calls;
-  const Micros slow = engine_.config().slowlog_log_slower_than;
   RealTime started = kNotTimed;
   if (calls < kTimingInterval || calls % kTimingInterval == 0 ||
-      call.origin() == Origin::transaction || (slow >= Micros(0) && slow < kCoarseSlowThreshold))
-      [[unlikely]] {
+      call.origin() == Origin::transaction || slow_threshold_ < kCoarseSlowThreshold) [[unlikely]] {
     started = std::chrono::steady_clock::now();
   }
   run_handler(call, call.command().run);
@@ -222,8 +231,7 @@ void Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
     ++stats.calls;
     ++engine_.stats().commands_processed;
     ++call.session().client().command_count;
-    const Micros slow = engine_.config().slowlog_log_slower_than;
-    if (took >= slow && slow >= Micros(0)) [[unlikely]] {
+    if (took >= slow_threshold_) [[unlikely]] {
       for (const auto& feature : engine_.features()) feature->command_was_slow(call, took);
     }
   }
@@ -255,6 +263,8 @@ void Dispatcher::prefetch_bucket(const Session& client, Args args) noexcept {
 
 void Dispatcher::prefetch_entries(const Session& client) noexcept {
   const HashTable<Entry>& table = engine_.keyspace()[client.db].table();
+  ++engine_.stats().prefetch_batches;
+  engine_.stats().prefetched_keys += prefetched_count_;
   // Each pass leaves the few keys that lie further down a chain for the next.
   for (unsigned depth = 0; prefetched_count_ > 0; ++depth) {
     for (const KeyHash hash : std::span(prefetched_).first(std::exchange(prefetched_count_, 0))) {

@@ -18,6 +18,9 @@ class Dispatcher {
  public:
   explicit Dispatcher(Engine& engine);
 
+  // After a change of the settings.
+  void follow_config() noexcept;
+
   // A client's command, with all that follows it, such as serving the waiters that it made ready.
   [[gnu::noinline]] void dispatch(Session& client, Args args, Attempt attempt) noexcept;
   // Runs a handler that only replies, for a client whose wait is over.
@@ -83,6 +86,7 @@ class Dispatcher {
   Engine& engine_;
   const CommandTable& commands_;
   Session* current_ = nullptr;
+  Micros slow_threshold_;  // The lower of the slow log's and the latency monitor's.
   NullWriter unread_;
   std::array<KeyHash, 64> prefetched_{};
   std::size_t prefetched_count_ = 0;

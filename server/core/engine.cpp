@@ -41,9 +41,14 @@ void Feature::subscribe(Hook hook, bool wanted) noexcept {
 
 ValueTypes Engine::types() const { return registry_.types; }
 
+std::string_view Engine::redis_version() const {
+  return redis_version_.empty() ? kRedisVersion : redis_version_;
+}
+
 Engine::Engine(const Registry& registry, Config config, Services services)
     : registry_(registry),
-      commands_(registry.commands),
+      own_commands_(registry.own_commands(config)),
+      commands_(own_commands_ ? *own_commands_ : registry.commands),
       config_(std::move(config)),
       services_(with_defaults(std::move(services))),
       log_level_(config_.loglevel),
@@ -52,6 +57,7 @@ Engine::Engine(const Registry& registry, Config config, Services services)
       keyspace_(heap_, static_cast<std::size_t>(config_.databases)),
       run_id_(fmt::format("{:016x}{:016x}{:08x}", random_.next(), random_.next(),
                           random_.next() >> 32)),
+      redis_version_(config_.redis_version),
       loop_(registry.make_event_loop(*this)),
       dispatcher_(std::make_unique<Dispatcher>(*this)),
       keys_(std::make_unique<Keys>(*this)) {
@@ -60,7 +66,7 @@ Engine::Engine(const Registry& registry, Config config, Services services)
     clock_.freeze();
     clock_.set(*services_.frozen_at);
   }
-  started_ = clock_.now();
+  started_ = peak_time_ = clock_.now();
   for (const auto add_feature : registry.features) add_feature(*this);
   start();
 }
@@ -73,6 +79,8 @@ void Engine::attach(Session& session, Connection& connection) {
   session.created = session.last_active = clock_.roughly();
   session.closing = stopped_;
   sessions_.emplace(session.id, &session);
+  session.is_counted = true;
+  ++client_count_;
   ++stats_.connections_received;
   for (const auto& feature : features_) feature->attach(session);
 }
@@ -82,6 +90,7 @@ void Engine::detach(Session& session) noexcept {
   session.closing = true;
   release_session(session);
   sessions_.erase(session.id);
+  client_count_ -= std::exchange(session.is_counted, false);
 }
 
 void Engine::release_session(Session& session) noexcept {
@@ -91,6 +100,7 @@ void Engine::release_session(Session& session) noexcept {
 }
 
 void Engine::close_session(Session& session) noexcept {
+  client_count_ -= std::exchange(session.is_counted, false);
   if (std::exchange(session.closing, true) || &session == dispatcher_->current()) return;
   session.drop_output = true;
   cancel_wait(session);
@@ -130,6 +140,7 @@ void Engine::reconfigure(Config config) {
 
 void Engine::apply_config(const Config& previous) {
   log_level_ = config_.loglevel;
+  dispatcher_->follow_config();
   if (config_.listen != previous.listen || config_.port != previous.port ||
       config_.bind != previous.bind) {
     loop_->listen();
@@ -139,6 +150,7 @@ void Engine::apply_config(const Config& previous) {
 
 void Engine::reset_stats() {
   stats_.reset();
+  keyspace_.reset_reclaimed();
   for (const auto& feature : features_) feature->reset_stats();
 }
 
@@ -148,6 +160,7 @@ void Engine::enter() noexcept {
 }
 
 void Engine::leave() noexcept {
+  if (std::exchange(timed_peak_, heap_.peak()) != heap_.peak()) peak_time_ = clock_.roughly();
   if (alarm_moved_ || keyspace_.earliest_timer() < timer_asked_for_ ||
       keyspace_.may_have_garbage() || heap_.has_surplus()) [[unlikely]] {
     set_alarm();

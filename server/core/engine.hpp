@@ -75,6 +75,8 @@ class Engine {
   bool hang_up(Session& session) noexcept;
 
   const std::map<SessionId, Session*>& sessions() const { return sessions_; }
+  // The sessions, less those that `close_session` has closed.
+  std::size_t client_count() const { return client_count_; }
   // Has its transport drop it. During its own command, the reply is still sent.
   void close_session(Session& session) noexcept;
   // Gives up what RESET gives up.
@@ -120,6 +122,9 @@ class Engine {
   const std::string& run_id() const { return run_id_; }
   UnixTime started() const { return started_; }
 
+  // What it reports as its version of Redis.
+  std::string_view redis_version() const;
+  // As clients see them. Stored effects are looked up in the registry's table, which has them all.
   const CommandTable& commands() const { return commands_; }
   const Registry& registry() const { return registry_; }
   ValueTypes types() const;
@@ -136,6 +141,8 @@ class Engine {
     return sizeof(Engine) + keyspace_.database_count() * sizeof(Database);
   }
   std::size_t used_memory() const { return heap_.used() + startup_memory(); }
+  // When the data was last at its largest.
+  UnixTime peak_time() const { return peak_time_; }
   bool is_over_maxmemory() const {
     return config_.maxmemory != 0 && used_memory() > static_cast<std::size_t>(config_.maxmemory);
   }
@@ -155,6 +162,7 @@ class Engine {
   CommandLock lock_;
   HomeProcess home_;
   const Registry& registry_;
+  std::unique_ptr<const CommandTable> own_commands_;
   const CommandTable& commands_;
   Journals journals_;
   Admission admission_{journals_};
@@ -172,9 +180,13 @@ class Engine {
   Stats stats_;
   std::uint64_t dirty_ = 0;
   std::map<SessionId, Session*> sessions_;
+  std::size_t client_count_ = 0;
   std::int64_t last_session_id_ = 0;
   std::string run_id_;
+  std::string redis_version_;  // A copy, since views of it outlive a change of the settings.
   UnixTime started_;
+  UnixTime peak_time_;
+  std::size_t timed_peak_ = 0;
   bool stopped_ = false;
   bool closed_ = false;
 

@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <stdexcept>
+#include <string>
 #include <string_view>
 
 namespace inlay::detail {
@@ -11,9 +12,14 @@ namespace inlay::detail {
 // `what()` names the address and the cause.
 class ListenError : public std::runtime_error {
  public:
-  ListenError(std::string_view place, std::string_view cause, bool taken = false)
-      : std::runtime_error(fmt::format("cannot listen on {}: {}", place, cause)), is_taken(taken) {}
+  ListenError(std::string_view where, std::string_view why, bool taken = false)
+      : std::runtime_error(fmt::format("cannot listen on {}: {}", where, why)),
+        place(where),
+        cause(why),
+        is_taken(taken) {}
 
+  std::string place;
+  std::string cause;
   bool is_taken;  // Something else listens there.
 };
 

@@ -86,7 +86,10 @@ class Feature {
   // A client's command is answered with `error` without running. Null if the command is unknown.
   virtual void command_refused(Session& /*client*/, const RegisteredCommand* /*command*/) noexcept {
   }
+  // It reached `slowlog-log-slower-than` or `latency-monitor-threshold`.
   virtual void command_was_slow(const Call& /*call*/, Micros /*took*/) noexcept {}
+  // Other work has been timed for the latency monitor. `event` is a constant.
+  virtual void work_was_timed(std::string_view /*event*/, Micros /*took*/) noexcept {}
   // True if the feature has made the call's session wait.
   virtual bool block(const Call& /*call*/, const WaitFor& /*wait*/) { return false; }
   // Asked by a command that reads keys which its arguments do not name.

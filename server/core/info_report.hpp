@@ -16,6 +16,7 @@ enum class InfoSection : std::uint8_t {
   clients,
   memory,
   persistence,
+  threads,
   stats,
   replication,
   cpu,
@@ -26,6 +27,7 @@ enum class InfoSection : std::uint8_t {
   latencystats,
   cluster,
   keyspace,
+  keysizes,
 };
 
 // As "1.50M".
@@ -47,6 +49,11 @@ class InfoReport {
   void add_bytes(std::string_view name, std::size_t bytes) {
     add(name, bytes);
     add(fmt::format("{}_human", name), human_bytes(bytes));
+  }
+  // With two decimals; zero if `whole` is.
+  void add_ratio(std::string_view name, std::uint64_t part, std::uint64_t whole) {
+    const double ratio = whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+    add(name, fmt::format("{:.2f}", ratio));
   }
 
   std::string text;

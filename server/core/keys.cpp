@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/core/dispatcher.hpp"
+#include "server/core/latency_timer.hpp"
 
 namespace inlay::detail {
 
@@ -98,15 +99,21 @@ void Keys::drop(DbIndex db, Slot& slot, EventClass kind, std::string_view event)
 void Keys::expire_due(std::size_t limit) {
   // As in Redis, a key goes unprompted in the millisecond of its deadline, though on a running
   // clock a command that comes first in that millisecond still finds it.
-  if (keyspace_.earliest_timer() == UnixTime::max() || engine_.admission().paused) return;
-  expire_slice(engine_.clock().now() + Millis(1), limit, Measure::work);
+  if (keyspace_.earliest_timer() == UnixTime::max()) return;
+  if (!engine_.admission().expires_unprompted()) return;
+  const LatencyTimer timer(engine_, "expire-cycle");
+  const RealTime started = std::chrono::steady_clock::now();
+  const UnixTime before = engine_.clock().now() + Millis(1);
+  expire_slice(before, limit, Measure::work);
+  engine_.stats().expiry_time += std::chrono::steady_clock::now() - started;
+  engine_.stats().expiry_slices_cut_short += keyspace_.earliest_timer() < before;
 }
 
 void Keys::keep_pace(std::size_t deadlines_given) noexcept {
   // Enough to be worth a look at every database.
   constexpr std::size_t kLeastSlice = 16;
   const UnixTime before = first_live_deadline();
-  if (keyspace_.earliest_timer() >= before || engine_.admission().paused) return;
+  if (keyspace_.earliest_timer() >= before || !engine_.admission().expires_unprompted()) return;
   try {
     expire_slice(before, kLeastSlice + 2 * deadlines_given, Measure::count);
   } catch (const std::bad_alloc&) {
@@ -117,6 +124,7 @@ void Keys::keep_pace(std::size_t deadlines_given) noexcept {
 
 void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
   constexpr std::size_t kElementsPerKey = 4;
+  Stats& stats = engine_.stats();
   std::size_t done = 0;
   keyspace_.for_each([&](DbIndex db, Database& database) {
     for (const ExpiryIndex* timers : {&database.timers(), &database.element_timers()}) {
@@ -125,8 +133,10 @@ void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
         Slot slot{entry->key(), database.table().hash(entry->key()), entry};
         const std::size_t elements =
             measure == Measure::work ? Keyspace::elements_freed_with(*entry) : 0;
+        const bool is_key_due = entry->deadline() && *entry->deadline() < before;
         const std::size_t count = expire(db, slot, before, limit - done);
         if (count == 0) database.refresh_timer(slot);
+        (is_key_due ? stats.keys_expired_unprompted : stats.fields_expired_unprompted) += count;
         done += std::max<std::size_t>(count, 1);
         if (slot.entry == nullptr) done += elements / kElementsPerKey;
         engine_.journals().end_unit();
@@ -137,7 +147,7 @@ void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
 }
 
 void Keys::expire_if_frozen(DbIndex db) {
-  if (!engine_.clock().is_frozen()) return;
+  if (!engine_.clock().is_frozen() || !engine_.admission().active_expiry) return;
   const UnixTime before = first_live_deadline();
   if (keyspace_.earliest_timer() >= before) return;
   std::vector<std::string> due;

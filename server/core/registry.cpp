@@ -7,6 +7,11 @@
 
 namespace inlay::detail {
 
+std::unique_ptr<CommandTable> Registry::own_commands(const Config& config) const {
+  if (config.release == Release::newest && config.renamed_commands.empty()) return nullptr;
+  return std::make_unique<CommandTable>(commands, config, backdate);
+}
+
 void Registry::add_type(const ValueType& type, void (*add_commands)(CommandTable&)) {
   const auto clashes = [&](const ValueType* other) {
     return other->name == type.name || (other->code == type.code && type.code != TypeCode::other);

@@ -27,11 +27,15 @@ struct Registry {
     });
   }
 
+  // Null if a server with these settings shares `commands`. Throws ConfigError.
+  std::unique_ptr<CommandTable> own_commands(const Config& config) const;
+
   CommandTable commands;
   DirectiveTable directives;
   std::vector<const ValueType*> types;
   std::vector<void (*)(Engine&)> features;
   std::unique_ptr<EventLoop> (*make_event_loop)(Engine&) = nullptr;
+  CommandTable::Backdate backdate = [](RegisteredCommand&, Release) {};
 };
 
 }  // namespace inlay::detail

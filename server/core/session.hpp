@@ -71,6 +71,7 @@ struct Session {
   bool subscribed = false;
   bool monitoring = false;
   bool no_evict = false;
+  bool is_counted = false;  // In `Engine::client_count`.
   std::size_t queued_bytes = 0;
 
   // The dispatcher's.

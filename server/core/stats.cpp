@@ -60,7 +60,18 @@ Traffic TrafficMeter::read(Time now, const Traffic& totals) {
   const double seconds = std::max(std::chrono::duration<double>(now - older_.time).count(), 1.0);
   return {(totals.commands - older_.totals.commands) / seconds,
           (totals.input_bytes - older_.totals.input_bytes) / seconds,
-          (totals.output_bytes - older_.totals.output_bytes) / seconds};
+          (totals.output_bytes - older_.totals.output_bytes) / seconds,
+          (totals.turns - older_.totals.turns) / seconds,
+          (totals.turn_micros - older_.totals.turn_micros) / seconds};
+}
+
+void RecentClients::note(Time now, Time last, std::size_t input_size, std::size_t output_size) {
+  input_.present = std::max(input_.at(now).present, input_size);
+  output_.present = std::max(output_.at(now).present, output_size);
+  const std::int64_t windows_since = active_.at(now).window - decltype(active_)::window_of(last);
+  if (windows_since == 0) return;
+  ++active_.present;
+  if (windows_since == 1) --active_.previous;
 }
 
 void Stats::count_error(std::string_view text) noexcept {
@@ -84,7 +95,7 @@ void Stats::count_error(std::string_view text) noexcept {
 
 void Stats::reset() {
   for (CommandStats& command : commands) command = {};
-  *this = {.commands = std::move(commands)};
+  *this = {.commands = std::move(commands), .recent_clients = recent_clients};
 }
 
 }  // namespace inlay::detail

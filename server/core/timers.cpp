@@ -41,7 +41,7 @@ void Engine::set_alarm() noexcept {
   if (stopped_) return;
   // Ticks do nothing while the server is busy, so none is asked for until that ends.
   if (admission_.is_busy()) return;
-  if (keyspace_.earliest_timer() < timer_asked_for_ && !admission_.paused) {
+  if (keyspace_.earliest_timer() < timer_asked_for_ && admission_.expires_unprompted()) {
     timer_asked_for_ = keyspace_.earliest_timer();
     clock_.refresh();
     const UnixTime due =
@@ -58,6 +58,7 @@ void Engine::tick() noexcept {
   next_alarm_ = RealTime::max();
   alarm_moved_ = false;
   if (stopped_) return;
+  ++stats_.ticks;
   if (admission_.is_busy()) return wake_soon();
   try {
     run_due();
@@ -84,7 +85,8 @@ void Engine::settle() {
   Session* const current = dispatcher().exchange_current(nullptr);
   do {
     tick();
-  } while (!stopped_ && !admission_.paused && keyspace_.earliest_timer() <= clock_.now());
+  } while (!stopped_ && admission_.expires_unprompted() &&
+           keyspace_.earliest_timer() <= clock_.now());
   for (const auto& feature : features_) feature->settle();
   dispatcher().exchange_current(current);
 }

@@ -185,6 +185,7 @@ void Connections::evict_down_to(std::size_t limit) noexcept {
       if (largest == nullptr || connection->memory() > largest->memory()) largest = &*connection;
     }
     if (total <= limit) return;
+    ++engine_.stats().evicted_clients;
     largest->drop("its buffers are the largest, and maxmemory-clients is reached");
   }
 }

@@ -117,6 +117,9 @@ bool SocketConnection::take_output(bool committed) noexcept {
   }
 
   last_active_ = std::chrono::steady_clock::now();
+  engine_.stats().recent_clients.note(last_active_, std::exchange(last_noted_, last_active_),
+                                      std::max(info_.input_capacity, info_.input_bytes),
+                                      output_.size());
   owner_.review_at(enforce_deadlines(last_active_));
   const std::size_t held = memory();
   owner_.count_memory(std::exchange(counted_memory_, held), held);

@@ -124,6 +124,7 @@ class SocketConnection final : public Connection,
   // Under the command lock.
   SocketOutput output_;
   RealTime last_active_;
+  RealTime last_noted_;  // In `RecentClients`.
   std::size_t counted_memory_ = 0;
   ConnectionInfo info_;  // Without the sizes of the output.
 };

@@ -61,8 +61,9 @@ std::size_t SocketConnection::run_batches(std::string_view input) {
   const auto has_room = [&] { return can_run() && output_.unreleased() < output_bound; };
 
   std::size_t used = 0;
+  std::size_t count = 0;
   has_backlog_ = true;
-  for (std::size_t count = 0; has_backlog_ && count < kRequestsPerRound && has_room();) {
+  while (has_backlog_ && count < kRequestsPerRound && has_room()) {
     const Config& config = engine_.config();
     info_.input_bytes = input.size() - used;
     output_.writer().set_reply_limit(static_cast<std::size_t>(config.max_reply_size));
@@ -88,6 +89,8 @@ std::size_t SocketConnection::run_batches(std::string_view input) {
     used += batch.bytes_of_first(done);
     has_backlog_ = done > 0 && used < input.size();
   }
+  engine_.stats().pipelines += count > 0;
+  engine_.stats().pipelined_requests += count;
   batch.clear();
   return used;
 }

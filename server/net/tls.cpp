@@ -6,6 +6,7 @@
 
 #include "platform/temporary_folder.hpp"
 #include "server/core/event_loop.hpp"
+#include "server/core/info_report.hpp"
 
 namespace inlay::detail {
 
@@ -80,9 +81,13 @@ void Tls::apply_config() {
   start();
 }
 
-void Tls::identify(Session& client, std::string_view name) const {
+void Tls::identify(Session& client, std::string_view name) {
   if (engine_.settings<TlsSettings>().user_field == TlsSettings::UserField::off) return;
-  if (!name.empty()) log_in_(client, name);
+  if (!name.empty() && !log_in_(client, name)) ++denied_certificates_;
+}
+
+void Tls::info(InfoSection section, InfoReport& report) {
+  if (section == InfoSection::stats) report.add("acl_access_denied_tls_cert", denied_certificates_);
 }
 
 }  // namespace inlay::detail

@@ -40,7 +40,7 @@ class Tls final : public Feature {
   Tls(Engine& engine, Users& users)
       : Tls(engine, LogIn([&users](Session& client, std::string_view name) {
               const auto* user = users.find(name);
-              if (user != nullptr && user->is_enabled()) users.become(client, name);
+              return user != nullptr && user->is_enabled() && users.become(client, name);
             })) {}
   ~Tls() override;
   static void add_directives(DirectiveTable& table);
@@ -48,15 +48,17 @@ class Tls final : public Feature {
   // Null while TLS is off.
   const std::shared_ptr<const TlsContext>& context() const { return context_; }
   // For a new client whose verified certificate has this common name.
-  void identify(Session& client, std::string_view name) const;
+  void identify(Session& client, std::string_view name);
 
   void apply_config() override;
+  void info(InfoSection section, InfoReport& report) override;
+  void reset_stats() noexcept override { denied_certificates_ = 0; }
   // Notes the port that the listeners have picked.
   void start() override { applied_port_ = engine_.settings<TlsListenSettings>().port; }
   void stop() noexcept override;
 
  private:
-  using LogIn = std::function<void(Session&, std::string_view)>;
+  using LogIn = std::function<bool(Session&, std::string_view)>;
 
   Tls(Engine& engine, LogIn&& log_in);
   void use_test_certificates();
@@ -64,6 +66,7 @@ class Tls final : public Feature {
   std::shared_ptr<const void> current_settings() const;
 
   LogIn log_in_;
+  std::uint64_t denied_certificates_ = 0;
   std::unique_ptr<TemporaryFolder> test_folder_;
   std::shared_ptr<const TlsContext> context_;
   std::shared_ptr<const void> loaded_settings_;

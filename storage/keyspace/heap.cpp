@@ -113,6 +113,25 @@ std::size_t Heap::good_size(std::size_t size) {
 
 bool Heap::is_pooled() { return kPooled; }
 
+std::size_t Heap::free_in_slabs() const {
+  std::size_t bytes = 0;
+  for (const Slab* slab : open_slabs_) {
+    for (; slab != nullptr; slab = slab->next) {
+      const auto touched = slab->untouched - reinterpret_cast<const char*>(slab);
+      bytes += static_cast<std::size_t>(touched) - std::size_t{slab->live} * slab->block_size;
+    }
+  }
+  return bytes;
+}
+
+std::size_t Heap::free_in_pages() const {
+  std::size_t bytes = warm_slabs_.size() * kSlabSize;
+  for (const FreedMapping* next = freed_mappings_; next != nullptr; next = next->next) {
+    bytes += next->size;
+  }
+  return bytes;
+}
+
 void Heap::count_allocation() {
   if (allocations_before_failure_-- == 0) [[unlikely]] {
     throw std::bad_alloc();

@@ -41,6 +41,9 @@ class Heap {
 
   std::size_t used() const { return used_; }
   std::size_t peak() const { return peak_; }
+  // Beside `used`: the freed blocks of slabs that are in use, and the empty pages that are kept.
+  std::size_t free_in_slabs() const;
+  std::size_t free_in_pages() const;
 
   // Freeing returns no pages to the system, since one call could then take milliseconds. They are
   // surplus, and the owner returns them with `give_back`, about `bytes` at a time.

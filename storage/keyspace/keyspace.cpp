@@ -70,11 +70,17 @@ bool Keyspace::reclaim(std::size_t elements) noexcept {
   if (dead_string_) {
     dead_string_.reset();
   } else if (!dead_values_.empty()) {
-    if (dead_values_.back()->free_incrementally(elements)) dead_values_.pop_back();
+    if (dead_values_.back()->free_incrementally(elements)) {
+      dead_values_.pop_back();
+      ++reclaimed_;
+    }
   } else {
     const auto database = std::ranges::find_if(dead_databases_, is_unshared);
     if (database == dead_databases_.end()) return false;
-    if ((*database)->free_incrementally(elements)) dead_databases_.erase(database);
+    const std::size_t keys = (*database)->size();
+    const bool is_freed = (*database)->free_incrementally(elements);
+    reclaimed_ += is_freed ? keys : keys - (*database)->size();
+    if (is_freed) dead_databases_.erase(database);
   }
   has_garbage_ = !dead_values_.empty() || !dead_databases_.empty();
   if (!has_garbage_) heap_.trim();

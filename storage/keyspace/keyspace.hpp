@@ -72,6 +72,9 @@ class Keyspace {
   void reclaim_all() noexcept;
   // How many values and databases wait to be freed, those that a snapshot holds aside.
   std::size_t pending_reclaims() const;
+  // How many values and keys of flushed databases have been freed that way.
+  std::uint64_t reclaimed() const { return reclaimed_; }
+  void reset_reclaimed() { reclaimed_ = 0; }
   bool may_have_garbage() const { return has_garbage_; }
 
   // Makes every entry unsaved. Epochs are reused, so a snapshot that ends without having marked
@@ -99,6 +102,7 @@ class Keyspace {
   bool has_garbage_ = false;
   std::size_t used_at_last_change_ = 0;  // Kept only while there is garbage.
   std::uint64_t deadlines_given_ = 0;
+  std::uint64_t reclaimed_ = 0;
   OwnedBlock dead_string_;
   std::vector<Owned<>> dead_values_;
   std::vector<std::shared_ptr<Database>> dead_databases_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -44,6 +45,7 @@ enum class EventClass : std::uint32_t {
 // The RDB versions that matter here. A file may have any other number.
 enum class RdbVersion : std::uint16_t {
   first_with_checksum = 5,
+  redis_6 = 9,
   plain = 10,
   with_streams = 11,
   with_field_deadlines = 12,
@@ -57,6 +59,13 @@ enum class RdbVersion : std::uint16_t {
 struct RdbLayout {
   RdbTag tag;
   RdbVersion version = RdbVersion::plain;
+};
+
+// The oldest Redis that is to read a file or a payload.
+struct RdbTarget {
+  RdbVersion version = RdbVersion::newest_redis;
+  // It has no module types built in, and ends a few sizes of listpack string in its own way.
+  bool is_before_8 = false;
 };
 
 // Three bits of an entry, so that a typed lookup is one comparison. The numbers from 1 to 6 each
@@ -88,6 +97,9 @@ struct ValueType {
   std::uint64_t (*digest)(const Collection& value, UnixTime now) = nullptr;
   // The elements as INLAY DUMP shows them.
   std::vector<std::string> (*describe)(const Collection& value, UnixTime now) = nullptr;
+  // For a file of a lower version than `layout` asks for: another layout that `save` writes, if the
+  // value fits one.
+  std::optional<RdbTag> (*older_tag)(const Collection& value, RdbVersion version) = nullptr;
 };
 
 // The types that a server has.

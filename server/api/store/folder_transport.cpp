@@ -37,7 +37,8 @@ inline bool concerns_session(std::string_view name) {
 bool any_may_have_effect(std::span<const Args> commands) {
   return std::ranges::any_of(commands, [](Args args) {
     const RegisteredCommand* command = sharing_registry().commands.find(args);
-    return command != nullptr && may_have_effect(*command);
+    // An unknown name may be one that `rename-command` has given.
+    return command == nullptr || may_have_effect(*command);
   });
 }
 
@@ -128,7 +129,8 @@ class FolderTransport final : public Transport {
     const RealDeadline deadline = timeout ? RealDeadline(real_time_in(*timeout)) : std::nullopt;
     for (Losses losses; client_.pushes.empty();) {
       if (client_.subscriptions.has_lost_feed()) {
-        throw ConnectionError("MONITOR or CLIENT TRACKING ended with the connection; start it again");
+        throw ConnectionError(
+            "MONITOR or CLIENT TRACKING ended with the connection; start it again");
       }
       try {
         if (!connection_) connect();
@@ -146,7 +148,9 @@ class FolderTransport final : public Transport {
     return push;
   }
 
-  bool reopen() override { return !client_.session.has_lost_transaction() && !folder_->is_closed(); }
+  bool reopen() override {
+    return !client_.session.has_lost_transaction() && !folder_->is_closed();
+  }
 
   std::unique_ptr<Transport> duplicate() override {
     refuse_if_forked();
@@ -212,7 +216,8 @@ class FolderTransport final : public Transport {
 
   void admit(Request& request) {
     // The new connection has no transaction to discard, and would say so.
-    if (client_.session.has_lost_transaction() && is_keyword(request.unanswered()[0][0], "discard")) {
+    if (client_.session.has_lost_transaction() &&
+        is_keyword(request.unanswered()[0][0], "discard")) {
       request.replace_next({"UNWATCH"});
     }
     client_.session.admit(request.unanswered());
@@ -264,7 +269,8 @@ class FolderTransport final : public Transport {
       throw;
     } catch (const std::runtime_error& error) {
       // What the connection has been given may still run, and the replies so far are lost.
-      const std::size_t reached = request.sent_from ? request.commands.size() : request.replies.size();
+      const std::size_t reached =
+          request.sent_from ? request.commands.size() : request.replies.size();
       give_up(request);
       if (any_may_have_effect(std::span(request.commands).first(reached))) {
         throw OutcomeUnknown(fmt::format("outcome unknown: {}", error.what()));
@@ -285,9 +291,9 @@ class FolderTransport final : public Transport {
   void prepare_to_repeat(Request& request, const OwnerLost& lost, Waiting waiting) {
     const std::optional<std::size_t> sent_from = std::exchange(request.sent_from, std::nullopt);
     if (sent_from && lost.may_have_had_effect && any_may_have_effect(request.unanswered())) {
-      throw OutcomeUnknown(fmt::format("outcome unknown: the owner of {} went before it answered {}",
-                                       folder_->folder().path(),
-                                       to_upper(request.unanswered()[0][0])));
+      throw OutcomeUnknown(
+          fmt::format("outcome unknown: the owner of {} went before it answered {}",
+                      folder_->folder().path(), to_upper(request.unanswered()[0][0])));
     }
     note_replies(request);
     if (waiting == Waiting::cancel) return drop();
@@ -297,7 +303,8 @@ class FolderTransport final : public Transport {
     drop_lost(request.losses);
 
     const auto now = steady_clock::now();
-    if (const Args next = request.unanswered()[0]; has_waited && blocking_time(next) > milliseconds(0)) {
+    if (const Args next = request.unanswered()[0];
+        has_waited && blocking_time(next) > milliseconds(0)) {
       request.replace_next(
           with_time_left(next, std::chrono::floor<milliseconds>(now - request.waiting_since)));
     }
@@ -309,7 +316,9 @@ class FolderTransport final : public Transport {
   static void rewind_open_transaction(Request& request) {
     std::optional<std::size_t> start;
     for (std::size_t i = 0; i < request.replies.size(); ++i) {
-      const auto is = [&](std::string_view name) { return is_keyword(request.commands[i][0], name); };
+      const auto is = [&](std::string_view name) {
+        return is_keyword(request.commands[i][0], name);
+      };
       if (is("multi") && !request.replies[i].is_error()) start = i;
       if (is("exec") || is("discard") || is("reset")) start.reset();
     }
@@ -327,12 +336,14 @@ class FolderTransport final : public Transport {
 
   void connect() {
     const auto should_stop = [this] {
-      return client_.is_interrupted || (client_.deadline && steady_clock::now() >= *client_.deadline);
+      return client_.is_interrupted ||
+             (client_.deadline && steady_clock::now() >= *client_.deadline);
     };
     if (folder_->is_closed()) throw_store_closed();
     if (client_.is_interrupted) throw ConnectionError("the connection was interrupted");
     try {
-      replace_connection(OwnerConnection::make(*folder_, folder_->find_owner(should_stop), client_));
+      replace_connection(
+          OwnerConnection::make(*folder_, folder_->find_owner(should_stop), client_));
     } catch (const StartError& error) {
       throw ConnectionError(error.what());
     }
@@ -346,9 +357,11 @@ class FolderTransport final : public Transport {
     folder_->scripts().note_given_to(connection_->owner());
 
     const auto pushes_before = static_cast<std::ptrdiff_t>(client_.pushes.size());
-    for (const auto& commands : {client_.session.login().commands(), client_.subscriptions.commands()}) {
+    for (const auto& commands :
+         {client_.session.login().commands(), client_.subscriptions.commands()}) {
       for (const Reply& reply : send(commands)) {
-        if (reply.is_error()) throw LoginRefused("the new owner refused this client: " + reply.string());
+        if (reply.is_error())
+          throw LoginRefused("the new owner refused this client: " + reply.string());
       }
     }
     const std::vector<Reply> notices = client_.subscriptions.notices(client_.session.login().resp3);

@@ -69,6 +69,7 @@ Deadline parse_deadline(const Call& call, bool absolute) {
 RestoredValue parse_payload(const Call& call) {
   const std::optional<PayloadBody> body = open_payload(call.arg(3));
   if (!body) fail("ERR DUMP payload version or checksum are wrong");
+  ++call.engine().stats().payloads_checked;
   try {
     return restore_value(*body, call.engine().types(), call.heap(), call.limits());
   } catch (const RdbError& error) {

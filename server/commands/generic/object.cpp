@@ -5,17 +5,13 @@
 #include "server/commands/generic/commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
+#include "server/core/key_description.hpp"
 #include "server/core/stats.hpp"
 
 namespace inlay::detail {
 namespace {
 
-void encoding(Call& call, const Entry& entry) {
-  constexpr std::size_t kLongestEmbedded = 44;
-  if (!entry.is_string()) return call.reply().bulk(entry.collection().encoding());
-  if (entry.edited() || entry.string().size() > kLongestEmbedded) return call.reply().bulk("raw");
-  call.reply().bulk(parse_integer(entry.string()) ? "int" : "embstr");
-}
+void encoding(Call& call, const Entry& entry) { call.reply().bulk(encoding_of(entry)); }
 
 void refcount(Call& call, const Entry& /*entry*/) { call.reply().integer(1); }
 

@@ -45,13 +45,6 @@ void config_get(Call& call) {
   fail(fmt::format("ERR CONFIG SET failed (possibly related to argument '{}') - {}", name, cause));
 }
 
-bool may_change_paths(const Call& call) {
-  const Audience audience = call.config().enable_protected_configs;
-  if (audience != Audience::local) return audience == Audience::everybody;
-  const ConnectionInfo peer = call.session().connection->describe();
-  return peer.descriptor < 0 || peer.unix_socket || peer.loopback;
-}
-
 struct Setting {
   const Directive* directive;
   std::string name;  // Its name or its alias, whichever was used.
@@ -67,7 +60,8 @@ std::vector<Setting> read_settings(const Call& call) {
       fail(fmt::format("ERR Unknown option or number of arguments for CONFIG SET - '{}'", rest[0]));
     }
     if (directive->change == Change::never) fail_setting(rest[0], "can't set immutable config");
-    if (directive->change == Change::if_unprotected && !may_change_paths(call)) {
+    if (directive->change == Change::if_unprotected &&
+        !is_from(call, call.config().enable_protected_configs)) {
       fail_setting(rest[0], "can't set protected config");
     }
     std::string name = to_lower(rest[0]);

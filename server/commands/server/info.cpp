@@ -1,85 +1,104 @@
-// INFO. A field that would mean nothing here is left out rather than made up.
+// INFO. A counter of something that Inlay never does, such as forking, is always zero.
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <iterator>
 #include <string>
 
 #include "platform/process.hpp"
 #include "server/commands/server/commands.hpp"
+#include "server/commands/server/info_data.hpp"
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
 #include "server/core/info_report.hpp"
+#include "server/core/key_description.hpp"
 #include "server/core/keys.hpp"
-#include "server/core/memory_report.hpp"
 #include "server/core/modules.hpp"
+#include "server/core/registry.hpp"
+#include "storage/keyspace/inspection.hpp"
 
 namespace inlay::detail {
 namespace {
 
+constexpr std::string_view kCompiler = __VERSION__;
+
+std::string setting(Engine& engine, std::string_view name) {
+  return engine.registry().directives.find(name)->get(engine.config());
+}
+
+void listeners(const Config& config, InfoReport& report) {
+  if (config.listen) {
+    report.add("listener0", fmt::format("name=tcp,bind={},port={}",
+                                        fmt::join(config.bind, ",bind="), config.port));
+  }
+  if (!config.unixsocket.empty()) report.add("listener1", "name=unix,bind=" + config.unixsocket);
+}
+
 void server(Engine& engine, InfoReport& report) {
   const Millis uptime = std::max(engine.clock().now() - engine.started(), Millis(0));
-  report.add("redis_version", kRedisVersion);
+  report.add("redis_version", engine.redis_version());
+  report.add("redis_git_sha1", "00000000");  // As in a build of Redis from outside a repository.
+  report.add("redis_git_dirty", 0);
+  report.add("redis_build_id", fmt::format("{:016x}", digest_of(inlay_version(), kCompiler)));
   report.add("inlay_version", inlay_version());
   report.add("redis_mode", "standalone");
   report.add("os", system_name());
   report.add("arch_bits", 8 * sizeof(void*));
+  report.add("monotonic_clock", "POSIX clock_gettime");
+  report.add("multiplexing_api", "epoll");
+  report.add("atomicvar_api", "std::atomic");
+  report.add("gcc_version", fmt::format("{}.{}.{}", __GNUC__, __GNUC_MINOR__, __GNUC_PATCHLEVEL__));
   report.add("process_id", process_id());
-  report.add("process_supervised", "no");
+  report.add("process_supervised", setting(engine, "supervised"));
   report.add("run_id", engine.run_id());
   report.add("tcp_port", engine.config().listen ? engine.config().port : 0);
   report.add("server_time_usec", engine.clock().precise().time_since_epoch().count());
   report.add("uptime_in_seconds", std::chrono::floor<std::chrono::seconds>(uptime).count());
   report.add("uptime_in_days", std::chrono::floor<std::chrono::days>(uptime).count());
+  report.add("hz", setting(engine, "hz"));
+  report.add("configured_hz", setting(engine, "hz"));
+  report.add("lru_clock", lru_clock(engine.clock().now()));
+  report.add("executable", executable_path());
   report.add("config_file", engine.config().config_file);
   report.add("io_threads_active", 0);
+  listeners(engine.config(), report);
 }
 
 void clients(Engine& engine, InfoReport& report) {
-  std::size_t connected = 0;
-  std::size_t largest_input = 0;
-  std::size_t largest_output = 0;
-  for (const auto& [id, client] : engine.sessions()) {
-    if (client->closing) continue;
-    ++connected;
-    const ConnectionInfo info = client->connection->describe();
-    largest_input = std::max(largest_input, info.input_capacity);
-    largest_output = std::max(largest_output, info.output_bytes);
-  }
-  report.add("connected_clients", connected);
+  const RealTime now = std::chrono::steady_clock::now();
+  RecentClients& recent = engine.stats().recent_clients;
+  report.add("connected_clients", engine.client_count());
   report.add("cluster_connections", 0);
   report.add("maxclients", engine.config().maxclients);
-  report.add("client_recent_max_input_buffer", largest_input);
-  report.add("client_recent_max_output_buffer", largest_output);
+  report.add("client_recent_max_input_buffer", recent.largest_input(now));
+  report.add("client_recent_max_output_buffer", recent.largest_output(now));
+  report.add("active_clients", std::min(recent.active(now), engine.client_count()));
 }
 
-void memory(Engine& engine, InfoReport& report) {
-  const MemoryReport memory(engine);
-  report.add_bytes("used_memory", memory.used);
-  report.add_bytes("used_memory_rss", resident_memory());
-  report.add_bytes("used_memory_peak", memory.peak);
-  report.add("used_memory_peak_perc", fmt::format("{:.2f}%", memory.peak_percentage()));
-  report.add("used_memory_overhead", memory.overhead);
-  report.add("used_memory_startup", memory.startup);
-  report.add("used_memory_dataset", memory.dataset());
-  report.add("used_memory_dataset_perc", fmt::format("{:.2f}%", memory.dataset_percentage()));
-  report.add_bytes("total_system_memory", system_memory());
-  report.add("mem_replication_backlog", 0);
-  report.add("mem_clients_slaves", 0);
-  report.add("mem_clients_normal", memory.clients);
-  report.add("mem_allocator", "inlay");
-  report.add("active_defrag_running", 0);
-  report.add("lazyfree_pending_objects", engine.keyspace().pending_reclaims());
+void threads(Engine& engine, InfoReport& report) {
+  report.add("io_thread_0", fmt::format("clients={},reads={},writes={}", engine.client_count(),
+                                        engine.stats().reads, engine.stats().writes));
+}
+
+double mean_micros(const CommandStats& stats) {
+  return std::chrono::duration<double, std::micro>(stats.timed_total).count() /
+         static_cast<double>(std::max<std::uint64_t>(stats.timed_calls, 1));
 }
 
 void stats(Engine& engine, InfoReport& report) {
   Stats& stats = engine.stats();
+  const std::uint64_t turns = stats.reads + stats.ticks;
+  double command_micros = 0;
+  for (const CommandStats& command : stats.commands) {
+    command_micros += mean_micros(command) * static_cast<double>(command.calls);
+  }
   const Traffic rates = stats.meter.read(
       std::chrono::steady_clock::now(),
       {static_cast<double>(stats.commands_processed), static_cast<double>(stats.net_input_bytes),
-       static_cast<double>(stats.net_output_bytes)});
+       static_cast<double>(stats.net_output_bytes), static_cast<double>(turns), command_micros});
   report.add("total_connections_received", stats.connections_received);
   report.add("total_commands_processed", stats.commands_processed);
   report.add("instantaneous_ops_per_sec", fmt::format("{:.0f}", rates.commands));
@@ -88,11 +107,15 @@ void stats(Engine& engine, InfoReport& report) {
   report.add("instantaneous_input_kbps", fmt::format("{:.2f}", rates.input_bytes / 1024));
   report.add("instantaneous_output_kbps", fmt::format("{:.2f}", rates.output_bytes / 1024));
   report.add("rejected_connections", stats.connections_rejected);
+  report.add("total_net_repl_input_bytes", 0);
+  report.add("total_net_repl_output_bytes", 0);
+  report.add("instantaneous_input_repl_kbps", "0.00");
+  report.add("instantaneous_output_repl_kbps", "0.00");
   report.add("sync_full", 0);
   report.add("sync_partial_ok", 0);
   report.add("sync_partial_err", 0);
-  report.add("expired_subkeys", stats.expired_fields);
-  report.add("expired_keys", stats.expired_keys);
+  report_expiry(engine, report);
+  report.add("evicted_clients", stats.evicted_clients);
   report.add("keyspace_hits", stats.keyspace_hits);
   report.add("keyspace_misses", stats.keyspace_misses);
   report.add("latest_fork_usec", 0);
@@ -102,6 +125,30 @@ void stats(Engine& engine, InfoReport& report) {
   report.add("total_writes_processed", stats.writes);
   report.add("client_query_buffer_limit_disconnections", stats.input_limit_disconnections);
   report.add("client_output_buffer_limit_disconnections", stats.output_limit_disconnections);
+  report.add("dump_payload_sanitizations", stats.payloads_checked);
+  report.add("io_threaded_total_prefetch_batches", stats.prefetch_batches);
+  report.add("io_threaded_total_prefetch_entries", stats.prefetched_keys);
+  for (const std::string_view name :
+       {"migrate_cached_sockets", "slave_expires_tracked_keys", "active_defrag_hits",
+        "active_defrag_misses", "active_defrag_key_hits", "active_defrag_key_misses",
+        "total_active_defrag_time", "current_active_defrag_time", "unexpected_error_replies",
+        "io_threaded_reads_processed", "io_threaded_writes_processed", "reply_buffer_shrinks",
+        "reply_buffer_expands"}) {
+    report.add(name, 0);
+  }
+  // Timing each turn would cost more than a GET, so a turn counts as long as its commands took.
+  const double turn_micros = rates.turns > 0 ? rates.turn_micros / rates.turns : 0;
+  report.add("eventloop_cycles", turns);
+  report.add("eventloop_duration_sum",
+             std::llround(command_micros) + stats.expiry_time / Micros(1));
+  report.add("eventloop_duration_cmd_sum", std::llround(command_micros));
+  report.add("instantaneous_eventloop_cycles_per_sec", std::llround(rates.turns));
+  report.add("instantaneous_eventloop_duration_usec", std::llround(turn_micros));
+  report.add("eventloop_cycles_with_clients_processing", stats.reads);
+  report.add("total_client_processing_events", stats.pipelines);
+  report.add("avg_pipeline_length_sum", stats.pipelined_requests);
+  report.add("avg_pipeline_length_cnt", stats.pipelines);
+  report.add_ratio("avg_pipeline_length", stats.pipelined_requests, stats.pipelines);
 }
 
 void replication(Engine& engine, InfoReport& report) {
@@ -128,6 +175,9 @@ void cpu(Engine& /*engine*/, InfoReport& report) {
   report.add("used_cpu_user", seconds(own.user));
   report.add("used_cpu_sys_children", seconds(children.system));
   report.add("used_cpu_user_children", seconds(children.user));
+  const CpuTime thread = thread_cpu_time();
+  report.add("used_cpu_sys_main_thread", seconds(thread.system));
+  report.add("used_cpu_user_main_thread", seconds(thread.user));
 }
 
 void modules(Engine& engine, InfoReport& report) {
@@ -141,8 +191,7 @@ void commandstats(Engine& engine, InfoReport& report) {
   for (const RegisteredCommand& command : engine.commands().all()) {
     const CommandStats& stats = engine.stats().commands[command.id];
     if (stats.calls == 0 && stats.rejected == 0 && stats.failed == 0) continue;
-    const double mean = std::chrono::duration<double, std::micro>(stats.timed_total).count() /
-                        static_cast<double>(std::max<std::uint64_t>(stats.timed_calls, 1));
+    const double mean = mean_micros(stats);
     report.add(
         fmt::format("cmdstat_{}", command.name),
         fmt::format("calls={},usec={:.0f},usec_per_call={:.2f},rejected_calls={},failed_calls={}",
@@ -213,8 +262,9 @@ struct Section {
 constexpr Section kSections[] = {
     {"Server", server},
     {"Clients", clients},
-    {"Memory", memory},
+    {"Memory", report_memory},
     {"Persistence"},
+    {"Threads", threads},
     {"Stats", stats},
     {"Replication", replication},
     {"CPU", cpu},
@@ -225,6 +275,7 @@ constexpr Section kSections[] = {
     {"Latencystats", latencystats, false},
     {"Cluster", cluster},
     {"Keyspace", keyspace},
+    {"Keysizes", report_key_sizes},
 };
 
 void info(Call& call) {
@@ -250,10 +301,7 @@ constexpr Command kCommands[] = {
     {.name = "info", .run = info, .arity = -1, .flags = kWithoutData, .categories = kAclDangerous,
      .tips = "nondeterministic_output request_policy:all_shards response_policy:special",
      .since = "1.0.0", .syntax = "[section [section ...]]", .summary = "Reports the server's state and counters.",
-     .differs = "Fields about Redis's build, allocator, forks and event loop are left out, as are the Threads and Keysizes "
-                "sections. `used_memory` is the data and the empty server, without client buffers or Lua. "
-                "`used_memory_rss` and the CPU times are the whole process's. Command times come from a "
-                "sample of the calls, and `instantaneous_*` rates are means since an earlier INFO. With a thousand timers or more in a database, `avg_ttl` and `subexpiry` are estimates."},
+     .differs = "Every field is there, and some are measured in Inlay's own way: see monitoring.md."},
 };
 // clang-format on
 

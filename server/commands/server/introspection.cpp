@@ -218,10 +218,13 @@ void reply_docs(ReplyWriter& reply, const Commands& commands) {
 Commands commands_named(const Call& call, Args names) {
   const CommandTable& table = call.engine().commands();
   Commands commands;
-  for (const std::string_view name : names) commands.push_back(table.named(name));
+  for (const std::string_view name : names) {
+    const RegisteredCommand* command = table.named(name);
+    commands.push_back(command != nullptr && !command->called_as.empty() ? command : nullptr);
+  }
   if (!names.empty()) return commands;
   for (const RegisteredCommand& command : table.all()) {
-    if (command.parent == nullptr) commands.push_back(&command);
+    if (command.parent == nullptr && !command.called_as.empty()) commands.push_back(&command);
   }
   return commands;
 }
@@ -257,7 +260,7 @@ void list(Call& call) {
   };
   std::vector<std::string_view> names;
   for (const RegisteredCommand& command : call.engine().commands().all()) {
-    if (is_wanted(command)) names.push_back(command.name);
+    if (!command.called_as.empty() && is_wanted(command)) names.push_back(command.name);
   }
   call.reply().bulks(names);
 }

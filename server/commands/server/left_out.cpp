@@ -118,8 +118,6 @@ constexpr Command kCommands[] = {
     {.name = "module|loadex", .run = unsupported, .arity = -3, .flags = kChangesServer, .since = "7.0.0", .summary = kNoModules},
     {.name = "module|unload", .run = unsupported, .arity = 3, .flags = kChangesServer, .since = "4.0.0", .summary = kNoModules},
     help_command("module|help", "5.0.0"),
-    {.name = "debug", .run = unsupported, .arity = -2, .flags = kServerAdmin,
-     .since = "1.0.0", .summary = kNoInternals},
     {.name = "pfdebug", .run = unsupported, .arity = 3, .flags = kWrite | kDenyOom | kAdmin, .keys = {key_at(2, kRW | kAccess)},
      .categories = kAclHyperLogLog, .since = "2.8.9", .summary = kNoInternals},
     {.name = "pfselftest", .run = unsupported, .arity = 1, .flags = kAdmin,

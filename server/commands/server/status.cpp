@@ -36,7 +36,8 @@ void wait(Call& call) {
 void lolwut(Call& call) {
   if (ArgReader options(call.args_from(1)); options.accept("VERSION", 1))
     to_integer(options.next());
-  call.reply().verbatim(fmt::format("Inlay {}\nRedis ver. {}\n", inlay_version(), kRedisVersion));
+  call.reply().verbatim(
+      fmt::format("Inlay {}\nRedis ver. {}\n", inlay_version(), call.engine().redis_version()));
 }
 
 // clang-format off

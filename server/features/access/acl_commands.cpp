@@ -84,7 +84,7 @@ void cat(Call& call) {
     for (const NamedCategory& known : kCategoryNames) names.push_back(known.name);
   } else if (const auto category = find_category(call.arg(2))) {
     for (const RegisteredCommand& command : call.engine().commands().all()) {
-      if (command.acl.any(*category)) names.push_back(command.name);
+      if (command.acl.any(*category) && !command.is_too_new) names.push_back(command.name);
     }
   } else {
     fail(fmt::format("ERR Unknown category '{}'", call.arg(2).substr(0, 128)));

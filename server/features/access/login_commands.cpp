@@ -64,7 +64,7 @@ void hello(Call& call) {
   ReplyWriter& reply = call.reply();
   reply.map(7);
   reply_field(reply, "server", "redis");
-  reply_field(reply, "version", kRedisVersion);
+  reply_field(reply, "version", call.engine().redis_version());
   reply_field(reply, "proto", static_cast<std::int64_t>(protocol));
   reply_field(reply, "id", static_cast<std::int64_t>(session.id));
   reply_field(reply, "mode", "standalone");

@@ -32,6 +32,7 @@ bool Blocking::block(const Call& call, const WaitFor& request) {
       if (!sessions.empty() && sessions.back() == &session) continue;
       wait.entries.push_back({queue, node.begin()});
       sessions.splice(sessions.end(), node);
+      if (wait.wake_on_loss && queue->second.waking_on_loss++ == 0) ++keys_waking_on_loss_;
     }
     if (request.timeout) wait.timeout_at = engine_.clock().after(*request.timeout);
     set_deadline(session, request.retry_in);
@@ -63,6 +64,9 @@ void Blocking::postpone(Session& session, Args args) {
 void Blocking::cancel_wait(Session& session) noexcept {
   if (!session.waiting) return;
   for (const auto& [queue, position] : wait_of(session).entries) {
+    if (wait_of(session).wake_on_loss && --queue->second.waking_on_loss == 0) {
+      --keys_waking_on_loss_;
+    }
     queue->second.sessions.erase(position);
     if (queue->second.sessions.empty()) queues_.erase(queue);
   }
@@ -196,11 +200,7 @@ void Blocking::info(InfoSection section, InfoReport& report) {
   report.add("blocked_clients", waiting_count_);
   report.add("clients_in_timeout_table", deadlines_.size());
   report.add("total_blocking_keys", queues_.size());
-  report.add("total_blocking_keys_on_nokey", std::ranges::count_if(queues_, [&](const auto& queue) {
-               return std::ranges::any_of(queue.second.sessions, [&](const Session* s) {
-                 return wait_of(*s).wake_on_loss;
-               });
-             }));
+  report.add("total_blocking_keys_on_nokey", keys_waking_on_loss_);
 }
 
 }  // namespace inlay::detail

@@ -14,6 +14,7 @@
 namespace inlay::detail {
 
 struct WaitQueue {
+  std::size_t waking_on_loss = 0;  // How many of the sessions have `wake_on_loss`.
   std::list<Session*> sessions;
   bool ready = false;
 };
@@ -87,6 +88,7 @@ class Blocking final : public Feature {
   std::multimap<PreciseTime, Session*> deadlines_;
   std::list<KeyName> ready_;
   std::size_t waiting_count_ = 0;
+  std::size_t keys_waking_on_loss_ = 0;
   bool serving_ = false;
 };
 

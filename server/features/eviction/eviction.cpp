@@ -8,6 +8,7 @@
 #include "server/core/dispatcher.hpp"
 #include "server/core/info_report.hpp"
 #include "server/core/keys.hpp"
+#include "server/core/latency_timer.hpp"
 #include "server/core/registry.hpp"
 
 namespace inlay::detail {
@@ -30,7 +31,9 @@ bool is_random(EvictionPolicy policy) {
 }  // namespace
 
 std::optional<std::string> Eviction::refusal(Call& call) {
-  if (engine_.admission().is_busy() || make_room()) return std::nullopt;
+  const bool has_room = engine_.admission().is_busy() || make_room();
+  time_excess();
+  if (has_room) return std::nullopt;
   // Queueing takes memory too.
   const bool is_queued = call.session().queueing && !call.command().flags.any(kNotQueued);
   if (!is_queued && !call.flags().any(kDenyOom)) return std::nullopt;
@@ -38,7 +41,14 @@ std::optional<std::string> Eviction::refusal(Call& call) {
 }
 
 void Eviction::info(InfoSection section, InfoReport& report) {
-  if (section == InfoSection::stats) report.add("evicted_keys", evicted_keys_);
+  if (section == InfoSection::stats) {
+    time_excess();
+    const UnixTime now = engine_.clock().roughly();
+    const Millis current = std::max(now - over_limit_since_.value_or(now), Millis(0));
+    report.add("evicted_keys", evicted_keys_);
+    report.add("total_eviction_exceeded_time", (earlier_time_over_limit_ + current).count());
+    report.add("current_eviction_exceeded_time", current.count());
+  }
   if (section != InfoSection::memory) return;
   report.add_bytes("maxmemory", static_cast<std::size_t>(maxmemory_));
   report.add("maxmemory_policy",
@@ -46,8 +56,23 @@ void Eviction::info(InfoSection section, InfoReport& report) {
   report.add("mem_not_counted_for_evict", 0);
 }
 
+void Eviction::reset_stats() noexcept {
+  evicted_keys_ = 0;
+  over_limit_since_.reset();
+  earlier_time_over_limit_ = {};
+}
+
+// Notes when memory has gone over the limit, or back under it.
+void Eviction::time_excess() {
+  if (engine_.is_over_maxmemory() == over_limit_since_.has_value()) return;
+  const UnixTime now = engine_.clock().roughly();
+  earlier_time_over_limit_ += std::max(now - over_limit_since_.value_or(now), Millis(0));
+  over_limit_since_ = over_limit_since_ ? std::nullopt : std::optional(now);
+}
+
 void Eviction::tick() {
   if (engine_.is_over_maxmemory()) evict_slice();
+  time_excess();
 }
 
 void Eviction::apply_config() {
@@ -58,6 +83,7 @@ void Eviction::apply_config() {
   subscribe(Hook::before_command, maxmemory_ != 0);
   candidates_.clear();
   memory_after_slice_ = kUnderLimit;
+  time_excess();
   if (engine_.is_over_maxmemory()) engine_.wake_soon();
 }
 
@@ -81,6 +107,7 @@ bool Eviction::evict_slice() {
   const bool may_evict = engine_.config().maxmemory_policy != EvictionPolicy::noeviction;
   if (engine_.admission().paused) return may_evict;
 
+  const LatencyTimer timer(engine_, "eviction-cycle");
   Keyspace& keyspace = engine_.keyspace();
   for (std::size_t steps = 0; engine_.is_over_maxmemory(); ++steps) {
     if (steps >= kSliceSteps && engine_.used_memory() <= memory_after_slice_) {

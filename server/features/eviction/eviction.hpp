@@ -28,7 +28,7 @@ class Eviction final : public Feature {
   void tick() override;
   void apply_config() override;
   void info(InfoSection section, InfoReport& report) override;
-  void reset_stats() noexcept override { evicted_keys_ = 0; }
+  void reset_stats() noexcept override;
 
  private:
   struct Candidate {
@@ -41,6 +41,7 @@ class Eviction final : public Feature {
 
   static constexpr std::size_t kUnderLimit = SIZE_MAX;
 
+  void time_excess();
   bool evict_before_command();
   // Evicts a bounded number of keys and leaves the rest to later calls. It always frees at least
   // what was allocated since the last call, so that writers cannot outrun it.
@@ -57,6 +58,8 @@ class Eviction final : public Feature {
   std::size_t memory_after_slice_ = kUnderLimit;
   std::vector<Candidate> candidates_;  // The best of recent samples, by rising score.
   std::uint64_t evicted_keys_ = 0;
+  std::optional<UnixTime> over_limit_since_;
+  Millis earlier_time_over_limit_{0};
 };
 
 }  // namespace inlay::detail

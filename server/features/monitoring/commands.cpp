@@ -1,14 +1,10 @@
-// MONITOR, SLOWLOG, MEMORY and LATENCY.
+// MONITOR, SLOWLOG and MEMORY.
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <limits>
-#include <set>
-#include <utility>
-#include <vector>
 
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
@@ -120,56 +116,8 @@ void memory_purge(Call& call) {
   call.reply().ok();
 }
 
-// There is no latency monitor, so these answer as Redis does while its own is off, the default.
-void latency_events(Call& call) { call.reply().array(0); }
-void latency_reset(Call& call) { call.reply().integer(0); }
-void latency_graph(Call& call) {
-  fail(fmt::format("ERR No samples available for event '{}'", call.arg(2)));
-}
-void latency_doctor(Call& call) {
-  call.reply().verbatim("Inlay has no latency monitor. SLOWLOG GET lists the slow commands.\n");
-}
-
-// Cumulative counts, in buckets that double from 1,024 ns.
-void reply_histogram(ReplyWriter& reply, const Histogram& histogram) {
-  std::vector<std::pair<std::int64_t, std::uint64_t>> steps;
-  std::uint64_t seen = 0;
-  for (std::chrono::nanoseconds limit(1024); seen < histogram.count(); limit *= 2) {
-    const std::uint64_t total = histogram.count_up_to(limit);
-    if (std::exchange(seen, total) < total) steps.emplace_back(limit / Micros(1), total);
-  }
-  reply.map(2);
-  reply_field(reply, "calls", static_cast<std::int64_t>(seen));
-  reply.bulk("histogram_usec");
-  reply.map(steps.size());
-  for (const auto& [limit, total] : steps) {
-    reply.integer(limit);
-    reply.count(total);
-  }
-}
-
-void latency_histogram(Call& call) {
-  const CommandTable& table = call.engine().commands();
-  std::set<const RegisteredCommand*> named;
-  for (const std::string_view name : call.args_from(2)) named.insert(table.named(name));
-  std::vector<std::pair<std::string_view, const Histogram*>> found;
-  for (const RegisteredCommand& command : table.all()) {
-    const Histogram* histogram = call.engine().stats().commands[command.id].histogram.get();
-    const bool wanted = named.empty() || named.contains(&command) ||
-                        (command.parent != nullptr && named.contains(command.parent));
-    if (wanted && histogram != nullptr) found.emplace_back(command.name, histogram);
-  }
-  call.reply().map(found.size());
-  for (const auto& [name, histogram] : found) {
-    call.reply().bulk(name);
-    reply_histogram(call.reply(), *histogram);
-  }
-}
-
 constexpr std::string_view kShardTips =
     "nondeterministic_output request_policy:all_shards response_policy:special";
-constexpr std::string_view kNodeTips =
-    "nondeterministic_output request_policy:all_nodes response_policy:special";
 
 // clang-format off
 constexpr Command kCommands[] = {
@@ -204,29 +152,14 @@ constexpr Command kCommands[] = {
     {.name = "memory|purge", .run = memory_purge, .arity = 2, .tips = "request_policy:all_shards response_policy:all_succeeded",
      .since = "4.0.0", .summary = "Gives empty pages back to the system."},
     help_command("memory|help", "4.0.0"),
-
-    {.name = "latency", .arity = -2, .since = "2.8.13", .summary = "Shows how long commands take.",
-     .differs = "There is no latency monitor: no events are recorded, whatever `latency-monitor-threshold` says."},
-    {.name = "latency|histogram", .run = latency_histogram, .arity = -2, .flags = kServerAdmin, .tips = kNodeTips,
-     .since = "7.0.0", .syntax = "[command [command ...]]", .summary = "Gives a histogram of commands' running times.",
-     .differs = "It counts the calls that were timed, which after a command's first 128 are a sample."},
-    {.name = "latency|latest", .run = latency_events, .arity = 2, .flags = kServerAdmin, .tips = kNodeTips,
-     .since = "2.8.13", .summary = "Lists the latest events, of which there are none."},
-    {.name = "latency|history", .run = latency_events, .arity = 3, .flags = kServerAdmin, .tips = kNodeTips,
-     .since = "2.8.13", .syntax = "event", .summary = "Lists an event's samples, of which there are none."},
-    {.name = "latency|graph", .run = latency_graph, .arity = 3, .flags = kServerAdmin, .tips = kNodeTips,
-     .since = "2.8.13", .syntax = "event", .summary = "Fails, as there are no samples to draw."},
-    {.name = "latency|reset", .run = latency_reset, .arity = -2, .flags = kServerAdmin,
-     .tips = "request_policy:all_nodes response_policy:agg_sum",
-     .since = "2.8.13", .syntax = "[event [event ...]]", .summary = "Counts the events that it clears, which is none."},
-    {.name = "latency|doctor", .run = latency_doctor, .arity = 2, .flags = kServerAdmin, .tips = kNodeTips,
-     .since = "2.8.13", .summary = "Says that there is no latency monitor."},
-    help_command("latency|help", "2.8.13"),
 };
 // clang-format on
 
 }  // namespace
 
-void Monitoring::add_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void Monitoring::add_commands(CommandTable& table) {
+  table.add(Group::server, kCommands);
+  add_latency_commands(table);
+}
 
 }  // namespace inlay::detail

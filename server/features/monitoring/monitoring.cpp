@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <new>
 #include <string>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "server/config/codecs.hpp"
 #include "server/core/client_info.hpp"
 #include "server/core/dispatcher.hpp"
+#include "server/core/info_report.hpp"
 #include "server/features/access/redaction.hpp"
 
 namespace inlay::detail {
@@ -30,15 +32,16 @@ std::string line_for(PreciseTime time, const Session& session, Args args) {
   return line;
 }
 
-std::vector<std::string> slowlog_args(const RegisteredCommand& command, Args args) {
-  constexpr std::size_t kMaxArgs = 32;
-  constexpr std::size_t kMaxArgSize = 128;
-  const std::size_t kept = args.size() > kMaxArgs ? kMaxArgs - 1 : args.size();
+std::vector<std::string> slowlog_args(const RegisteredCommand& command, Args args,
+                                      const MonitoringSettings& settings) {
+  const auto most_args = static_cast<std::size_t>(settings.slowlog_entry_max_argc);
+  const auto longest_arg = static_cast<std::size_t>(settings.slowlog_entry_max_string_len);
+  const std::size_t kept = args.size() > most_args ? most_args - 1 : args.size();
   std::vector<std::string> shown;
   for (const std::string_view arg : redact(command, args.first(kept))) {
-    shown.emplace_back(arg.substr(0, kMaxArgSize));
-    if (arg.size() > kMaxArgSize) {
-      shown.back() += fmt::format("... ({} more bytes)", arg.size() - kMaxArgSize);
+    shown.emplace_back(arg.substr(0, longest_arg));
+    if (arg.size() > longest_arg) {
+      shown.back() += fmt::format("... ({} more bytes)", arg.size() - longest_arg);
     }
   }
   if (kept < args.size()) {
@@ -108,17 +111,45 @@ void Monitoring::feed(const Call& call) noexcept {
 }
 
 void Monitoring::command_was_slow(const Call& call, Micros took) noexcept {
+  work_was_timed(call.command().flags.any(kFast) ? "fast-command" : "command", took);
+  const Micros threshold = engine_.config().slowlog_log_slower_than;
+  if (threshold < Micros(0) || took < threshold) return;
   const Session& client = call.session().client();
   if (call.command().flags.any(kSkipSlowlog) || client.connection == nullptr) return;
+  const auto& settings = engine_.settings<MonitoringSettings>();
+  slow_commands_ = {.count = slow_commands_.count + 1,
+                    .longest = std::max(slow_commands_.longest, took),
+                    .total = slow_commands_.total + took};
   try {
     slowlog_.push_front({next_slowlog_id_++, call.now(), took,
-                         slowlog_args(call.command(), call.args()),
+                         slowlog_args(call.command(), call.args(), settings),
                          client.connection->describe().address, client.name});
   } catch (const std::bad_alloc&) {
     // The gap in the ids shows that an entry is missing.
   }
-  const std::int64_t max_len = engine_.settings<MonitoringSettings>().slowlog_max_len;
-  while (std::cmp_greater(slowlog_.size(), max_len)) slowlog_.pop_back();
+  while (std::cmp_greater(slowlog_.size(), settings.slowlog_max_len)) slowlog_.pop_back();
+}
+
+void Monitoring::work_was_timed(std::string_view event, Micros took) noexcept {
+  const Millis threshold = engine_.config().latency_monitor_threshold;
+  if (threshold == Millis(0) || took < threshold) return;
+  try {
+    latency_events_[event].add(engine_.clock().now(), std::chrono::floor<Millis>(took));
+  } catch (const std::bad_alloc&) {
+    // The sample is lost.
+  }
+}
+
+void Monitoring::info(InfoSection section, InfoReport& report) {
+  if (section != InfoSection::stats) return;
+  report.add("slowlog_commands_count", slow_commands_.count);
+  report.add_ratio("slowlog_commands_time_ms_max", slow_commands_.longest.count(), 1000);
+  report.add_ratio("slowlog_commands_time_ms_sum", slow_commands_.total.count(), 1000);
+}
+
+void Monitoring::reset() {
+  slowlog_.clear();
+  latency_events_.clear();
 }
 
 void Monitoring::describe(const Session& client, ClientInfo& info) const {
@@ -132,6 +163,15 @@ void Monitoring::add_directives(DirectiveTable& table) {
        "SLOWLOG records commands that take this long; -1 records none."},
       {"slowlog-max-len", integer<&MonitoringSettings::slowlog_max_len>(),
        "How many entries SLOWLOG keeps."},
+      {"slowlog-entry-max-argc",
+       integer<&MonitoringSettings::slowlog_entry_max_argc, 2, kInt32Max>(),
+       "The most arguments that an entry of SLOWLOG keeps."},
+      {"slowlog-entry-max-string-len",
+       bytes<&MonitoringSettings::slowlog_entry_max_string_len, 1>(),
+       "How much of each argument an entry of SLOWLOG keeps."},
+      {"latency-monitor-threshold",
+       integer<&Config::latency_monitor_threshold, 0, kInt64Max / 1000>("milliseconds"),
+       "LATENCY records the commands and other work that take this long; 0 records none."},
       {"latency-tracking", flag<&Config::latency_tracking>(),
        "Keep a histogram of each command's sampled running times."},
       {"latency-tracking-info-percentiles",

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "server/core/event_loop.hpp"
+#include "server/core/latency_timer.hpp"
 #include "server/features/persistence/failure_log.hpp"
 #include "server/features/persistence/loading.hpp"
 #include "server/features/persistence/precedence.hpp"
@@ -93,7 +94,10 @@ void AppendLog::write(bool skip_sync) noexcept {
   if (!write_buffer() || skip_sync) return;
   try {
     const FsyncPolicy policy = engine_.settings<PersistenceSettings>().appendfsync;
-    if (policy == FsyncPolicy::always) appender_->sync();
+    if (policy == FsyncPolicy::always) {
+      const LatencyTimer timer(engine_, "aof-fsync-always");
+      appender_->sync();
+    }
     if (policy == FsyncPolicy::everysec) appender_->sync_in_background();
   } catch (const std::exception& error) {
     record_gap(error);
@@ -227,6 +231,7 @@ bool AppendLog::write_buffer() noexcept {
     return false;
   }
   try {
+    const LatencyTimer timer(engine_, "aof-write");
     appender_->write();
   } catch (const std::exception& error) {
     record_failure(error);

@@ -12,6 +12,7 @@
 #include "server/core/dispatcher.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/keys.hpp"
+#include "server/core/registry.hpp"
 #include "server/features/persistence/file_source.hpp"
 #include "server/features/persistence/settings.hpp"
 #include "server/features/scripting/scripting.hpp"
@@ -37,7 +38,9 @@ class Replay {
 
   // The command's error, if any.
   std::optional<std::string> run(Args args) {
-    const RegisteredCommand* command = engine_.commands().find(args);
+    const RegisteredCommand* command = engine_.registry().commands.find(args);
+    // Redis logs a renamed command by its new name.
+    if (command == nullptr) command = engine_.commands().find(args);
     if (command == nullptr) return engine_.commands().unknown_error(args);
     if (!command->accepts(args.size())) return wrong_arity_error(command->name);
     // Only what can be in an AOF runs: any other handler may expect a connection.
@@ -54,7 +57,7 @@ class Replay {
 
  private:
   Engine& engine_;
-  Session session_;
+  Session session_{.unlogged = true};
   NullWriter reply_;
 };
 

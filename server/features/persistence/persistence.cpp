@@ -28,7 +28,7 @@ Millis auto_rewrite_retry_delay(std::uint64_t failures) {
 }
 
 SnapshotExtras snapshot_extras(Engine& engine, const Scripting& scripting, Job job) {
-  return {.aux = {{"redis-ver", std::string(kRedisVersion)},
+  return {.aux = {{"redis-ver", std::string(engine.redis_version())},
                   {"redis-bits", "64"},
                   {"ctime", std::to_string(to_unix_ms(engine.clock().now()) / 1000)},
                   {"inlay-run-id", engine.run_id()},
@@ -108,15 +108,19 @@ void Persistence::schedule(Job job) {
   check_jobs_soon();
 }
 
+void Persistence::finish_running_job() {
+  if (!running_) return;
+  running_->job->run_to_end();
+  finish_job_or_log();
+}
+
 void Persistence::save_now() {
-  if (running_) {
-    running_->job->run_to_end();
-    finish_job_or_log();
-  }
+  finish_running_job();
   run_now(Job::save);
 }
 
 void Persistence::info(InfoSection section, InfoReport& report) {
+  if (section == InfoSection::memory) report.add("mem_aof_buffer", aof_.buffered());
   if (section != InfoSection::persistence) return;
   const auto status = [](bool failed) { return failed ? "err" : "ok"; };
   const auto running_for = [this](Job job) {
@@ -127,8 +131,17 @@ void Persistence::info(InfoSection section, InfoReport& report) {
 
   report.add("loading", 0);
   report.add("async_loading", 0);
-  report.add("current_save_keys_processed", running_ ? running_->job->keys_saved() : 0);
-  report.add("current_save_keys_total", running_ ? running_->job->keys_total() : 0);
+  // Nothing forks, so no page is ever copied on write.
+  for (const std::string_view name :
+       {"current_cow_peak", "current_cow_size", "current_cow_size_age", "rdb_last_cow_size",
+        "aof_last_cow_size", "module_fork_in_progress", "module_fork_last_cow_size"}) {
+    report.add(name, 0);
+  }
+  const std::uint64_t saved = running_ ? running_->job->keys_saved() : 0;
+  const std::uint64_t total = running_ ? running_->job->keys_total() : 0;
+  report.add_ratio("current_fork_perc", 100 * saved, total);
+  report.add("current_save_keys_processed", saved);
+  report.add("current_save_keys_total", total);
   report.add("rdb_changes_since_last_save", engine_.dirty() - dirty_at_save_);
   report.add("rdb_bgsave_in_progress", int{is_running(Job::save)});
   report.add("rdb_last_save_time", to_unix_ms(last_save_) / 1000);

@@ -64,6 +64,10 @@ class Persistence final : public Feature, private Journal {
   void schedule(Job job);
   // Saves before it returns, or throws. A running rewrite is finished first.
   void save_now();
+  // These replace the data with that of the snapshot file or of the AOF. They throw, with the data
+  // unchanged if the file is missing or malformed. Call them outside a transaction or script.
+  void reload_snapshot(bool save_first);
+  void reload_aof();
   UnixTime last_save() const { return last_save_; }
   AppendLog& append_log() { return aof_; }
   // A WAITAOF has blocked because the AOF cannot be synced. It is retried once the AOF works.
@@ -124,6 +128,7 @@ class Persistence final : public Feature, private Journal {
   void finish_job();
   void finish_job_or_log() noexcept;
   void run_now(Job job);
+  void finish_running_job();
   void cancel() noexcept;
   void record_failure(Job job, const std::exception& error) noexcept;
   void resume_aof_waiters();

@@ -88,6 +88,7 @@ const PubSub::Names& PubSub::subscriptions(const Session& session, ChannelKind k
 
 void PubSub::subscribe(Session& session, ChannelKind kind, std::string_view name) {
   if (!by_session_.get(session)[index_of(kind)].emplace(name).second) return;
+  subscriber_count_ += !session.subscribed;
   Feature::subscribe(session, session.subscribed = true);
   try {
     by_channel_[index_of(kind)][std::string(name)].emplace(session.id, &session);
@@ -109,6 +110,7 @@ void PubSub::unsubscribe(Session& session, ChannelKind kind, std::string_view na
   }
   names[index_of(kind)].erase(own);
   session.subscribed = !std::ranges::all_of(names, std::ranges::empty);
+  subscriber_count_ -= !session.subscribed;
   Feature::subscribe(session, session.subscribed);
 }
 
@@ -187,7 +189,7 @@ void PubSub::describe(const Session& session, ClientInfo& info) const {
 
 void PubSub::info(InfoSection section, InfoReport& report) {
   if (section == InfoSection::clients) {
-    report.add("pubsub_clients", count_clients(engine_, &Session::subscribed));
+    report.add("pubsub_clients", subscriber_count_);
   } else if (section == InfoSection::stats) {
     report.add("pubsub_channels", channels(ChannelKind::channel).size());
     report.add("pubsub_patterns", channels(ChannelKind::pattern).size());

@@ -52,6 +52,7 @@ class PubSub final : public Feature {
   std::size_t deliver(ChannelKind kind, Args args) noexcept;
 
   SessionSlot<std::array<Names, 3>> by_session_{*this};
+  std::size_t subscriber_count_ = 0;
   Names no_names_;
   std::array<Channels, 3> by_channel_;
 };

@@ -106,13 +106,15 @@ ScriptRunner& Scripting::runner() {
 
 ScriptCache& Scripting::scripts() {
   if (!scripts_) {
-    scripts_ = std::make_unique<ScriptCache>(runner(), kRedisVersion, evicted_scripts_);
+    scripts_ = std::make_unique<ScriptCache>(runner(), engine_.redis_version(), evicted_scripts_);
   }
   return *scripts_;
 }
 
 FunctionRegistry& Scripting::functions() {
-  if (!functions_) functions_ = std::make_unique<FunctionRegistry>(runner(), kRedisVersion);
+  if (!functions_) {
+    functions_ = std::make_unique<FunctionRegistry>(runner(), engine_.redis_version());
+  }
   return *functions_;
 }
 

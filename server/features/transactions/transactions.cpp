@@ -87,7 +87,9 @@ void Transactions::watch(Session& client, std::string_view key) {
     return;
   }
   subscribe(Hook::key_changed, true);
-  watchers_[state.watched.emplace_back(client.db, key)].insert(&state);
+  const KeyName& name = state.watched.emplace_back(client.db, key);
+  watcher_count_ += state.watched.size() == 1;
+  watchers_[name].insert(&state);
 }
 
 void Transactions::unwatch(Session& client) noexcept {
@@ -99,6 +101,7 @@ void Transactions::unwatch(Session& client) noexcept {
     found->second.erase(state);
     if (found->second.empty()) watchers_.erase(found);
   }
+  watcher_count_ -= !state->watched.empty();
   state->watched.clear();
   state->watched_key_changed = false;
   subscribe(Hook::key_changed, !watchers_.empty());
@@ -138,8 +141,7 @@ void Transactions::describe(const Session& client, ClientInfo& info) const {
 
 void Transactions::info(InfoSection section, InfoReport& report) {
   if (section != InfoSection::clients) return;
-  report.add("watching_clients",
-             count_clients(engine_, [&](const Session& client) { return is_watching(client); }));
+  report.add("watching_clients", watcher_count_);
   report.add("total_watched_keys", watchers_.size());
 }
 

@@ -56,6 +56,7 @@ class Transactions final : public Feature {
   AccessControl& access_;
   SessionSlot<State> states_{*this};
   KeyMap<std::set<State*>> watchers_;
+  std::size_t watcher_count_ = 0;
 };
 
 }  // namespace inlay::detail

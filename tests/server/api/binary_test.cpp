@@ -12,6 +12,7 @@
 #include <thread>
 #include <vector>
 
+#include "inlay/version.hpp"
 #include "server/api/assembly.hpp"
 #include "server/config/directive.hpp"
 #include "tests/support/scratch_folder.hpp"
@@ -47,7 +48,9 @@ class BinaryTest : public ::testing::Test {
 };
 
 TEST_F(BinaryTest, PrintsItsVersionAndEveryFlag) {
-  EXPECT_TRUE(output_of({"--version"}, 0).starts_with("inlay-server "));
+  const std::string version = output_of({"--version"}, 0);
+  EXPECT_TRUE(version.starts_with("Redis server v=8.8.0 sha=")) << version;
+  EXPECT_TRUE(version.ends_with(" inlay=" + std::string(inlay::version()) + "\n")) << version;
   const std::string help = output_of({"--help"}, 0);
   for (const auto& group : detail::standard_registry().directives.effective) {
     for (const auto& directive : group.directives) {
@@ -65,7 +68,7 @@ TEST_F(BinaryTest, PrintsItsSettingsButNotThePassword) {
 TEST_F(BinaryTest, AFailedStartNamesItsCause) {
   const ServerProcess holder;
   const std::string port = std::to_string(holder.port());
-  EXPECT_EQ(output_of({"--port", port, "--dir", dir}, 1),
+  EXPECT_EQ(output_of({"--port", port, "--dir", dir, "--logfile", "inlay.log"}, 1),
             "inlay-server: cannot listen on 127.0.0.1:" + port + ": Address already in use\n");
   EXPECT_TRUE(contains(output_of({"--no-such-flag"}, 1), "no-such-flag"));
   EXPECT_TRUE(contains(output_of({path("absent.conf")}, 1), "absent.conf"));
@@ -74,12 +77,12 @@ TEST_F(BinaryTest, AFailedStartNamesItsCause) {
 }
 
 TEST_F(BinaryTest, LogsToTheFileAndOnlyAnnouncesItselfOnStandardOutput) {
-  std::ofstream(path("redis.conf")) << "daemonize yes\nlogfile inlay.log\ndir " << dir;
+  std::ofstream(path("redis.conf")) << "hz 100\nlogfile inlay.log\ndir " << dir;
   ServerProcess server({path("redis.conf")});
   EXPECT_EQ(server.stop(SIGTERM), 0);
   EXPECT_EQ(server.output(), "inlay-server ready port=" + std::to_string(server.port()) +
                                  " pid=" + std::to_string(server.pid()) + "\n");
-  EXPECT_TRUE(contains(content_of("inlay.log"), "no effect in Inlay: daemonize\n"));
+  EXPECT_TRUE(contains(content_of("inlay.log"), "no effect in Inlay: hz\n"));
 }
 
 TEST_F(BinaryTest, ASignalSavesAndStopsEvenBehindAPassword) {

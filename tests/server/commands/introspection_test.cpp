@@ -127,7 +127,7 @@ TEST_F(IntrospectionTest, WhatIsLeftOutIsRefused) {
   check("SENTINEL MASTERS", "-ERR unknown command 'SENTINEL'...");
   check("REPLICAOF primary 6379", "-ERR REPLICAOF is not supported by Inlay");
   check("REPLICAOF NO ONE", "OK");
-  check("DEBUG RELOAD", "-ERR DEBUG is not supported by Inlay");
+  check("PFSELFTEST", "-ERR PFSELFTEST is not supported by Inlay");
   check("MODULE LOAD x.so", "-ERR MODULE is not supported by Inlay");
 }
 

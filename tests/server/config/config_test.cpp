@@ -134,9 +134,9 @@ TEST_F(ConfigFileTest, ARefusedFeatureMayBeTurnedOff) {
 }
 
 TEST_F(ConfigFileTest, HarmlessDirectivesShareOneNoticeAndKeepTheirValues) {
-  load("daemonize yes\nhz 100\nhz 50\nrepl-backlog-size 2mb\nport 1");
+  load("activedefrag yes\nhz 100\nhz 50\nrepl-backlog-size 2mb\nport 1");
   EXPECT_EQ(loader.notice(),
-            "These directives have no effect in Inlay: daemonize, hz, repl-backlog-size");
+            "These directives have no effect in Inlay: activedefrag, hz, repl-backlog-size");
   EXPECT_EQ(get("repl-backlog-size"), "2097152");
 }
 
