@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -165,7 +167,12 @@ template <class Combine>
 void reply_real_total(Call& call, const Array* array, ArrayRange range) {
   const auto total = fold_values(array, range, value_as_real, Combine());
   if (!total) return call.reply().null();
-  call.reply().bulk(std::isnan(*total) ? "nan" : fmt::format("{:.17g}", *total));
+  if (std::isnan(*total)) return call.reply().bulk("nan");
+  constexpr int kDigits = 17;
+  std::array<char, 2 * kDigits> text;
+  const auto printed = std::to_chars(text.data(), text.data() + text.size(), *total,
+                                     std::chars_format::general, kDigits);
+  call.reply().bulk({text.data(), printed.ptr});
 }
 
 template <class Combine>

@@ -22,7 +22,9 @@ FAMILY = Family(
     },
     rules=[
         Rule("XADD <log> ~(<once> (5: | MAXLEN <positive>)) * <fields>", weight=12, garble=False),
-        "XADD <any_key> NOMKSTREAM <once>{1,2} (4: * | 1-* | <entry>) [<fields>]",
+        Rule(
+            "XADD <any_key> NOMKSTREAM <once>{1,2} (4: * | 1-* | <entry>) [<fields>]", garble=False
+        ),
         "XCFGSET <any_key> (IDMP-DURATION <duration> | IDMP-MAXSIZE <size>){0,2}",
         Rule("XIDMPRECORD <any_key> <pid> <iid> (9: <entry> | x)", weight=3),
         Rule("XINFO STREAM <log> [FULL]", described, weight=3),
