@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "client/command_batch.hpp"
-#include "client/remote/remote_transport.hpp"
+#include "client/remote/connect.hpp"
 #include "client/transport.hpp"
 #include "client/waits/stepped_call.hpp"
 

@@ -6,6 +6,9 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "inlay/reply.hpp"
+#include "protocol/args.hpp"
+
 namespace inlay::detail {
 
 inline bool starts_with_any(std::string_view text, std::initializer_list<std::string_view> starts) {
@@ -29,6 +32,12 @@ inline bool is_temporary_error(std::string_view text) {
 inline bool is_configuration_error(std::string_view text) {
   return starts_with_any(
       text, {"NOAUTH ", "WRONGPASS ", "NOPERM ", "ERR ACL failure", "DENIED ", "WRONGTYPE "});
+}
+
+// The server does not have the script that an EVALSHA names.
+inline bool lacks_script(Args args, const Reply& reply) {
+  return reply.is_error() && reply.string().starts_with("NOSCRIPT") && args.size() > 1 &&
+         (is_keyword(args[0], "evalsha") || is_keyword(args[0], "evalsha_ro"));
 }
 
 }  // namespace inlay::detail

@@ -79,4 +79,15 @@ class ReplyBuilder final : public ReplyWriter {
   std::size_t reply_limit_ = std::numeric_limits<std::size_t>::max();
 };
 
+// `write(ReplyWriter&)` describes the reply, in RESP3's terms.
+template <class Write>
+Reply build_reply(Write write) {
+  Reply reply;
+  ReplyBuilder builder;
+  builder.set_protocol(Protocol::resp3);
+  builder.build_in(reply);
+  write(builder);
+  return reply;
+}
+
 }  // namespace inlay::detail

@@ -71,12 +71,7 @@ std::shared_ptr<T> object_of(inlay_handle handle, std::string_view what) {
 // `write(ReplyWriter&)` describes the reply.
 template <class Write>
 Value written(Write write) {
-  Value value;
-  detail::ReplyBuilder builder;
-  builder.set_protocol(detail::Protocol::resp3);
-  builder.build_in(value.reply);
-  write(builder);
-  return value;
+  return {.reply = detail::build_reply(write)};
 }
 
 Value ok_value();

@@ -24,6 +24,10 @@ struct Caller {
   std::vector<std::string> keys;
 };
 
+// The suffix of a key that never exists. A cluster runs no script that names it while their slot is
+// moving. Otherwise a script that empties a key, and then uses it again, would fail halfway.
+inline constexpr const char* kAbsentKey = ":absent";
+
 // A recipe's Callers, one for each call that is under way. A forked child makes its own. Copies
 // share them, and any thread may use it.
 class CallerPool {

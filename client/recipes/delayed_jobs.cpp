@@ -138,7 +138,7 @@ return jobs
 DelayedJobs::DelayedJobs(const StoreOrClient& target, const std::string& prefix,
                          const DelayQueueOptions& options, Effect scheduling)
     : callers_(target, prefix,
-               {":due", ":payloads", ":attempts", ":dead", ":last-id", ":versions"}),
+               {":due", ":payloads", ":attempts", ":dead", ":last-id", ":versions", kAbsentKey}),
       scheduling_(scheduling),
       due_key_(prefix + ":due"),
       visibility_timeout_(span_text(positive("visibility_timeout", options.visibility_timeout))),

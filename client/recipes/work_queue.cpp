@@ -25,7 +25,8 @@ struct WorkQueue::State {
   State(const StoreOrClient& target, std::string prefix, const WorkQueueOptions& options)
       : group(options.group.empty() ? "default" : options.group),
         callers(target, std::move(prefix),
-                {":stream", ":dead:" + group, ":taken:" + group, ":retained", ":retained-totals"}),
+                {":stream", ":dead:" + group, ":taken:" + group, ":retained", ":retained-totals",
+                 detail::kAbsentKey}),
         visibility_timeout(
             detail::span_text(detail::positive("visibility_timeout", options.visibility_timeout))),
         max_attempts(std::to_string(detail::positive("max_attempts", options.max_attempts))),

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "client/error_reply.hpp"
-#include "client/remote/session_tracker.hpp"
+#include "client/remote/sentinels.hpp"
 #include "client/remote/socket.hpp"
 #include "client/reply_builder.hpp"
 #include "protocol/reply_reader.hpp"
@@ -21,44 +21,38 @@ using std::chrono::milliseconds;
 // Buffers that have grown past this are given back between calls.
 constexpr std::size_t kKeptBufferSize = 1024 * 1024;
 
-bool lacks_script(Args args, const Reply& reply) {
-  return reply.is_error() && reply.string().starts_with("NOSCRIPT") && args.size() > 1 &&
-         (is_keyword(args[0], "evalsha") || is_keyword(args[0], "evalsha_ro"));
-}
+constexpr milliseconds kFailoverPause(50);
 
-class RemoteTransport final : public Transport {
+class RemoteTransport final : public ServerTransport {
  public:
-  RemoteTransport(Address address, Login login, const ConnectOptions& options)
-      : address_(std::move(address)), options_(options), session_(std::move(login)) {
+  RemoteTransport(Address address, Login login, const ConnectOptions& options,
+                  std::shared_ptr<Sentinels> sentinels = {})
+      : address_(std::move(address)),
+        options_(options),
+        sentinels_(std::move(sentinels)),
+        session_(std::move(login)) {
     builder_.set_protocol(Protocol::resp3);
   }
 
-  void connect() {
-    const RealDeadline deadline = capped(real_time_in(options_.connect_timeout));
-    try {
-      socket_.connect(address_, deadline);
-      const std::vector<OwnedArgs> handshake = session_.login().commands();
-      for (const OwnedArgs& args : handshake) {
-        append_request(output_, std::vector<std::string_view>(args.begin(), args.end()));
+  void connect() override {
+    if (!sentinels_) return connect_once(deadline_);
+    // During a failover, the sentinels name a server that is down or is not yet the primary.
+    const RealDeadline end = capped(real_time_in(options_.call_timeout));
+    for (;;) {
+      address_.server = sentinels_->find_primary(capped(real_time_in(options_.connect_timeout)));
+      try {
+        return connect_once(end);
+      } catch (const LoginRefused&) {
+        throw;
+      } catch (const ConnectionError&) {
+        if (!socket_.sleep_until(earliest(end, real_time_in(kFailoverPause))) || has_passed(end))
+          throw;
       }
-      for (const OwnedArgs& args : handshake) {
-        const Reply reply = await_reply(deadline);
-        if (!reply.is_error()) continue;
-        const std::string cause = args[0] + " got " + reply.string();
-        if (is_temporary_error(reply.string())) throw SocketError(cause);
-        throw LoginRefused(cannot_connect(cause));
-      }
-    } catch (const LoginRefused&) {
-      drop();
-      throw;
-    } catch (const std::runtime_error& error) {
-      drop();
-      throw ConnectionError(cannot_connect(error.what()));
-    } catch (...) {
-      drop();
-      throw;
     }
   }
+
+  const SessionTracker& session() const override { return session_; }
+  std::deque<Reply> take_messages() override { return std::exchange(pushes_, {}); }
 
   Reply call(Args args) override {
     // The new connection has no transaction to discard, and would say so.
@@ -66,7 +60,9 @@ class RemoteTransport final : public Transport {
     if (session_.has_lost_transaction() && is_keyword(args[0], "discard")) {
       return exchange_one(kUnwatch);
     }
+    const bool may_follow = sentinels_ && !session_.holds_state();
     Reply reply = exchange_one(args);
+    if (may_follow && is_replica_error(reply)) reply = exchange_one(args);
     const std::string* source = lacks_script(args, reply) ? session_.script(args[1]) : nullptr;
     if (source == nullptr) return reply;
     exchange_one(std::array<std::string_view, 3>{"SCRIPT", "LOAD", *source});
@@ -84,7 +80,7 @@ class RemoteTransport final : public Transport {
     } catch (...) {
       give_up(commands.subspan(replies.size()));
     }
-    finish(commands.back());
+    finish(commands.back(), replies);
     return replies;
   }
 
@@ -111,7 +107,7 @@ class RemoteTransport final : public Transport {
     } catch (...) {
       give_up({&args, 1});
     }
-    reply ? finish(args) : drop();
+    reply ? finish(args, {&*reply, 1}) : drop();
     if (cancel && (!reply || (reply->is_error() && reply->string().starts_with("UNBLOCKED ")))) {
       throw Cancelled();
     }
@@ -145,7 +141,7 @@ class RemoteTransport final : public Transport {
   bool reopen() override { return !lost_state_ && !session_.has_lost_transaction(); }
 
   std::unique_ptr<Transport> duplicate() override {
-    return std::make_unique<RemoteTransport>(address_, session_.login(), options_);
+    return std::make_unique<RemoteTransport>(address_, session_.login(), options_, sentinels_);
   }
 
   void set_deadline(RealDeadline deadline) noexcept override { deadline_ = deadline; }
@@ -166,15 +162,47 @@ class RemoteTransport final : public Transport {
     return socket_.is_open() && !session_.holds_state() && !session_.has_lost_transaction();
   }
 
-  std::optional<std::string> identity() const override {
-    std::string text = session_.login().db;
-    for (const std::string& part : session_.login().credentials) {
-      text.append(" ").append(std::to_string(part.size())).append(":").append(part);
-    }
-    return text;
-  }
+  std::optional<std::string> identity() const override { return session_.login().identity(); }
 
  private:
+  void connect_once(RealDeadline limit) {
+    const RealDeadline deadline = earliest(limit, real_time_in(options_.connect_timeout));
+    try {
+      socket_.connect(address_, deadline);
+      log_in(deadline);
+    } catch (const LoginRefused&) {
+      drop();
+      throw;
+    } catch (const std::runtime_error& error) {
+      drop();
+      throw ConnectionError(cannot_connect(error.what()));
+    } catch (...) {
+      drop();
+      throw;
+    }
+  }
+
+  void log_in(RealDeadline deadline) {
+    std::vector<OwnedArgs> handshake = session_.login().commands();
+    const std::size_t required = handshake.size();
+    // With TLS 1.3, a server refuses a client's certificate only in its first answer.
+    if (sentinels_ || (address_.tls && required == 0)) handshake.push_back({"HELLO"});
+    for (const OwnedArgs& args : handshake) {
+      append_request(output_, std::vector<std::string_view>(args.begin(), args.end()));
+    }
+    for (std::size_t i = 0; i < handshake.size(); ++i) {
+      const Reply reply = await_reply(deadline);
+      if (i == required) {
+        if (sentinels_ && !reply.is_error() && is_replica(reply))
+          throw SocketError("it is a replica");
+      } else if (reply.is_error()) {
+        const std::string cause = handshake[i][0] + " got " + reply.string();
+        if (is_temporary_error(reply.string())) throw SocketError(cause);
+        throw LoginRefused(cannot_connect(cause));
+      }
+    }
+  }
+
   std::string cannot_connect(const std::string& cause) const {
     return "cannot connect to " + address_.label() + ": " + cause;
   }
@@ -189,6 +217,10 @@ class RemoteTransport final : public Transport {
     check_process();
     lost_state_ = false;
     drop_if_closed();
+    if (sentinels_ && socket_.is_open() && sentinels_->has_moved_from(address_.server, deadline_)) {
+      drop();
+      if (lost_state_) throw_lost(Error("it is no longer the primary"));
+    }
     session_.admit(commands);
     if (!socket_.is_open()) connect();
   }
@@ -204,8 +236,10 @@ class RemoteTransport final : public Transport {
     }
   }
 
-  void finish(Args last) {
+  void finish(Args last, std::span<const Reply> replies) {
     is_stepping_ = false;
+    if (sentinels_ && !session_.holds_state() && std::ranges::any_of(replies, is_replica_error))
+      drop();
     // A server that answers before it has read the whole command is about to hang up.
     if (!output_.empty() || is_keyword(last[0], "quit")) drop();
     if (output_.capacity() > kKeptBufferSize) output_ = {};
@@ -339,6 +373,7 @@ class RemoteTransport final : public Transport {
 
   Address address_;
   ConnectOptions options_;
+  std::shared_ptr<Sentinels> sentinels_;
   SessionTracker session_;
   Socket socket_;
   ByteBuffer input_;
@@ -361,15 +396,11 @@ class RemoteTransport final : public Transport {
 
 }  // namespace
 
-std::unique_ptr<Transport> make_remote_transport(std::string_view url,
-                                                 const ConnectOptions& options) {
-  if (options.connect_timeout <= milliseconds(0))
-    throw UsageError("connect_timeout must be positive");
-  if (options.call_timeout <= milliseconds(0)) throw UsageError("call_timeout must be positive");
-  const Address address = Address::parse(url);
-  auto transport = std::make_unique<RemoteTransport>(address, Login::from(address), options);
-  if (!options.lazy) transport->connect();
-  return transport;
+std::unique_ptr<ServerTransport> make_server_transport(Address address, Login login,
+                                                       const ConnectOptions& options,
+                                                       std::shared_ptr<Sentinels> sentinels) {
+  return std::make_unique<RemoteTransport>(std::move(address), std::move(login), options,
+                                           std::move(sentinels));
 }
 
 }  // namespace inlay::detail

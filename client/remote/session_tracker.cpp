@@ -72,9 +72,17 @@ std::optional<std::pair<std::string_view, double>> find_timeout(Args args) {
 
 Login Login::from(const Address& address) {
   Login login{.db = std::to_string(address.db)};
-  if (!address.user.empty()) login.credentials.push_back(address.user);
-  if (address.password) login.credentials.push_back(*address.password);
+  if (!address.login.user.empty()) login.credentials.push_back(address.login.user);
+  if (address.login.password) login.credentials.push_back(*address.login.password);
   return login;
+}
+
+std::string Login::identity() const {
+  std::string text = db;
+  for (const std::string& part : credentials) {
+    text.append(" ").append(std::to_string(part.size())).append(":").append(part);
+  }
+  return text;
 }
 
 std::vector<OwnedArgs> Login::commands() const {

@@ -23,6 +23,8 @@ using OwnedArgs = std::vector<std::string>;
 struct Login {
   static Login from(const Address& address);
   std::vector<OwnedArgs> commands() const;
+  // As a Transport's.
+  std::string identity() const;
 
   OwnedArgs credentials;
   bool resp3 = false;
@@ -49,6 +51,8 @@ class SessionTracker {
   // lost, and UsageError if their replies could not be matched with them.
   void admit(std::span<const Args> commands);
   bool is_in_transaction() const { return in_transaction_; }
+  // A transaction or a watch, of which the caller has yet to hear.
+  bool has_lost_state() const { return lost_ != Lost::nothing; }
   bool has_lost_transaction() const { return lost_ >= Lost::transaction; }
   // Whether the connection has a transaction, a watch or anything that sends it messages.
   bool holds_state() const;

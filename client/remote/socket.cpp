@@ -8,7 +8,7 @@
 namespace inlay::detail {
 namespace {
 
-constexpr std::size_t kReadSize = 16 * 1024;
+constexpr std::size_t kReadSize = TlsStream::kLargestRecord;
 // A peer that vanishes during an endless wait is noticed after about a minute.
 constexpr std::chrono::seconds kKeepAlive{15};
 
@@ -28,7 +28,7 @@ Socket::Socket() try {
 void Socket::connect(const Address& address, RealDeadline deadline) {
   const std::vector<SocketAddress> choices =
       address.is_unix_socket() ? std::vector{SocketAddress::of_path(address.path)}
-                               : SocketAddress::resolve(address.host, address.port);
+                               : SocketAddress::resolve(address.server.host, address.server.port);
   for (std::size_t left = choices.size(); left > 0; --left) {
     // An address that never answers gets only its share of the time.
     const auto now = std::chrono::steady_clock::now();
@@ -36,9 +36,12 @@ void Socket::connect(const Address& address, RealDeadline deadline) {
         deadline ? RealDeadline(now + (*deadline - now) / static_cast<std::int64_t>(left))
                  : deadline;
     try {
-      return connect_to(choices[choices.size() - left], share);
+      connect_to(choices[choices.size() - left], share);
+      if (address.tls) start_tls(address, deadline);
+      return;
     } catch (const SocketError&) {
-      if (left == 1) throw;
+      // A failed handshake says more than the host's other addresses would.
+      if (left == 1 || is_open()) throw;
     }
   }
   throw SocketError("the host has no address");
@@ -50,6 +53,19 @@ void Socket::connect_to(const SocketAddress& address, RealDeadline deadline) {
   if (!wait(socket.get(), true, deadline)) throw SocketError("timed out");
   finish_connecting(socket.get());
   stream_ = make_socket_stream(std::move(socket));
+}
+
+void Socket::start_tls(const Address& address, RealDeadline deadline) {
+  const Address::Tls& tls = *address.tls;
+  std::unique_ptr<TlsStream> wrapped = tls.context->wrap(
+      std::move(stream_), tls.server_name.empty() ? address.server.host : tls.server_name);
+  TlsStream& stream = *wrapped;
+  stream_ = std::move(wrapped);
+  for (TlsStream::Handshake state; (state = stream.shake_hands()) != TlsStream::Handshake::done;) {
+    if (!wait(stream.descriptor(), state == TlsStream::Handshake::needs_writable, deadline)) {
+      throw SocketError("the TLS handshake timed out");
+    }
+  }
 }
 
 void Socket::close() noexcept {

@@ -31,6 +31,11 @@ class Socket {
   // once keeps a long pipeline moving when the server holds back a client that does not read.
   bool transfer(ByteBuffer& output, ByteBuffer& input, RealDeadline deadline);
 
+  // False if it was interrupted.
+  bool sleep_until(RealDeadline deadline) const {
+    return waiter_.wait(-1, false, deadline) != SocketWaiter::Result::interrupted;
+  }
+
   // From any thread: makes the present wait, and every later one, throw.
   void interrupt() noexcept {
     if (!is_inherited()) waiter_.interrupt();
@@ -38,6 +43,7 @@ class Socket {
 
  private:
   void connect_to(const SocketAddress& address, RealDeadline deadline);
+  void start_tls(const Address& address, RealDeadline deadline);
   // False if the deadline came first.
   bool wait(int socket, bool or_writable, RealDeadline deadline) const;
 

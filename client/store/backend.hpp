@@ -27,7 +27,7 @@ class StoreBackend {
 // uses or destroys its parent's backend.
 Store make_store(std::function<std::shared_ptr<StoreBackend>()> open_backend);
 
-// For redis:// and unix://. Unless `options` is lazy, it throws if it cannot connect.
+// For a server's URL. Unless `options` is lazy, it throws if it cannot connect.
 std::shared_ptr<StoreBackend> make_remote_backend(std::string_view url,
                                                   const ConnectOptions& options);
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <utility>
 
-#include "client/remote/remote_transport.hpp"
+#include "client/remote/connect.hpp"
 #include "client/store/backend.hpp"
 
 namespace inlay::detail {
@@ -12,14 +12,11 @@ namespace {
 class RemoteBackend final : public StoreBackend {
  public:
   RemoteBackend(std::string_view url, const ConnectOptions& options)
-      : url_(url), options_(options), first_(make_remote_transport(url, options)) {
-    // A later connection is made by its first call, within that call's deadline.
-    options_.lazy = true;
-  }
+      : url_(url), first_(make_remote_transport(url, options)), model_(first_->duplicate()) {}
 
   std::unique_ptr<Transport> connect() override {
     std::unique_ptr<Transport> first = take_first();
-    return first ? std::move(first) : make_remote_transport(url_, options_);
+    return first ? std::move(first) : model_->duplicate();
   }
   std::string url() override { return url_; }
   std::string backup() override { refuse("back up"); }
@@ -39,10 +36,11 @@ class RemoteBackend final : public StoreBackend {
   }
 
   std::string url_;
-  ConnectOptions options_;
   std::mutex mutex_;
   // The connection that proved the URL, until somebody needs one.
   std::unique_ptr<Transport> first_;
+  // Only duplicated, so that all connections share the certificates and the news of a failover.
+  std::unique_ptr<Transport> model_;
 };
 
 }  // namespace

@@ -75,7 +75,11 @@ class INLAY_API Client {
   // Connects to Inlay, Redis or Valkey:
   //
   //   redis://[[user]:password@]host[:port][/db]
+  //   redis+cluster://[[user]:password@]host[:port][,host[:port]...]
+  //   redis+sentinel://[[user]:password@]host[:port][,host[:port]...]/name[/db]
   //   unix://[[user]:password@]/path[?db=N]
+  //
+  // With `rediss` for `redis`, it uses TLS and verifies the certificate. See docs/remote.md.
   //
   // When the connection is lost, the next call makes another, with the same user, database,
   // protocol and name. No command is sent twice: one whose reply is lost throws OutcomeUnknown.

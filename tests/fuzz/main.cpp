@@ -29,6 +29,7 @@ std::vector<Target> all_targets() {
   for (const Target& target : lua_targets()) targets.push_back(target);
   targets.push_back(json_path_target());
   targets.push_back(command_target());
+  targets.push_back(url_target());
   return targets;
 }
 

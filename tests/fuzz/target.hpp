@@ -35,5 +35,6 @@ std::vector<Target> parser_targets();
 std::vector<Target> lua_targets();
 Target command_target();
 Target json_path_target();
+Target url_target();
 
 }  // namespace inlay::fuzz

@@ -3,15 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <list>
 #include <utility>
 
 #include "client/command_batch.hpp"
+#include "client/remote/resumed_wait.hpp"
 #include "client/store/pool.hpp"
 #include "platform/home_process.hpp"
 #include "server/api/store/owner_connection.hpp"
-#include "server/api/store/resumed_wait.hpp"
 #include "server/api/store/sharing.hpp"
 #include "server/core/registry.hpp"
 
@@ -174,11 +173,7 @@ class FolderTransport final : public Transport {
            client_.subscriptions.empty();
   }
   std::optional<std::string> identity() const override {
-    std::string text = client_.session.login().db;
-    for (const std::string& part : client_.session.login().credentials) {
-      text += fmt::format(" {}:{}", part.size(), part);
-    }
-    return text;
+    return client_.session.login().identity();
   }
   SharedRenewer* shared_renewer() override { return &folder_->renewer(); }
 
@@ -225,16 +220,7 @@ class FolderTransport final : public Transport {
 
   void pin_stream_ids(Request& request) {
     const Args args = request.commands[0];
-    const std::vector<NewEntriesId> places = find_new_entries_ids(args);
-    if (places.empty()) return;
-    OwnedArgs pinned(args.begin(), args.end());
-    for (const auto [key, id] : places) {
-      const Reply last =
-          call(std::array<std::string_view, 6>{"XREVRANGE", args[key], "+", "-", "COUNT", "1"});
-      if (last.is_error()) continue;
-      pinned[id] = last.array().empty() ? "0-0" : last.array()[0].array().at(0).string();
-    }
-    request.replace_next(std::move(pinned));
+    if (waits_for_new_entries(args)) request.replace_next(with_pinned_ids(args, *this));
   }
 
   // False if the request is still waiting.

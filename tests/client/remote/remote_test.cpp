@@ -17,8 +17,8 @@ using testing::StartsWith;
 std::string parsed(std::string_view url) {
   try {
     const detail::Address address = detail::Address::parse(url);
-    return address.user + '|' + address.password.value_or("none") + '|' + address.label() + '|' +
-           std::to_string(address.db);
+    return address.login.user + '|' + address.login.password.value_or("none") + '|' +
+           address.label() + '|' + std::to_string(address.db);
   } catch (const UsageError& error) {
     return error.what();
   }
@@ -32,11 +32,31 @@ TEST(UrlTest, ReadsEachPart) {
   EXPECT_EQ(parsed("unix://me:@/run/my%20app.sock?db=1"), "me||/run/my app.sock|1");
 }
 
+TEST(UrlTest, ReadsSeveralHostsAndTheParameters) {
+  using Hosts = std::vector<detail::HostAndPort>;
+  EXPECT_EQ(detail::Address::parse("valkey+cluster://a, [::1]:7001").seeds,
+            (Hosts{{"a", 6379}, {"::1", 7001}}));
+  const detail::Address address = detail::Address::parse(
+      "rediss+sentinel://pw@a,b:1/my%20app/2?sentinel_password=s%26t&ssl_ca_certs=/ca.pem");
+  EXPECT_EQ(address.seeds, (Hosts{{"a", 26379}, {"b", 1}}));
+  EXPECT_EQ(address.primary_name, "my app");
+  EXPECT_EQ(address.db, 2);
+  EXPECT_EQ(address.sentinel_login.password, "s&t");
+  EXPECT_EQ(address.tls->options.ca_file, "/ca.pem");
+}
+
 TEST(UrlTest, NamesWhatIsWrongWithoutShowingThePassword) {
   const std::pair<std::string, const char*> cases[] = {
       {"", "must start with redis://"},
       {"host:6379", "must start with redis://"},
-      {"rediss://:secret@host", "TLS is not supported"},
+      {"redis+ring://:secret@host", "must start with redis://"},
+      {"redis://:secret@a,b", "several hosts need"},
+      {"redis+cluster://:secret@a,,b", "host is missing"},
+      {"redis+sentinel://:secret@a", "primary's name"},
+      {"redis+sentinel://a/m?sentinel_username=secret", "needs sentinel_password"},
+      {"redis://host?ssl_password=secret", "need rediss://"},
+      {"rediss://host?ssl_secret=1", "TLS parameters are"},
+      {"rediss://host?ssl_cert_reqs=optional", "required or none"},
       {"redis://:secret@", "host is missing"},
       {"redis://ho st", "has a space"},
       {"redis://host:", "port must be"},

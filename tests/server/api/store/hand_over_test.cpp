@@ -3,7 +3,8 @@
 #include <future>
 #include <vector>
 
-#include "server/api/store/resumed_wait.hpp"
+#include "client/remote/resumed_wait.hpp"
+#include "inlay/recipes.hpp"
 #include "tests/server/api/store/folder_fixture.hpp"
 #include "tests/support/socket_client.hpp"
 
@@ -88,6 +89,33 @@ TEST_P(HandOverTest, ABlockedPopIsTakenUpAgain) {
   EXPECT_EQ(replies.at(1).to_string(), R"(["jobs", "a"])");
   EXPECT_EQ(replies.at(2).integer(), 2);
   EXPECT_EQ(timed.get().to_string(), R"(["others", ["c"]])");
+}
+
+TEST_P(HandOverTest, WaitsWithoutAThreadGoOnAndCanBeCancelled) {
+  WorkQueue queue(store_, "work");
+  Lock lock(store_, "ledger", {.lease = 1h, .owner = LockOwner::object});
+  Lock rival(store_, "ledger", {.lease = 1h, .owner = LockOwner::object});
+  rival.lock();
+  Pending<std::optional<Job>> job = queue.take_async(kForever);
+  Pending<Reply> pop = store_.call_async("BLPOP", "jobs", 0);
+  std::stop_source source;
+  source.request_stop();
+  const auto cancel_some = [&] {
+    Pending<bool> taking = lock.lock_async();
+    Pending<Reply> dropped = store_.call_async("BLPOP", "jobs", 0);
+    EXPECT_FALSE(job.wait_for(0ms) || pop.wait_for(0ms) || taking.wait_for(0ms) ||
+                 dropped.wait_for(0ms));
+    EXPECT_THROW(taking.get(source.get_token()), Cancelled);
+    EXPECT_THROW(dropped.get(source.get_token()), Cancelled);
+  };
+  cancel_some();
+  end_owner();
+  cancel_some();
+  queue.push("job");
+  store_.call("RPUSH", "jobs", "a", "b");
+  EXPECT_EQ(job.get().value().payload, "job");
+  EXPECT_EQ(pop.get().to_string(), R"(["jobs", "a"])");
+  EXPECT_EQ(store_.call("LLEN", "jobs").integer(), 1);
 }
 
 TEST_P(HandOverTest, ASubscriberIsToldThatItMayHaveMissedMessages) {

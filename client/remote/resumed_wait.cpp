@@ -1,8 +1,9 @@
-#include "server/api/store/resumed_wait.hpp"
+#include "client/remote/resumed_wait.hpp"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 
 #include "client/remote/session_tracker.hpp"
 
@@ -19,6 +20,24 @@ std::size_t find_option(Args args, std::string_view option) {
     if (is_keyword(args[i], "group")) i += 2;
   }
   return args.size();
+}
+
+// An id that is `$`, by its position among the arguments and that of its key.
+struct NewEntriesId {
+  std::size_t key;
+  std::size_t id;
+};
+
+std::vector<NewEntriesId> find_new_entries_ids(Args args) {
+  std::vector<NewEntriesId> found;
+  if (!is_keyword(args[0], "xread") || find_option(args, "block") == args.size()) return found;
+  const std::size_t first_key = find_option(args, "streams") + 1;
+  if (first_key > args.size() || (args.size() - first_key) % 2 != 0) return found;
+  const std::size_t count = (args.size() - first_key) / 2;
+  for (std::size_t key = first_key; key < first_key + count; ++key) {
+    if (args[key + count] == "$") found.push_back({key, key + count});
+  }
+  return found;
 }
 
 }  // namespace
@@ -42,16 +61,17 @@ std::vector<std::string> with_time_left(Args args, milliseconds waited) {
   return command;
 }
 
-std::vector<NewEntriesId> find_new_entries_ids(Args args) {
-  std::vector<NewEntriesId> found;
-  if (!is_keyword(args[0], "xread") || find_option(args, "block") == args.size()) return found;
-  const std::size_t first_key = find_option(args, "streams") + 1;
-  if (first_key > args.size() || (args.size() - first_key) % 2 != 0) return found;
-  const std::size_t count = (args.size() - first_key) / 2;
-  for (std::size_t key = first_key; key < first_key + count; ++key) {
-    if (args[key + count] == "$") found.push_back({key, key + count});
+bool waits_for_new_entries(Args args) { return !find_new_entries_ids(args).empty(); }
+
+std::vector<std::string> with_pinned_ids(Args args, Transport& transport) {
+  std::vector<std::string> pinned(args.begin(), args.end());
+  for (const auto [key, id] : find_new_entries_ids(args)) {
+    const Reply last = transport.call(
+        std::array<std::string_view, 6>{"XREVRANGE", args[key], "+", "-", "COUNT", "1"});
+    if (last.is_error()) continue;
+    pinned[id] = last.array().empty() ? "0-0" : last.array()[0].array().at(0).string();
   }
-  return found;
+  return pinned;
 }
 
 }  // namespace inlay::detail
