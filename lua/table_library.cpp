@@ -2,6 +2,9 @@
 // these loops must be able to stop.
 
 #include <algorithm>
+#include <cmath>
+#include <span>
+#include <string_view>
 
 #include "lua/libraries.hpp"
 #include "lua/read_only.hpp"
@@ -95,13 +98,85 @@ int charged_comparator(lua_State* state) {
   return 1;
 }
 
+// Whether all the elements are of this type, and equal ones cannot be told apart. Then every way to
+// sort them gives the same result.
+bool has_only(lua_State* state, int length, int type) {
+  for (int i = 1; i <= length; ++i) {
+    lua_rawgeti(state, 1, i);
+    const bool is_same_type = lua_type(state, -1) == type;
+    const double number = is_same_type && type == LUA_TNUMBER ? lua_tonumber(state, -1) : 1;
+    lua_pop(state, 1);
+    if (!is_same_type || std::isnan(number) || (number == 0 && std::signbit(number))) return false;
+  }
+  return true;
+}
+
+// Pushes memory that Lua owns, so that an error may abandon it.
+template <class T>
+std::span<T> push_scratch(lua_State* state, int length) {
+  const auto count = static_cast<std::size_t>(length);
+  return {static_cast<T*>(lua_newuserdata(state, count * sizeof(T))), count};
+}
+
+void sort_numbers(lua_State* state, int length) {
+  const std::span<double> numbers = push_scratch<double>(state, length);
+  for (int i = 0; i < length; ++i) {
+    lua_rawgeti(state, 1, i + 1);
+    numbers[i] = lua_tonumber(state, -1);
+    lua_pop(state, 1);
+  }
+  Vm& vm = Vm::of(state);
+  std::ranges::sort(numbers, [&](double a, double b) {
+    vm.charge(state);
+    return a < b;
+  });
+  for (int i = 0; i < length; ++i) {
+    lua_pushnumber(state, numbers[i]);
+    lua_rawseti(state, 1, i + 1);
+  }
+}
+
+// In the C locale, Lua orders strings by their bytes.
+void sort_strings(lua_State* state, int length) {
+  struct Item {
+    std::string_view text;
+    int position;
+  };
+  constexpr std::size_t kBytesPerStep = 1024;
+  const std::span<Item> items = push_scratch<Item>(state, length);
+  lua_createtable(state, length, 0);
+  for (int i = 1; i <= length; ++i) {
+    lua_rawgeti(state, 1, i);
+    items[i - 1] = {to_view(state, -1), i};
+    lua_rawseti(state, -2, i);
+  }
+  Vm& vm = Vm::of(state);
+  std::ranges::sort(items, [&](const Item& a, const Item& b) {
+    vm.charge(state, 1 + a.text.size() / kBytesPerStep);
+    return a.text < b.text;
+  });
+  for (int i = 1; i <= length; ++i) {
+    lua_rawgeti(state, -1, items[i - 1].position);
+    lua_rawseti(state, 1, i);
+  }
+}
+
 // The upvalue is Lua's own sort, which decides the order of equal elements.
 int sort(lua_State* state) {
   const int length = check_length(state);
   Vm::of(state).charge(state, static_cast<std::size_t>(length));
   lua_settop(state, 2);
+  const bool is_long_and_plain = lua_isnil(state, 2) && length > kShortSort;
+  if (is_long_and_plain && has_only(state, length, LUA_TNUMBER)) {
+    sort_numbers(state, length);
+    return 0;
+  }
+  if (is_long_and_plain && has_only(state, length, LUA_TSTRING)) {
+    sort_strings(state, length);
+    return 0;
+  }
   // A comparator written in Lua triggers the hook itself.
-  if (lua_iscfunction(state, 2) != 0 || (lua_isnil(state, 2) && length > kShortSort)) {
+  if (lua_iscfunction(state, 2) != 0 || is_long_and_plain) {
     lua_pushcclosure(state, charged_comparator, 1);
   }
   return lua_tocfunction(state, lua_upvalueindex(1))(state);

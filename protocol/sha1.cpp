@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 namespace inlay::detail {
 namespace {
@@ -12,22 +13,24 @@ constexpr std::size_t kBlockSize = 64;
 using Words = std::array<std::uint32_t, 5>;
 
 void absorb(Words& hash, const char* block) {
-  std::array<std::uint32_t, 80> schedule{};
-  for (std::size_t i = 0; i < kBlockSize; ++i) {
-    schedule[i / 4] = schedule[i / 4] << 8 | static_cast<unsigned char>(block[i]);
-  }
-  for (std::size_t i = 16; i < schedule.size(); ++i) {
-    schedule[i] =
-        std::rotl(schedule[i - 3] ^ schedule[i - 8] ^ schedule[i - 14] ^ schedule[i - 16], 1);
-  }
+  static_assert(std::endian::native == std::endian::little);
+  std::array<std::uint32_t, 16> recent;  // The last sixteen words of the schedule.
+  std::memcpy(recent.data(), block, kBlockSize);
 
   auto [a, b, c, d, e] = hash;
-  for (std::size_t i = 0; i < schedule.size(); ++i) {
+  // Unrolled, every choice below is made by the compiler.
+#pragma GCC unroll 80
+  for (std::size_t i = 0; i < 80; ++i) {
+    std::uint32_t& word = recent[i % 16];
+    word = i < 16
+               ? __builtin_bswap32(word)
+               : std::rotl(
+                     recent[(i - 3) % 16] ^ recent[(i - 8) % 16] ^ recent[(i - 14) % 16] ^ word, 1);
     const std::uint32_t mixed = i < 20   ? ((b & c) | (~b & d)) + 0x5a827999
                                 : i < 40 ? (b ^ c ^ d) + 0x6ed9eba1
                                 : i < 60 ? ((b & c) | (b & d) | (c & d)) + 0x8f1bbcdc
                                          : (b ^ c ^ d) + 0xca62c1d6;
-    const std::uint32_t next = std::rotl(a, 5) + mixed + e + schedule[i];
+    const std::uint32_t next = std::rotl(a, 5) + mixed + e + word;
     e = d;
     d = c;
     c = std::rotl(b, 30);

@@ -19,6 +19,7 @@ class Payload {
   enum class Layout : std::uint8_t { none, integers, strings, timed_strings, table };
 
   static constexpr std::size_t kMaxBytes = 65520;
+  static constexpr std::size_t kHeaderSize = 8;  // Before `data`.
 
   Payload() = default;
   Payload(const Payload&) = delete;
@@ -66,6 +67,7 @@ class Payload {
     std::uint16_t bytes;
     std::uint16_t allocated;
   };
+  static_assert(sizeof(Header) == kHeaderSize);
 
   static std::size_t block_size(std::size_t bytes);
   void reallocate(Heap& heap, std::size_t bytes);

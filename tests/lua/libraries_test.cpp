@@ -60,6 +60,16 @@ TEST_F(LibraryTest, TablesAreEditedAndUnpacked) {
   EXPECT_EQ(eval("local t = {3, 1} table.insert(t, 2) table.insert(t, 1, 9) "
                  "local second = table.remove(t, 2) table.sort(t) return {second, unpack(t)}"),
             "*4 :3 :1 :2 :9");
+  // A long table of plain values is sorted without Lua's own sort, which a comparator brings back.
+  for (const std::string element : {"math.random(-99, 99) / 3", "math.random(-1, 1) * 0",
+                                    "string.char(math.random(0, 255), 0):rep(math.random(0, 2))"}) {
+    EXPECT_EQ(eval("local t, u = {}, {} for i = 1, 1500 do t[i] = " + element +
+                   " u[i] = t[i] end "
+                   "table.sort(t) table.sort(u, function(a, b) return a < b end) "
+                   "return table.concat(t, ',') == table.concat(u, ',')"),
+              ":1")
+        << element;
+  }
   EXPECT_EQ(eval("local t = {} for i = 1, 2000 do t[i] = i * 7 % 2000 end table.sort(t) "
                  "return table.foreachi(t, function(i, v) if v ~= i - 1 then return i end end)"),
             "$-1");

@@ -22,17 +22,32 @@ Operands read_operands(const Call& call, Args keys) {
   return sets;
 }
 
-// Visits up to `limit` members that are in every set, in the order of the smallest.
+std::size_t visit_common_integers(const Operands& sets, std::size_t limit,
+                                  const Set::Visit& visit) {
+  std::vector<std::int64_t> common = sets.front()->integers();
+  for (const Set* set : std::span(sets).subspan(1)) set->keep_members(common);
+  common.resize(std::min(common.size(), limit));
+  if (visit) {
+    for (const std::int64_t value : common) visit(NumberText(value));
+  }
+  return common.size();
+}
+
+// Counts up to `limit` members that are in every set. `visit`, if there is one, gets them in the
+// order of the smallest set.
 std::size_t visit_common(Operands sets, std::size_t limit, const Set::Visit& visit) {
   if (std::ranges::count(sets, nullptr) > 0) return 0;
   std::iter_swap(sets.begin(), std::ranges::min_element(sets, {}, &Set::size));
   std::ranges::sort(sets.begin() + 1, sets.end(), {}, &Set::size);
+  if (std::ranges::all_of(sets, &Set::has_integer_layout)) {
+    return visit_common_integers(sets, limit, visit);
+  }
   std::size_t count = 0;
   const Set::Visit filter = [&](std::string_view member) {
     const auto has_it = [&](const Set* set) { return set->contains(member); };
     if (count == limit || !std::all_of(sets.begin() + 1, sets.end(), has_it)) return;
     ++count;
-    visit(member);
+    if (visit) visit(member);
   };
   std::uint64_t cursor = 0;
   do {
@@ -109,7 +124,7 @@ void sintercard(Call& call) {
   std::size_t limit = SIZE_MAX;
   while (args.accept("LIMIT", 1)) limit = to_limit(args.next());
   if (args) fail(kErrSyntax);
-  call.reply().count(visit_common(read_operands(call, keys), limit, [](std::string_view) {}));
+  call.reply().count(visit_common(read_operands(call, keys), limit, nullptr));
 }
 
 constexpr std::array<KeySpec, 3> kOperandKeys = {key_range(1, -1, kRO | kAccess)};

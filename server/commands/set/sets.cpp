@@ -103,6 +103,25 @@ void pop_some(Call& call, Write<Set>& set, std::size_t count) {
   call.log_as(effect);
 }
 
+// Copies the few members that stay, and leaves the old table to be freed in slices.
+void pop_most(Call& call, Write<Set>& set, std::size_t count) {
+  Owned<Set> rest = make_collection<Set>(call.heap());
+  Selection popped(call.random(), count, set.view().size());
+  const bool is_logging = call.is_logging();
+  std::vector<std::string_view> effect = {"SREM", call.key()};
+  call.reply().set(count);
+  set.view().for_each([&](std::string_view member) {
+    if (!popped.takes_next()) return static_cast<void>(rest->insert(member, call.limits()));
+    call.reply().bulk(member);
+    // A table's members stay where they are until it is freed.
+    if (is_logging) effect.push_back(member);
+  });
+  set->swap(*rest);
+  set.changed("spop", count);
+  call.log_as(effect);
+  call.engine().keyspace().discard(std::move(rest));
+}
+
 void spop(Call& call) {
   if (call.arg_count() == 2) return pop_one(call);
   if (call.arg_count() > 3) fail(kErrSyntax);
@@ -110,7 +129,8 @@ void spop(Call& call) {
   auto set = call.write<Set>(call.key());
   if (!set || count == 0) return call.reply().set(0);
   if (count >= set.view().size()) return pop_all(call, set);
-  pop_some(call, set, count);
+  const bool is_most = set.view().is_table() && set.view().size() - count < count / 5;
+  is_most ? pop_most(call, set, count) : pop_some(call, set, count);
 }
 
 void sscan(Call& call) {

@@ -83,13 +83,14 @@ void Transactions::watch(Session& client, std::string_view key) {
   if (!engine_.admission().is_busy()) engine_.keys().find(client.db, key);
   State& state = states_.get(client);
   if (const auto found = watchers_.find(KeyNameView(client.db, key));
-      found != watchers_.end() && found->second.contains(&state)) {
+      found != watchers_.end() &&
+      (found->second.unaware.contains(&state) || found->second.aware.contains(&state))) {
     return;
   }
   subscribe(Hook::key_changed, true);
   const KeyName& name = state.watched.emplace_back(client.db, key);
   watcher_count_ += state.watched.size() == 1;
-  watchers_[name].insert(&state);
+  watchers_[name].unaware.insert(&state);
 }
 
 void Transactions::unwatch(Session& client) noexcept {
@@ -98,8 +99,10 @@ void Transactions::unwatch(Session& client) noexcept {
   for (const KeyName& name : state->watched) {
     const auto found = watchers_.find(name);
     if (found == watchers_.end()) continue;
-    found->second.erase(state);
-    if (found->second.empty()) watchers_.erase(found);
+    auto& [unaware, aware] = found->second;
+    unaware.erase(state);
+    aware.erase(state);
+    if (unaware.empty() && aware.empty()) watchers_.erase(found);
   }
   watcher_count_ -= !state->watched.empty();
   state->watched.clear();
@@ -115,7 +118,9 @@ bool Transactions::is_watching(const Session& client) const {
 void Transactions::key_changed(DbIndex db, std::string_view key, KeyChange change) {
   const auto found = watchers_.find(KeyNameView(db, key));
   if (change == KeyChange::hidden || found == watchers_.end()) return;
-  for (State* watcher : found->second) watcher->watched_key_changed = true;
+  auto& [unaware, aware] = found->second;
+  for (State* watcher : unaware) watcher->watched_key_changed = true;
+  aware.merge(unaware);
 }
 
 void Transactions::database_replaced(DbIndex db, const Database* successor) {

@@ -51,11 +51,18 @@ class Transactions final : public Feature {
     bool watched_key_changed = false;
   };
 
+  // Of one key. A change looks only at those who have not seen one, so it never visits a client
+  // twice.
+  struct Watchers {
+    std::set<State*> unaware;
+    std::set<State*> aware;
+  };
+
   void run_queued(const Call& exec, const Queued& queued);
 
   AccessControl& access_;
   SessionSlot<State> states_{*this};
-  KeyMap<std::set<State*>> watchers_;
+  KeyMap<Watchers> watchers_;
   std::size_t watcher_count_ = 0;
 };
 

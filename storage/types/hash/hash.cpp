@@ -160,10 +160,18 @@ std::uint64_t Hash::scan(std::uint64_t cursor, const Visit& visit) const {
 
 void Hash::sample(Random& random, std::uint64_t count, Repeats repeats, const Visit& visit) const {
   if (payload_.is_table()) return table().sample(random, count, repeats, visit);
-  std::vector<HashField> fields;
-  fields.reserve(size());
-  for_each([&](const HashField& field) { fields.push_back(field); });
-  sample_indexes(size(), random, count, repeats, [&](std::size_t index) { visit(fields[index]); });
+  // The offsets of the records, as far as the highest one that has been picked.
+  std::vector<std::uint16_t> offsets(size());
+  std::size_t known = 1;
+  const char* const data = payload_.data();
+  const std::size_t trailer = deadline_bytes(payload_);
+  sample_indexes(size(), random, count, repeats, [&](std::size_t index) {
+    for (const char* at = data + offsets[known - 1]; known <= index; ++known) {
+      at = end_of(read_packed(end_of(read_packed(at)))) + trailer;
+      offsets[known] = static_cast<std::uint16_t>(at - data);
+    }
+    visit(record_at(payload_, offsets[index]).field);
+  });
 }
 
 std::optional<UnixTime> Hash::next_deadline() const {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <memory>
 #include <new>
+#include <utility>
 
 namespace inlay::detail {
 
@@ -75,17 +77,31 @@ List::~List() {
 }
 
 List::Place List::locate(std::size_t index) const {
+  if (directory_ != nullptr && directory_->is_current()) return directory_->locate(head_, index);
   ListChunk* chunk = head_;
+  std::size_t steps = 0;
   if (index < size_ / 2) {
-    for (; index >= chunk->count(); chunk = chunk->next) index -= chunk->count();
-    return {chunk, index};
+    for (; index >= chunk->count(); chunk = chunk->next, ++steps) index -= chunk->count();
+  } else {
+    std::size_t first = size_;
+    for (; first > index; first -= chunk->count(), ++steps) chunk = chunk->previous;
+    index -= first;
   }
-  std::size_t first = size_;
-  while (first > index) {
-    chunk = chunk->previous;
-    first -= chunk->count();
+  count_walk(steps);
+  return {chunk, index};
+}
+
+void List::count_walk(std::size_t steps) const noexcept {
+  constexpr std::size_t kLongWalk = 32;
+  if (steps < kLongWalk) return;
+  try {
+    if (directory_ == nullptr) {
+      directory_ = new (heap().allocate(sizeof(ListDirectory))) ListDirectory(heap());
+    }
+    directory_->count_walk(head_, steps);
+  } catch (const std::bad_alloc&) {
+    // The next one walks again.
   }
-  return {chunk, index - first};
 }
 
 List::Iterator List::at(std::size_t index) const {
@@ -100,6 +116,7 @@ std::string_view List::peek(ListEnd side) const {
 
 // A null `previous` means the front.
 void List::link_after(ListChunk* previous, ListChunk* chunk) noexcept {
+  clear_directory();
   ListChunk* const last = head_ != nullptr ? head_->previous : chunk;
   ListChunk*& link = previous != nullptr ? previous->next : head_;
   chunk->next = link;
@@ -112,6 +129,11 @@ void List::drop(ListChunk* chunk) noexcept {
   (chunk->next != nullptr ? chunk->next : head_)->previous = chunk->previous;
   (chunk == head_ ? head_ : chunk->previous->next) = chunk->next;
   chunk->destroy(heap());
+  clear_directory();
+  if (directory_ != nullptr && head_->next == nullptr) {
+    std::destroy_at(directory_);
+    heap().free(std::exchange(directory_, nullptr), sizeof(ListDirectory));
+  }
 }
 
 ListChunk* List::relocate(ListChunk* chunk, std::size_t size, std::size_t front_room) {
@@ -208,6 +230,7 @@ void List::insert(std::size_t index, std::string_view item, const PackLimits& li
   const ChunkLimits chunk_limits(limits);
   const std::size_t bytes = ListChunk::footprint(item);
   auto [chunk, offset] = locate(index);
+  clear_directory();
   if (offset == 0 && chunk_limits.allow_one_more(*chunk->previous, bytes)) {
     chunk = chunk->previous;
     offset = chunk->count();
@@ -233,11 +256,21 @@ void List::insert(std::size_t index, std::string_view item, const PackLimits& li
 }
 
 void List::replace(std::size_t index, std::string_view item, const PackLimits& limits) {
-  if (const Iterator old = at(index); (*old).size() == item.size()) {
-    return old.chunk_->overwrite(old.at_, item);
+  const auto [chunk, offset] = locate(index);
+  const ListChunk::Position place = chunk->seek(offset);
+  if (chunk->item(place).size() == item.size()) return chunk->overwrite(place, item);
+  // Where the chunk has room for both items, no other chunk's position changes.
+  for (const ListEnd side : {ListEnd::back, ListEnd::front}) {
+    if (chunk->room(side) < ListChunk::footprint(item)) continue;
+    chunk->insert(place, item, side);
+    const ListChunk::Position old = chunk->seek(offset + 1);
+    chunk->erase(old, chunk->after(old), 1);
+    if (is_sparse(*chunk)) settle(chunk, ListEnd::front, ChunkLimits(limits));
+    return;
   }
   insert(index, item, limits);
   const Iterator old = at(index + 1);
+  clear_directory();
   old.chunk_->erase(old.at_, old.chunk_->after(old.at_), 1);
   --size_;
   settle(old.chunk_, ListEnd::front, ChunkLimits(limits));
@@ -282,6 +315,7 @@ std::size_t List::remove(std::string_view item, ListEnd side, std::size_t most,
                          const PackLimits& limits) noexcept {
   const ChunkLimits chunk_limits(limits);
   std::size_t removed = 0;
+  clear_directory();
   for (ListChunk* chunk = outermost(side); chunk != nullptr && removed < most;) {
     ListChunk* following = side == ListEnd::front ? chunk->next : predecessor(chunk);
     const std::size_t erased = erase_equal(*chunk, item, side, most - removed);
@@ -300,11 +334,17 @@ std::string_view List::encoding() const {
 }
 
 std::size_t List::memory_usage() const {
-  std::size_t bytes = sizeof(List);
-  for (const ListChunk* chunk = head_; chunk != nullptr; chunk = chunk->next) {
-    bytes += chunk->size();
+  std::size_t bytes = 0;
+  if (directory_ != nullptr && directory_->is_current()) {
+    bytes = directory_->chunk_bytes();
+  } else {
+    std::size_t steps = 0;
+    for (const ListChunk* chunk = head_; chunk != nullptr; chunk = chunk->next, ++steps) {
+      bytes += chunk->size();
+    }
+    count_walk(steps);
   }
-  return bytes;
+  return sizeof(List) + bytes + (directory_ != nullptr ? directory_->memory_usage() : 0);
 }
 
 Owned<> List::clone() const {

@@ -6,6 +6,7 @@
 
 #include "storage/keyspace/collection.hpp"
 #include "storage/types/list/list_chunk.hpp"
+#include "storage/types/list/list_directory.hpp"
 
 namespace inlay::detail {
 
@@ -81,10 +82,7 @@ class List final : public CollectionOf<List, kListType> {
 
  private:
   struct ChunkLimits;
-  struct Place {
-    ListChunk* chunk;
-    std::size_t index;
-  };
+  using Place = ListDirectory::Place;
 
   ListChunk* outermost(ListEnd side) const {
     return side == ListEnd::front || head_ == nullptr ? head_ : head_->previous;
@@ -93,6 +91,10 @@ class List final : public CollectionOf<List, kListType> {
     return chunk == head_ ? nullptr : chunk->previous;
   }
   Place locate(std::size_t index) const;
+  void count_walk(std::size_t steps) const noexcept;
+  void clear_directory() noexcept {
+    if (directory_ != nullptr) directory_->clear();
+  }
   void link_after(ListChunk* previous, ListChunk* chunk) noexcept;
   void drop(ListChunk* chunk) noexcept;
 
@@ -107,6 +109,8 @@ class List final : public CollectionOf<List, kListType> {
   // No chunk is empty. The first one's `previous` is the last one, whose `next` is null.
   ListChunk* head_ = nullptr;
   std::size_t size_ = 0;
+  // On the heap, from the first long walk until the list is down to one chunk.
+  mutable ListDirectory* directory_ = nullptr;
 };
 
 }  // namespace inlay::detail

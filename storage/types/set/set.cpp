@@ -1,5 +1,6 @@
 #include "storage/types/set/set.hpp"
 
+#include <cstring>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -20,12 +21,11 @@ std::uint8_t width_of(std::int64_t value) {
 
 std::int64_t integer_at(const Payload& payload, std::size_t index) {
   const std::size_t width = payload.width();
-  const char* bytes = payload.data() + index * width;
-  std::uint64_t bits = 0;
-  for (std::size_t i = 0; i < width; ++i) {
-    bits = bits >> 8 | std::uint64_t{static_cast<unsigned char>(bytes[i])} << 56;
-  }
-  return static_cast<std::int64_t>(bits) >> (64 - 8 * width);
+  // The word that ends with the integer. For the first ones it reaches into the payload's header.
+  static_assert(Payload::kHeaderSize >= sizeof(std::int64_t));
+  std::int64_t word = 0;
+  std::memcpy(&word, payload.data() + (index + 1) * width - sizeof word, sizeof word);
+  return word >> (64 - 8 * width);
 }
 
 void insert_integer_at(Payload& payload, Heap& heap, std::size_t index, std::int64_t value) {
@@ -190,6 +190,27 @@ void Set::sample(Random& random, std::uint64_t count, Repeats repeats, const Vis
     sample_indexes(size(), random, count, repeats,
                    [&](std::size_t index) { visit(members[index]); });
   }
+}
+
+std::vector<std::int64_t> Set::integers() const {
+  std::vector<std::int64_t> values(payload_.count());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = integer_at(payload_, i);
+  return values;
+}
+
+void Set::keep_members(std::vector<std::int64_t>& integers) const {
+  // A search takes about this many steps, so with fewer integers it beats a walk.
+  constexpr std::size_t kSearchSteps = 16;
+  const std::size_t count = payload_.count();
+  const bool searches = integers.size() * kSearchSteps < count;
+  std::size_t kept = 0;
+  std::size_t index = 0;
+  for (const std::int64_t value : integers) {
+    if (searches) index = search_integers(payload_, value).index;
+    while (index < count && integer_at(payload_, index) < value) ++index;
+    if (index < count && integer_at(payload_, index) == value) integers[kept++] = value;
+  }
+  integers.resize(kept);
 }
 
 std::string_view Set::encoding() const {

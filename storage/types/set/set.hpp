@@ -5,6 +5,7 @@
 #include <functional>
 #include <new>
 #include <string_view>
+#include <vector>
 
 #include "storage/keyspace/hash_table.hpp"
 #include "storage/types/payload.hpp"
@@ -95,6 +96,16 @@ class Set final : public PackedOrTable<Set, MemberTable, kSetType> {
   std::uint64_t scan(std::uint64_t cursor, const Visit& visit) const;
   // The set is not empty.
   void sample(Random& random, std::uint64_t count, Repeats repeats, const Visit& visit) const;
+
+  // Whether it is packed and all its members are integers. The next two need that.
+  bool has_integer_layout() const { return payload_.layout() == Layout::integers; }
+  // In ascending order.
+  std::vector<std::int64_t> integers() const;
+  // Takes out of some ascending integers those that are no members.
+  void keep_members(std::vector<std::int64_t>& integers) const;
+
+  bool is_table() const { return payload_.is_table(); }
+  void swap(Set& other) noexcept { payload_.swap(other.payload_); }
 
   std::string_view encoding() const override;
 

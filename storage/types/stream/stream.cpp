@@ -182,14 +182,25 @@ StreamTrimmed Stream::trim(const StreamTrim& trim) noexcept {
 void Stream::trim_entries(StreamBlock& block, const StreamTrim& trim, StreamId& up_to) noexcept {
   const auto* max_length = std::get_if<std::uint64_t>(&trim.goal);
   const auto* min_id = std::get_if<StreamId>(&trim.goal);
+  const auto is_done = [&](std::size_t length, StreamId id) {
+    return max_length ? length <= *max_length : id >= *min_id;
+  };
+  if (trim.references == StreamReferences::remove) {
+    std::optional<StreamId> last;
+    std::size_t length = size_;
+    for (auto at = block.begin(); at != block.end() && !is_done(length--, block.id_at(at));
+         at = block.after(at)) {
+      last = block.id_at(at);
+    }
+    if (last) remove_references(block, *last);
+  }
   for (auto position = block.begin(); position != block.end();) {
     const StreamId id = block.id_at(position);
-    if (max_length ? size_ <= *max_length : id >= *min_id) return;
+    if (is_done(size_, id)) return;
     if (trim.references == StreamReferences::respect && is_referenced(id)) {
       position = block.after(position);
       continue;
     }
-    if (trim.references == StreamReferences::remove) remove_references(id);
     up_to = id;
     position = block.erase(position);
     --size_;
@@ -263,6 +274,20 @@ bool Stream::remove_references(StreamId id) noexcept {
   bool removed = false;
   for (auto& [name, group] : groups_) removed |= group.acknowledge(id);
   return removed;
+}
+
+// For the block's entries up to `last`. Those that were deleted earlier stay pending.
+void Stream::remove_references(const StreamBlock& block, StreamId last) noexcept {
+  const StreamId first = block.id_at(block.begin());
+  for (auto& [name, group] : groups_) {
+    StreamBlock::Position position = block.begin();
+    auto pending = group.pending().lower_bound(first);
+    while (pending != group.pending().end() && pending->first <= last) {
+      const StreamId id = (pending++)->first;
+      while (block.id_at(position) < id) position = block.after(position);
+      if (block.id_at(position) == id) group.acknowledge(id);
+    }
+  }
 }
 
 bool Stream::has_holes_from(StreamId id) const {

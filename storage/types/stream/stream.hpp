@@ -153,6 +153,7 @@ class Stream final : public CollectionOf<Stream, kStreamType> {
 
   Blocks::iterator erase_block(Blocks::iterator block) noexcept;
   void trim_entries(StreamBlock& block, const StreamTrim& trim, StreamId& up_to) noexcept;
+  void remove_references(const StreamBlock& block, StreamId last) noexcept;
   bool has_holes_from(StreamId id) const;
 
   Blocks blocks_;  // By the ID that each began with. Trimming by ID can leave one empty.

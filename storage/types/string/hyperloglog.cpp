@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <numbers>
 
@@ -56,6 +57,37 @@ std::uint64_t hash_element(std::string_view bytes) {
   // The layout prescribes it.
   constexpr std::uint64_t kSeed = 0xadc83b19;
   return murmur_hash(bytes, kSeed);
+}
+
+// Sixteen registers at once, in the compilers' portable vectors. Each word holds eight of them:
+// packed in its low six bytes, or spread to a byte each.
+using RegisterWords = std::uint64_t __attribute__((vector_size(16)));
+using RegisterBytes = std::uint8_t __attribute__((vector_size(16)));
+constexpr std::size_t kPackedWordSize = 6;
+
+RegisterWords spread(RegisterWords words) {
+  words = (words & 0xffffff) | (words << 8 & 0x00ffffff00000000);
+  words = (words & 0x00000fff00000fff) | (words << 4 & 0x0fff00000fff0000);
+  return (words & 0x003f003f003f003f) | (words << 2 & 0x3f003f003f003f00);
+}
+
+RegisterWords pack(RegisterWords words) {
+  words = (words & 0x003f003f003f003f) | (words >> 2 & 0x0fc00fc00fc00fc0);
+  words = (words & 0x00000fff00000fff) | (words >> 4 & 0x00fff00000fff000);
+  return (words & 0xffffff) | (words >> 8 & 0xffffff000000);
+}
+
+template <class T>
+T load_unaligned(const void* bytes) {
+  static_assert(std::endian::native == std::endian::little);
+  T value;
+  std::memcpy(&value, bytes, sizeof value);
+  return value;
+}
+
+// It takes the two bytes before them too, since after the last there may be none.
+std::uint64_t load_packed_word(const char* bytes) {
+  return load_unaligned<std::uint64_t>(bytes - 2) >> 16;
 }
 
 void mark_stale(std::span<char> bytes) {
@@ -159,13 +191,12 @@ bool HyperLogLogUnion::add(std::string_view bytes) {
   if (bytes[kLayoutAt] == kDense) {
     has_dense_ = true;
     const char* packed = bytes.data() + kHeaderSize;
-    for (std::size_t index = 0; index < kRegisters; index += 4, packed += 3) {
-      const std::uint64_t four = read_little_endian<3>(packed);
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < 4; ++i) {
-        const auto value = static_cast<std::uint8_t>(four >> (6 * i) & kRegisterMask);
-        registers_[index + i] = std::max(registers_[index + i], value);
-      }
+    for (std::size_t index = 0; index < kRegisters; index += 16, packed += 2 * kPackedWordSize) {
+      const auto theirs = std::bit_cast<RegisterBytes>(spread(
+          RegisterWords{load_packed_word(packed), load_packed_word(packed + kPackedWordSize)}));
+      const auto ours = load_unaligned<RegisterBytes>(&registers_[index]);
+      const RegisterBytes highest = ours > theirs ? ours : theirs;
+      std::memcpy(&registers_[index], &highest, sizeof highest);
     }
     return true;
   }
@@ -186,6 +217,7 @@ bool HyperLogLogUnion::add(std::string_view bytes) {
 std::uint64_t HyperLogLogUnion::cardinality() const {
   // Neighbours are often equal, and one counter would make each increment wait for the last.
   std::array<std::array<std::uint32_t, 4>, kRegisterMask + 1> counters{};
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < kRegisters; ++i) ++counters[registers_[i]][i % 4];
   const auto holding = [&](int value) -> double {
     return counters[value][0] + counters[value][1] + counters[value][2] + counters[value][3];
@@ -302,9 +334,11 @@ void HyperLogLog::write_dense(const HyperLogLogUnion& all) {
   if (!copy_.empty()) copy_.resize(kDenseSize);
   bytes()[kLayoutAt] = kDense;
   char* packed = bytes().data() + kHeaderSize;
-  for (std::size_t index = 0; index < kRegisters; index += 4, packed += 3) {
-    const std::uint8_t* four = &all.registers_[index];
-    write_little_endian<3>(packed, four[0] | four[1] << 6 | four[2] << 12 | four[3] << 18);
+  for (std::size_t index = 0; index < kRegisters; index += 16, packed += 2 * kPackedWordSize) {
+    const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(
+        pack(load_unaligned<RegisterWords>(&all.registers_[index])));
+    std::memcpy(packed, &words[0], kPackedWordSize);
+    std::memcpy(packed + kPackedWordSize, &words[1], kPackedWordSize);
   }
 }
 

@@ -36,7 +36,7 @@ FAMILY = Family(
         Rule("SRANDMEMBER <set> [<picks>] (19: |1)", same_shape, garble=False),
         Rule("SPOP <set> (100000|0|-1|<bad_int>|1 1)", unordered, garble=False),
         Rule(
-            "SUNIONSTORE popped <set> ; SPOP popped [<count>] ; SCARD popped ; DEL popped",
+            "SUNIONSTORE popped <set> ; SPOP popped [<count>|<wide>] ; SCARD popped ; DEL popped",
             after(without_members),
             garble=False,
         ),

@@ -1,5 +1,6 @@
 // What the commands of lists, sets and hashes leave in the AOF.
 
+#include <algorithm>
 #include <chrono>
 #include <cstddef>
 #include <string>
@@ -38,6 +39,17 @@ TEST_F(CollectionEffects, BlockingPopsAreLoggedAsPlainOnes) {
   EXPECT_EQ(logged("BRPOP missing l 0"), encode_command({"rpop", "l"}));
   EXPECT_EQ(logged("BRPOPLPUSH l m 0"), encode_command({"LMOVE", "l", "m", "RIGHT", "LEFT"}));
   EXPECT_EQ(logged("BLMPOP 0 2 missing l LEFT COUNT 9"), encode_command({"lpop", "l", "2"}));
+}
+
+TEST_F(CollectionEffects, APopOfNearlyAllOfALargeSetKeepsTheRestAndItsDeadline) {
+  server_.given(R"x(EVAL "for i = 1, 3000 do redis.call('SADD', 's', 'm' .. i) end" 0)x");
+  server_.given("EXPIRE s 100");
+  const std::string popped = server_.ask("SPOP s 2999");
+  const std::string kept = server_.ask("SRANDMEMBER s");
+  EXPECT_EQ(std::ranges::count(popped, 'm'), 2999);
+  EXPECT_EQ(popped.find(kept + ','), std::string::npos);
+  server_.check("TTL s", "100");
+  DiskServer(disk_->after_crash(), kAof).check("SMEMBERS s", "[" + kept + "]");
 }
 
 TEST_F(CollectionEffects, RandomPopsAreLoggedByName) {

@@ -49,6 +49,17 @@ TEST_F(TransactionTest, WatchSeesEveryKindOfChange) {
   expect_exec("nil");
 }
 
+TEST_F(TransactionTest, AWatchThatBeginsBetweenTwoChangesSeesTheSecond) {
+  Peer early = peer();
+  early.check("WATCH k", "OK");
+  given("SET k 1");
+  given("WATCH k");
+  early.check("UNWATCH", "OK");
+  early.check("SET k 2", "OK");
+  given("MULTI");
+  check("EXEC", "nil");
+}
+
 TEST_F(TransactionTest, WatchIgnoresWhatChangesNothing) {
   given("WATCH k");
   for (const char* command : {"GET k", "DEL k", "SET k v XX", "SET other v", "FLUSHALL"}) {

@@ -77,11 +77,29 @@ TEST_F(ListTest, MatchesADequeThroughFailedAllocations) {
       ASSERT_NO_FATAL_FAILURE(expect_same(list, model)) << step;
       const std::size_t index = random_.below(model.size());
       ASSERT_EQ(*list.at(index), model[index]);
-      ASSERT_EQ(list.memory_usage() - sizeof list, heap_.used());
+      const std::size_t reported = list.memory_usage();
+      ASSERT_EQ(reported - sizeof list, heap_.used());
       attempt([&] { expect_same(static_cast<List&>(*list.clone()), model); });
     }
   }
   EXPECT_GT(failures_, 100);
+}
+
+TEST_F(ListTest, IndexesIntoALongListStayTrueThroughEveryKindOfChange) {
+  limits_.list_size = 3;
+  List list(heap_);
+  Model model;
+  for (int i = 0; i < 400; ++i) list.push(ListEnd::back, model.emplace_back(text(20)), limits_);
+  for (int step = 0; step < 600; ++step) {
+    ASSERT_NO_FATAL_FAILURE(change_both(list, model, true)) << step;
+    // Enough for the directory to be made again.
+    for (int look = 0; look < 30; ++look) {
+      const std::size_t index = random_.below(model.size());
+      ASSERT_EQ(*list.at(index), model[index]) << step;
+    }
+  }
+  list.pop(ListEnd::front, list.size());
+  EXPECT_EQ(heap_.used(), 0U);
 }
 
 TEST_F(ListTest, AShortItemCostsLittleMoreThanOneByte) {
