@@ -3,8 +3,8 @@
 namespace inlay::detail {
 namespace {
 
-bool is_at(Regex::Op place, std::string_view text, std::size_t position) {
-  using Op = Regex::Op;
+bool is_at(ByteRegex::Op place, std::string_view text, std::size_t position) {
+  using Op = ByteRegex::Op;
   const bool at_start = position == 0;
   const bool at_end = position == text.size();
   const bool after_word = !at_start && is_word_byte(text[position - 1]);
@@ -21,13 +21,13 @@ bool is_at(Regex::Op place, std::string_view text, std::size_t position) {
 
 }  // namespace
 
-Regex::Regex(std::string_view pattern, LetterCase letter_case, std::size_t& steps_left)
+ByteRegex::ByteRegex(std::string_view pattern, LetterCase letter_case, std::size_t& steps_left)
     : program_(compile_regex(pattern, letter_case, steps_left)),
       visited_in_(program_.steps.size()) {
   steps_left -= program_.steps.size();
 }
 
-bool Regex::is_found_in(std::string_view text) {
+bool ByteRegex::is_found_in(std::string_view text) {
   open_.clear();
   for (std::size_t position = 0;; ++position) {
     open_.push_back(0);
@@ -41,7 +41,7 @@ bool Regex::is_found_in(std::string_view text) {
 }
 
 // Follows each open step until it wants a byte. True if one gets past the last step.
-bool Regex::follow(std::string_view text, std::size_t position) {
+bool ByteRegex::follow(std::string_view text, std::size_t position) {
   ++round_;
   waiting_.clear();
   while (!open_.empty()) {

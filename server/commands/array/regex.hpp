@@ -14,7 +14,7 @@ namespace inlay::detail {
 // TRE, the library that Redis uses. That library and the system's depend on the host's locale and
 // put no bound on memory or stack. Here nothing recurses, and a search takes at most the text's
 // length times the count of steps. Used by one thread at a time.
-class Regex {
+class ByteRegex {
  public:
   static constexpr std::size_t kMaxSteps = 100'000;
 
@@ -42,7 +42,7 @@ class Regex {
 
   // Takes its steps from `steps_left`. Fails the command if they are too many or `pattern` is
   // wrong.
-  Regex(std::string_view pattern, LetterCase letter_case, std::size_t& steps_left);
+  ByteRegex(std::string_view pattern, LetterCase letter_case, std::size_t& steps_left);
 
   bool is_found_in(std::string_view text);
 
@@ -57,8 +57,8 @@ class Regex {
 };
 
 // In regex_compiler.cpp.
-Regex::Program compile_regex(std::string_view pattern, LetterCase letter_case,
-                             std::size_t max_steps);
+ByteRegex::Program compile_regex(std::string_view pattern, LetterCase letter_case,
+                                 std::size_t max_steps);
 
 constexpr bool is_word_byte(int byte) {
   return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||

@@ -43,12 +43,12 @@ ByteSet named_class(std::string_view name) {
   fail_regex("Unknown character class name");
 }
 
-class RegexCompiler {
+class ByteRegexCompiler {
  public:
-  RegexCompiler(std::string_view pattern, LetterCase letter_case, std::size_t max_steps)
+  ByteRegexCompiler(std::string_view pattern, LetterCase letter_case, std::size_t max_steps)
       : rest_(pattern), max_steps_(max_steps), flags_{letter_case == LetterCase::ignore} {}
 
-  Regex::Program compile() {
+  ByteRegex::Program compile() {
     groups_.emplace_back();
     while (!rest_.empty()) read_token();
     if (groups_.size() > 1) fail_regex("Missing ')'");
@@ -59,7 +59,7 @@ class RegexCompiler {
   }
 
  private:
-  using Op = Regex::Op;
+  using Op = ByteRegex::Op;
   static constexpr int kMaxRepeats = 255;
 
   struct Flags {
@@ -96,10 +96,10 @@ class RegexCompiler {
   }
 
   std::int32_t here() const { return static_cast<std::int32_t>(program_.steps.size()); }
-  void add(Regex::Step step) {
+  void add(ByteRegex::Step step) {
     if (program_.steps.size() >= max_steps_) {
       fail(fmt::format("ERR regular expression is too large, maximum is {} steps",
-                       Regex::kMaxSteps));
+                       ByteRegex::kMaxSteps));
     }
     program_.steps.push_back(step);
   }
@@ -137,12 +137,12 @@ class RegexCompiler {
   void repeat(std::int32_t start, int least, std::optional<int> most) {
     if (!accept("?") && (accept("*") || accept("+")))
       fail_regex("Invalid use of repetition operators");
-    const std::vector<Regex::Step> atom(program_.steps.begin() + start, program_.steps.end());
+    const std::vector<ByteRegex::Step> atom(program_.steps.begin() + start, program_.steps.end());
     const std::int32_t size = here() - start;
     program_.steps.resize(start);
     for (int i = 0; i < most.value_or(std::max(least, 1)); ++i) {
       if (i >= least) add({Op::fork, size + 1});
-      for (const Regex::Step step : atom) add(step);
+      for (const ByteRegex::Step step : atom) add(step);
     }
     if (!most) add({Op::fork, -size});
     atom_start_ = start;
@@ -274,7 +274,7 @@ class RegexCompiler {
   std::string_view rest_;
   std::size_t max_steps_;
   Flags flags_;
-  Regex::Program program_;
+  ByteRegex::Program program_;
   std::vector<OpenGroup> groups_;
   std::int32_t atom_start_ = 0;  // The steps from here on are what a repeat would apply to.
   int captures_ = 0;
@@ -283,14 +283,14 @@ class RegexCompiler {
 
 }  // namespace
 
-Regex::Program compile_regex(std::string_view pattern, LetterCase letter_case,
-                             std::size_t max_steps) {
+ByteRegex::Program compile_regex(std::string_view pattern, LetterCase letter_case,
+                                 std::size_t max_steps) {
   constexpr std::size_t kMaxPatternSize = 2048;
   if (pattern.empty()) fail("ERR regular expression is empty");
   if (pattern.size() > kMaxPatternSize) {
     fail(fmt::format("ERR regular expression is too long, maximum is {} bytes", kMaxPatternSize));
   }
-  return RegexCompiler(pattern, letter_case, max_steps).compile();
+  return ByteRegexCompiler(pattern, letter_case, max_steps).compile();
 }
 
 }  // namespace inlay::detail

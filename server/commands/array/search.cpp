@@ -56,7 +56,7 @@ class Predicate {
   Kind kind_;
   std::string pattern_;
   LetterCase letter_case_ = LetterCase::exact;
-  std::optional<Regex> regex_;
+  std::optional<ByteRegex> regex_;
 };
 
 struct GrepQuery {
@@ -107,7 +107,7 @@ GrepQuery to_grep_query(ArgReader options) {
     }
   }
   if (query.predicates.empty()) fail(kErrSyntax);
-  std::size_t steps_left = Regex::kMaxSteps;
+  std::size_t steps_left = ByteRegex::kMaxSteps;
   for (Predicate& predicate : query.predicates) {
     predicate.prepare(ignores_case ? LetterCase::ignore : LetterCase::exact, steps_left);
   }
