@@ -7,11 +7,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = ("README.md", "docs/embedding.md", "docs/installing.md", "docs/testing.md")
-PAGES += ("docs/python.md",)
+PAGES += ("docs/python.md", "docs/node.md")
 SOURCES = {
     "c": ("*.c",),
     "cmake": ("CMakeLists.txt",),
     "cpp": ("*.cpp", "*.hpp"),
+    "java": ("*.java",),
     "js": ("*.mjs",),
     "python": ("*.py",),
 }

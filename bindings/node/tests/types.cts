@@ -1,0 +1,3 @@
+import { start } from "inlay";
+
+export const port: Promise<number> = start().then((server) => server.port);
