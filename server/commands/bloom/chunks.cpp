@@ -58,7 +58,8 @@ Owned<BloomChain> chain_from(const Call& call, std::string_view header) {
     shape.hashes = take(4);
     shape.capacity = take(8);
     if (!shape.is_sound(bits, take(1))) fail(kErrBadChunk);
-    if (!allows_filter_of(call, bytes += shape.bytes)) fail(kErrFilterTooLarge);
+    bytes += shape.bytes;
+    if (!allows_filter_of(call, bytes)) fail(kErrFilterTooLarge);
   }
   if (count == 0 || !header.empty() || (flags & BloomFlags::kWideHash) == 0) fail(kErrBadChunk);
 

@@ -82,16 +82,10 @@ std::optional<std::string_view> make_room(const Call& call, BloomChain& chain) {
   return std::nullopt;
 }
 
-void log_items(Call& call, Args items) {
-  std::vector<std::string_view> effect = {"BF.MADD", call.key()};
-  effect.insert(effect.end(), items.begin(), items.end());
-  call.log_as(effect);
-}
-
 enum class Answer : bool { single, list };
 
 // A list of answers ends with the error of the first item that finds no room. `settings` are for a
-// filter that is missing; without them that is an error.
+// filter that is missing; without them that is an error. The items end the command.
 void add_items(Call& call, Args items, const BloomSettings* settings, Answer answer) {
   auto filter = call.write<BloomChain>(call.key());
   const bool is_new = !filter;
@@ -118,9 +112,8 @@ void add_items(Call& call, Args items, const BloomSettings* settings, Answer ans
       [&] {
         if (added == 0 && !is_new) return;
         filter.changed({}, std::max<std::size_t>(added, 1));
-        if (!call.is_logging() || (!is_new && done == items.size())) return;
-        if (is_new) log_creation(call, *settings);
-        if (done > 0) log_items(call, items.first(done));
+        if (is_new && call.is_logging()) log_creation(call, *settings);
+        if (done > 0) call.log_as(call.args().first(call.arg_count() - items.size() + done));
       });
 
   if (answer == Answer::single) return refusal ? fail(*refusal) : call.reply().boolean(added > 0);

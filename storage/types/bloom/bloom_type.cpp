@@ -117,7 +117,7 @@ std::vector<std::string> describe(const Collection& value, UnixTime /*now*/) {
 constinit const ValueType kBloomType = {
     .name = "MBbloom--",
     // Redis publishes no event for a change to a filter.
-    .event_class = EventClass{},
+    .event_class = EventClass{0},
     .rdb_tags = kTags,
     .module_version = kEncoding,
     .load = load,

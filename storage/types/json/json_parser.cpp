@@ -54,6 +54,7 @@ class JsonBuilder : public rapid::BaseReaderHandler<rapid::UTF8<>, JsonBuilder> 
   std::string_view refusal() const { return refusal_; }
   JsonValue take_root() { return take_json((*open_)[0]); }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): RapidJSON binds these statically
   bool Null() { return push(JsonValue()); }
   bool Bool(bool value) { return push(JsonValue(value)); }
   bool RawNumber(const char* text, SizeType size, bool /*copy*/) {
@@ -71,6 +72,7 @@ class JsonBuilder : public rapid::BaseReaderHandler<rapid::UTF8<>, JsonBuilder> 
   bool StartObject() { return StartArray(); }
   bool EndArray(SizeType count) { return close(JsonValue::Kind::array, count); }
   bool EndObject(SizeType count) { return close(JsonValue::Kind::object, count); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
  private:
   bool refuse(std::string_view cause) {
