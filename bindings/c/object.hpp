@@ -44,7 +44,7 @@ class Object : public std::enable_shared_from_this<Object> {
   // `pending`, which keeps this object alive. `to_value` converts its value.
   template <class T, class Convert>
   Pending<Value> later(Pending<T> pending, Convert to_value) {
-    return detail::then(std::move(pending), [self = shared_from_this(), to_value](T result) {
+    return detail::then(std::move(pending), [self = shared_from_this(), to_value](T&& result) {
       return Value(to_value(std::move(result)));
     });
   }

@@ -24,8 +24,8 @@ template <class Recipe>
 class RecipeObject : public Object {
  public:
   template <class Target, class RecipeOptions>
-  RecipeObject(const Target& target, std::string_view name, RecipeOptions options)
-      : recipe(target, name, std::move(options)) {}
+  RecipeObject(const Target& target, std::string_view name, RecipeOptions&& options)
+      : recipe(target, name, std::forward<RecipeOptions>(options)) {}
 
   Recipe recipe;
 };

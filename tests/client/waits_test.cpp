@@ -13,7 +13,7 @@ using testing::HasSubstr;
 
 class WaitTest : public BackendTest {
  protected:
-  void expect_cancelled(const std::function<void(std::stop_token)>& wait) {
+  void expect_cancelled(const std::function<void(const std::stop_token&)>& wait) {
     std::stop_source source;
     wait_for([&] { source.request_stop(); },
              [&] { EXPECT_THROW(wait(source.get_token()), Cancelled); });
@@ -37,8 +37,9 @@ INLAY_ON_ALL_BACKENDS(WaitTest);
 TEST_P(WaitTest, ACancelledPopTakesNothingAndKeepsItsConnection) {
   const Store store = open_store();
   const Reply id = client().call("CLIENT", "ID");
-  expect_cancelled([&](auto stop) { client().call(stop, "BLPOP", "q", 0); });
-  expect_cancelled([&](auto stop) { store.call(stop, "BLMOVE", "q", "r", "LEFT", "LEFT", 0); });
+  expect_cancelled([&](const auto& stop) { client().call(stop, "BLPOP", "q", 0); });
+  expect_cancelled(
+      [&](const auto& stop) { store.call(stop, "BLMOVE", "q", "r", "LEFT", "LEFT", 0); });
   EXPECT_EQ(client().call("CLIENT", "ID"), id);
   store.call("RPUSH", "q", "a");
   EXPECT_EQ(client().call("LLEN", "q").integer(), 1);
@@ -76,31 +77,31 @@ TEST_P(WaitTest, EveryRecipesWaitIsCancelled) {
   Lock held(other(), "lock", {.lease = 1h});
   held.lock();
   Lock lock(store, "lock", {.lease = 1h});
-  expect_cancelled([&](auto stop) { lock.lock(stop); });
+  expect_cancelled([&](const auto& stop) { lock.lock(stop); });
   EXPECT_TRUE(held.unlock());
   EXPECT_TRUE(lock.try_lock());
 
   Semaphore semaphore(store, "slots", {.permits = 1, .lease = 1h});
   const Permit permit = semaphore.acquire();
-  expect_cancelled([&](auto stop) { semaphore.acquire(stop); });
+  expect_cancelled([&](const auto& stop) { semaphore.acquire(stop); });
 
   RateLimiter limiter(store, "rate", {.limit = 1, .window = 1h});
   limiter.acquire("k");
-  expect_cancelled([&](auto stop) { limiter.acquire("k", 1, stop); });
+  expect_cancelled([&](const auto& stop) { limiter.acquire("k", 1, stop); });
 
   RunOnce once(store, "once", {.lease = 1h});
   const auto claim = once.claim("k");
-  expect_cancelled([&](auto stop) { once.run("k", [] { return ""; }, stop); });
+  expect_cancelled([&](const auto& stop) { once.run("k", [] { return ""; }, stop); });
 
   Cache cache(store, "cache", {.source_timeout = 1h});
   const Cache::Lookup loading = cache.lookup_async("k").get();
-  expect_cancelled([&](auto stop) { cache.get("k", [] { return ""; }, stop); });
-  expect_cancelled([&](auto stop) { cache.sweep(kLong, stop); });
+  expect_cancelled([&](const auto& stop) { cache.get("k", [] { return ""; }, stop); });
+  expect_cancelled([&](const auto& stop) { cache.sweep(kLong, stop); });
 
   DelayQueue later(client(), "later");
-  expect_cancelled([&](auto stop) { later.take(kLong, stop); });
+  expect_cancelled([&](const auto& stop) { later.take(kLong, stop); });
   WorkQueue work(client(), "work");
-  expect_cancelled([&](auto stop) { work.take(kLong, stop); });
+  expect_cancelled([&](const auto& stop) { work.take(kLong, stop); });
   work.push("job");
   EXPECT_EQ(shown(work.take()), "job #1");
 }
@@ -198,7 +199,7 @@ TEST_P(RemoteWaitTest, AUserWhoMayNotUnblockCancelsRecipesButNotPops) {
   other().call("ACL", "SETUSER", "app", "on", ">pw", "~*", "+@all", "-@admin");
   client().call("AUTH", "app", "pw");
   WorkQueue work(client(), "work");
-  expect_cancelled([&](auto stop) { work.take(kLong, stop); });
+  expect_cancelled([&](const auto& stop) { work.take(kLong, stop); });
 
   Pending<Reply> pop = client().call_async("BLPOP", "q", 0);
   EXPECT_FALSE(pop.wait_for(0ms));
