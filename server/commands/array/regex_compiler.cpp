@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdint>
 #include <optional>
 #include <utility>
 
@@ -59,7 +60,7 @@ class ByteRegexCompiler {
   }
 
  private:
-  using Op = ByteRegex::Op;
+  using Op = RegexOp;
   static constexpr int kMaxRepeats = 255;
 
   struct Flags {
@@ -96,7 +97,7 @@ class ByteRegexCompiler {
   }
 
   std::int32_t here() const { return static_cast<std::int32_t>(program_.steps.size()); }
-  void add(ByteRegex::Step step) {
+  void add(RegexStep step) {
     if (program_.steps.size() >= max_steps_) {
       fail(fmt::format("ERR regular expression is too large, maximum is {} steps",
                        ByteRegex::kMaxSteps));
@@ -109,7 +110,7 @@ class ByteRegexCompiler {
       set[lower] = set[upper] = set[lower] || set[upper];
     }
     if (negated && flags_.stops_at_newline) set.set('\n');
-    add({Op::byte_in, static_cast<std::int32_t>(program_.sets.size())});
+    add({Op::consume, static_cast<std::int32_t>(program_.sets.size())});
     program_.sets.push_back(negated ? ~set : set);
   }
   void add_byte(char byte) { add_set(set_of(byte)); }
@@ -137,12 +138,12 @@ class ByteRegexCompiler {
   void repeat(std::int32_t start, int least, std::optional<int> most) {
     if (!accept("?") && (accept("*") || accept("+")))
       fail_regex("Invalid use of repetition operators");
-    const std::vector<ByteRegex::Step> atom(program_.steps.begin() + start, program_.steps.end());
+    const std::vector<RegexStep> atom(program_.steps.begin() + start, program_.steps.end());
     const std::int32_t size = here() - start;
     program_.steps.resize(start);
     for (int i = 0; i < most.value_or(std::max(least, 1)); ++i) {
       if (i >= least) add({Op::fork, size + 1});
-      for (const ByteRegex::Step step : atom) add(step);
+      for (const RegexStep step : atom) add(step);
     }
     if (!most) add({Op::fork, -size});
     atom_start_ = start;
@@ -201,7 +202,7 @@ class ByteRegexCompiler {
 
   void close_group() {
     const OpenGroup& group = groups_.back();
-    for (const std::int32_t exit : group.exits) program_.steps[exit].operand = here() - exit;
+    for (const std::int32_t exit : group.exits) program_.steps[exit].argument = here() - exit;
     atom_start_ = group.start;
     flags_ = group.outer_flags;
     groups_.pop_back();
@@ -283,14 +284,14 @@ class ByteRegexCompiler {
 
 }  // namespace
 
-ByteRegex::Program compile_regex(std::string_view pattern, LetterCase letter_case,
-                                 std::size_t max_steps) {
+ByteRegex::ByteRegex(std::string_view pattern, LetterCase letter_case, std::size_t& steps_left) {
   constexpr std::size_t kMaxPatternSize = 2048;
   if (pattern.empty()) fail("ERR regular expression is empty");
   if (pattern.size() > kMaxPatternSize) {
     fail(fmt::format("ERR regular expression is too long, maximum is {} bytes", kMaxPatternSize));
   }
-  return ByteRegexCompiler(pattern, letter_case, max_steps).compile();
+  program_ = ByteRegexCompiler(pattern, letter_case, steps_left).compile();
+  steps_left -= program_.steps.size();
 }
 
 }  // namespace inlay::detail

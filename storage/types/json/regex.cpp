@@ -43,49 +43,53 @@ bool Regex::CharacterSet::contains(char32_t character) const {
          });
 }
 
-bool Regex::holds(Op assertion, char32_t before, char32_t after) {
-  switch (assertion) {
-    case Op::text_start: return before == kNoCharacter;
-    case Op::text_end: return after == kNoCharacter;
-    case Op::line_start: return before == kNoCharacter || before == '\n';
-    case Op::line_end: return after == kNoCharacter || after == '\n';
-    default:
-      return (is_word_character(before) != is_word_character(after)) ==
-             (assertion == Op::word_edge);
+class Regex::Place {
+ public:
+  Place(const Regex& regex, std::string_view text, WorkLimit& work)
+      : sets_(regex.sets_), rest_(text), work_(work) {
+    take_next();
   }
-}
+
+  bool is(RegexOp anchor) const {
+    switch (anchor) {
+      case RegexOp::text_start: return before_ == kNoCharacter;
+      case RegexOp::text_end: return next_ == kNoCharacter;
+      case RegexOp::line_start: return before_ == kNoCharacter || before_ == '\n';
+      case RegexOp::line_end: return next_ == kNoCharacter || next_ == '\n';
+      default:
+        return (is_word_character(before_) != is_word_character(next_)) ==
+               (anchor == RegexOp::word_edge);
+    }
+  }
+  bool next_is_in(std::ptrdiff_t set) {
+    unpaid_ += sets_[set].ranges.size() / kStepsPerUnit;
+    return next_ != kNoCharacter && sets_[set].contains(next_);
+  }
+  bool advance(std::size_t steps_taken) {
+    unpaid_ += steps_taken;
+    work_.spend(unpaid_ / kStepsPerUnit);
+    unpaid_ %= kStepsPerUnit;
+    before_ = next_;
+    take_next();
+    return before_ != kNoCharacter;
+  }
+
+ private:
+  // A step here is much cheaper than a step through a document.
+  static constexpr std::size_t kStepsPerUnit = 16;
+
+  void take_next() { next_ = rest_.empty() ? kNoCharacter : take_character(rest_); }
+
+  const std::vector<CharacterSet>& sets_;
+  std::string_view rest_;
+  WorkLimit& work_;
+  char32_t before_ = kNoCharacter;
+  char32_t next_ = kNoCharacter;
+  std::size_t unpaid_ = 0;
+};
 
 bool Regex::search(std::string_view text, WorkLimit& work) {
-  // A step here is much cheaper than a step through a document.
-  constexpr std::size_t kInstructionsPerStep = 16;
-  reached_at_.resize(program_.size());
-  std::vector<std::size_t> threads;
-  std::vector<std::size_t> survivors;
-  std::size_t done = 0;
-  for (char32_t before = kNoCharacter;; threads.swap(survivors)) {
-    const char32_t next = text.empty() ? kNoCharacter : take_character(text);
-    ++place_;
-    for (threads.push_back(0); !threads.empty(); ++done) {
-      const std::size_t at = threads.back();
-      threads.pop_back();
-      if (at == program_.size()) return true;
-      if (std::exchange(reached_at_[at], place_) == place_) continue;
-      const auto [op, argument] = program_[at];
-      if (op == Op::consume) {
-        done += sets_[argument].ranges.size() / kInstructionsPerStep;
-        if (sets_[argument].contains(next)) survivors.push_back(at + 1);
-      } else if (op == Op::fork || op == Op::jump) {
-        threads.push_back(at + argument);
-        if (op == Op::fork) threads.push_back(at + 1);
-      } else if (holds(op, before, next)) {
-        threads.push_back(at + 1);
-      }
-    }
-    work.spend(done / kInstructionsPerStep);
-    done %= kInstructionsPerStep;
-    if (next == kNoCharacter) return false;
-    before = next;
-  }
+  return search_.run(program_, Place(*this, text, work));
 }
 
 }  // namespace inlay::detail

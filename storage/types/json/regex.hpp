@@ -1,13 +1,12 @@
 #pragma once
 
-#include <cstddef>
-#include <cstdint>
 #include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
 
 #include "storage/types/json/work_limit.hpp"
+#include "storage/types/regex_search.hpp"
 
 namespace inlay::detail {
 
@@ -41,31 +40,11 @@ class Regex {
     bool contains(char32_t character) const;
   };
 
-  enum class Op : std::uint8_t {
-    consume,  // A character of the set whose number is the argument.
-    fork,     // Goes on both with the next instruction and as `jump` does.
-    jump,     // By as many instructions as the argument says.
-    text_start,
-    text_end,
-    line_start,
-    line_end,
-    word_edge,
-    no_word_edge,
-  };
-  struct Instruction {
-    Op op;
-    std::ptrdiff_t argument = 0;
-  };
-  // To run past its end is to match.
-  using Program = std::vector<Instruction>;
+  class Place;
 
-  static bool holds(Op assertion, char32_t before, char32_t after);
-
-  Program program_;
+  RegexProgram program_;
   std::vector<CharacterSet> sets_;
-  // For each instruction, the last `place_` at which a search reached it.
-  std::vector<std::size_t> reached_at_;
-  std::size_t place_ = 0;
+  RegexSearch search_;
 };
 
 }  // namespace inlay::detail

@@ -39,8 +39,8 @@ class RegexCompiler {
   }
 
  private:
-  using Op = Regex::Op;
-  using Program = Regex::Program;
+  using Op = RegexOp;
+  using Program = RegexProgram;
   using Ranges = std::vector<CharacterRange>;
 
   struct Modes {
