@@ -113,6 +113,12 @@ struct Failure {
     return fmt::format("{} script: {}, on {}.", message, name, location);
   }
 
+  std::string reply_of_redis_6(std::string_view name) const {
+    const bool has_added_code = !from_command && message.starts_with("ERR ");
+    return fmt::format("ERR Error running script (call to f_{}): {}: {}", name, location,
+                       message.substr(has_added_code ? 4 : 0));
+  }
+
   std::string message;
   std::string location;
   bool described = false;
@@ -242,7 +248,9 @@ void Interpreter::run(const Function& function, const Invocation& invocation, Re
     const std::string text = failure.reply(invocation.name);
     throw std::runtime_error(text.substr(text.find(' ') + 1));
   }
-  const std::string text = failure.reply(invocation.name);
+  const std::string text = vm_->backend().has_redis_6_errors()
+                               ? failure.reply_of_redis_6(invocation.name)
+                               : failure.reply(invocation.name);
   reply.error(text);
   vm_->backend().count_error(text, failure.from_command);
 }

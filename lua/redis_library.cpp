@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "lua/libraries.hpp"
 #include "lua/vm.hpp"
+#include "protocol/seventeen_digits.hpp"
 #include "protocol/sha1.hpp"
 #include "protocol/up_to_nul.hpp"
 
@@ -36,6 +38,13 @@ const char* gather_args(lua_State* state, Scratch& scratch) {
     switch (lua_type(state, i)) {
       case LUA_TSTRING: scratch.args.push_back(to_view(state, i)); break;
       case LUA_TNUMBER:
+        if (const double value = lua_tonumber(state, i);
+            value != std::trunc(value) && Vm::of(state).backend().prints_17_digits()) {
+          push(state, detail::SeventeenDigits(value).view());
+          lua_replace(state, i);
+          scratch.args.push_back(to_view(state, i));
+          break;
+        }
         scratch.args.push_back(number_arg(lua_tonumber(state, i), scratch.numbers));
         break;
       default: return "ERR Lua redis lib command arguments must be strings or integers";
@@ -48,6 +57,27 @@ int push_error_reply(lua_State* state, std::string_view text) {
   push(state, text);
   wrap_in_table(state, Slot::err);
   return 1;
+}
+
+// Changes the error table on top, if it holds a refusal. In Redis 6 those start with the place of
+// the call.
+void reword_for_redis_6(lua_State* state) {
+  constexpr std::pair<std::string_view, const char*> kRefusals[] = {
+      {kErrUnknownCommand, "Unknown Redis command called from Lua script"},
+      {kErrWrongArity, "Wrong number of args calling Redis command From Lua script"},
+      {kErrNotFromScript, "This Redis command is not allowed from scripts"},
+  };
+  push_field(state, Slot::err);
+  const std::string_view error = to_view(state, -1);
+  lua_pop(state, 1);
+  lua_Debug caller;
+  if (lua_getstack(state, 1, &caller) == 0 || lua_getinfo(state, "Sl", &caller) == 0) return;
+  for (const auto& [text, old_text] : kRefusals) {
+    if (error != text) continue;
+    push(state, Slot::err);
+    lua_pushfstring(state, "%s: %d: %s", caller.source, caller.currentline, old_text);
+    return lua_rawset(state, -3);
+  }
 }
 
 template <bool kRaises>
@@ -63,7 +93,9 @@ int call(lua_State* state) {
   vm.backend().call(scratch.args, scratch.reply);
   lua_settop(state, 0);
   scratch.reply.push_value(state);
-  if (kRaises && scratch.reply.is_error()) raise(state);
+  if (!scratch.reply.is_error()) return 1;
+  if (vm.backend().has_redis_6_errors()) reword_for_redis_6(state);
+  if (kRaises) raise(state);
   return 1;
 }
 

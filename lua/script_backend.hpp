@@ -21,6 +21,12 @@ enum class LogLevel : std::uint8_t { debug, verbose, notice, warning };
 
 enum class Permission : std::uint8_t { granted, denied, unknown_command, wrong_arity };
 
+// Why a script's command is not run.
+constexpr std::string_view kErrUnknownCommand = "ERR Unknown Redis command called from script";
+constexpr std::string_view kErrWrongArity =
+    "ERR Wrong number of args calling Redis command from script";
+constexpr std::string_view kErrNotFromScript = "ERR This Redis command is not allowed from script";
+
 // All that a script can reach outside its interpreter. Called on the thread that runs the script.
 // No Lua error ever passes through these calls, and they may throw; they must not use the
 // interpreter.
@@ -44,6 +50,10 @@ class ScriptBackend {
   virtual bool keep_running() = 0;
 
   virtual Limits limits() const = 0;
+  // Whether failures are to be worded as Redis 6 words them.
+  virtual bool has_redis_6_errors() const { return false; }
+  // Whether fractions are to be printed in 17 digits, as before Redis 7.2, and not in the fewest.
+  virtual bool prints_17_digits() const { return false; }
   virtual std::uint64_t random() = 0;
   virtual void log(LogLevel level, std::string_view message) = 0;
 };

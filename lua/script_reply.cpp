@@ -5,6 +5,7 @@
 
 #include "lua/characters.hpp"
 #include "lua/vm.hpp"
+#include "protocol/seventeen_digits.hpp"
 #include "protocol/up_to_nul.hpp"
 
 namespace inlay::lua {
@@ -73,7 +74,9 @@ class ScriptReply {
     } else if (const auto status = find_text(Slot::ok)) {
       reply_.status(detail::up_to_nul(*status));
     } else if (find(Slot::real, LUA_TNUMBER)) {
-      reply_.real(lua_tonumber(state_, -1));
+      const double value = lua_tonumber(state_, -1);
+      vm_.backend().prints_17_digits() ? reply_.real_text(detail::SeventeenDigits(value).view())
+                                       : reply_.real(value);
       lua_pop(state_, 1);
     } else if (const auto digits = find_text(Slot::big_number)) {
       std::string& line = vm_.scratch().text.assign(*digits);

@@ -74,14 +74,17 @@ build() {
   cmake --build "$root/build/$1" --parallel "$(getconf _NPROCESSORS_ONLN)" --target "${@:2}" >&2
 }
 
-# Points INLAY_REDIS_BIN, INLAY_OLD_REDIS_BIN and INLAY_VALKEY_BIN at the installed peers, unless
-# they are set.
+# Points INLAY_REDIS_BIN, INLAY_OLD_REDIS_BIN, INLAY_REDIS_6_BIN and INLAY_VALKEY_BIN at the
+# installed peers, unless they are set.
 find_peers() {
   if [[ -x $peers/redis/bin/redis-server ]]; then
     export INLAY_REDIS_BIN=${INLAY_REDIS_BIN-$peers/redis/bin}
   fi
   if [[ -x $peers/old-redis/bin/redis-server ]]; then
     export INLAY_OLD_REDIS_BIN=${INLAY_OLD_REDIS_BIN-$peers/old-redis/bin}
+  fi
+  if [[ -x $peers/redis-6/bin/redis-server ]]; then
+    export INLAY_REDIS_6_BIN=${INLAY_REDIS_6_BIN-$peers/redis-6/bin}
   fi
   if [[ -x $peers/valkey/bin/valkey-server ]]; then
     export INLAY_VALKEY_BIN=${INLAY_VALKEY_BIN-$peers/valkey/bin}

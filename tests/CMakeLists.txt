@@ -56,7 +56,14 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 add_test(NAME differential COMMAND ${CMAKE_COMMAND} -E env INLAY_SERVER=$<TARGET_FILE:inlay-server>
   ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --commands 40000 --seed 1)
-set_tests_properties(differential PROPERTIES SKIP_REGULAR_EXPRESSION "differential: skipped")
+foreach(peer OLD_REDIS REDIS_6)
+  string(TOLOWER differential_${peer} name)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E env INLAY_SERVER=$<TARGET_FILE:inlay-server>
+    ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --commands 10000 --seed 1
+    --peer INLAY_${peer}_BIN)
+endforeach()
+set_tests_properties(differential differential_old_redis differential_redis_6
+  PROPERTIES SKIP_REGULAR_EXPRESSION "differential: skipped")
 
 add_test(NAME documented_code
   COMMAND ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/packaging/documented_code.py)

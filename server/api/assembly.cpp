@@ -26,6 +26,7 @@
 #include "server/features/test_controls/test_controller.hpp"
 #include "server/features/tracking/tracking.hpp"
 #include "server/features/transactions/transactions.hpp"
+#include "server/features/versions/versions.hpp"
 #include "server/net/reactor_loop.hpp"
 #include "server/net/tls.hpp"
 
@@ -33,6 +34,7 @@ namespace inlay::detail {
 
 void add_standard_parts(Registry& registry) {
   registry.make_event_loop = make_event_loop;
+  registry.backdate = backdate;
 
   add_generic_commands(registry.commands);
   add_connection_commands(registry.commands);

@@ -124,6 +124,20 @@ constexpr Codec shutdown_flags() {
           true};
 }
 
+void parse_redis_version(const Directive& self, Codec::ArgList args, Config& config) {
+  const std::string_view version = args[0];
+  const std::string_view series = version.substr(0, version.find('.', version.find('.') + 1));
+  const std::string_view patch = version == series ? "0" : version.substr(series.size() + 1);
+  config.redis_version.clear();
+  config.release = Release::newest;
+  if (version.empty()) return;
+  read_choice(series, self.codec.syntax);
+  const std::int64_t number = with_error_text("the third number must be between 0 and 255",
+                                              [&] { return read_integer(patch, 0, 255); });
+  config.redis_version = fmt::format("{}.{}", series, number);
+  config.release = release_of(series);
+}
+
 void parse_rename(const Directive&, Codec::ArgList args, Config& config) {
   if (args.size() != 2) throw ConfigError("wrong number of arguments");
   config.renamed_commands.push_back({args[0], args[1]});
@@ -225,6 +239,12 @@ constexpr Directive kEncodings[] = {
 };
 
 constexpr Directive kCommandSet[] = {
+    unlisted({"redis-version",
+              {"6.2|7.0|7.2|7.4|8.0|8.2|8.4|8.6|8.8", parse_redis_version,
+               text<&Config::redis_version>("").print},
+              "Report this version of Redis, and refuse the commands and options that it lacks. A "
+              "third number may follow.",
+              never}),
     {"rename-command",
      {.syntax = "command new-name",
       .parse = parse_rename,

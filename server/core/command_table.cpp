@@ -165,7 +165,7 @@ const RegisteredCommand* CommandTable::find(Args args) const {
 std::string CommandTable::unknown_error(Args args) const {
   constexpr std::size_t kShown = 128;
   // Clients that probe for a module look for the usual start.
-  if (const auto missing = missing_module(args[0])) {
+  if (const auto missing = missing_module(args[0]); missing && release_ >= Release::v8_0) {
     return fmt::format("ERR unknown command '{}': Inlay has no {}", excerpt(args[0], kShown),
                        *missing);
   }

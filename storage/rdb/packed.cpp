@@ -142,7 +142,8 @@ PackedElement PackedReader::listpack_content() {
   return take_integer(kListpackIntegerWidths[index]);
 }
 
-ListpackWriter::ListpackWriter() : bytes_(kListpackHeaderSize, '\0') {}
+ListpackWriter::ListpackWriter(bool pads_like_redis_7)
+    : pads_like_redis_7_(pads_like_redis_7), bytes_(kListpackHeaderSize, '\0') {}
 
 void ListpackWriter::add(std::string_view text) {
   const std::size_t start = bytes_.size();
@@ -177,7 +178,7 @@ void ListpackWriter::add(std::int64_t integer) {
 
 void ListpackWriter::end_element(std::size_t start) {
   const std::size_t size = bytes_.size() - start;
-  const std::size_t groups = trailer_size(size);
+  const std::size_t groups = trailer_size(pads_like_redis_7_ && size > 127 ? size + 1 : size);
   for (std::size_t i = 0; i < groups; ++i) bytes_.push_back(trailer_byte(size, i, groups));
   ++count_;
 }

@@ -69,7 +69,8 @@ class PackedReader {
 
 class ListpackWriter {
  public:
-  ListpackWriter();
+  // Redis 7.4 and earlier end a few sizes of string with one more byte.
+  explicit ListpackWriter(bool pads_like_redis_7 = false);
 
   void add(std::string_view text);
   void add(std::int64_t integer);
@@ -79,6 +80,7 @@ class ListpackWriter {
  private:
   void end_element(std::size_t start);
 
+  bool pads_like_redis_7_;
   std::string bytes_;
   std::size_t count_ = 0;
 };

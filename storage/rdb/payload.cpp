@@ -34,9 +34,9 @@ std::optional<PayloadBody> open_payload(std::string_view payload) {
   return PayloadBody{.bytes = body, .version = version};
 }
 
-std::string dump_value(const Entry& entry) {
+std::string dump_value(const Entry& entry, RdbTarget target) {
   RdbWriter out;
-  ValueWriter value(entry);
+  ValueWriter value(entry, target);
   Allowance unlimited;
   out.tag(value.layout().tag);
   value.write(out, unlimited);

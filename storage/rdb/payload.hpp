@@ -26,7 +26,7 @@ std::optional<PayloadBody> open_payload(std::string_view payload);
 
 // These two are used under the command lock. The payload is not trusted; a bad one throws RdbError.
 using RestoredValue = std::variant<std::string, Owned<>>;
-std::string dump_value(const Entry& entry);
+std::string dump_value(const Entry& entry, RdbTarget target = {});
 RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
                             const PackLimits& limits);
 

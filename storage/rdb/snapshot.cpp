@@ -135,7 +135,8 @@ struct OpenValue {
 
 class Snapshot::Walk final : public SnapshotHook {
  public:
-  Walk(Keyspace& keyspace, const SnapshotExtras& extras) : keyspace_(keyspace) {
+  Walk(Keyspace& keyspace, const SnapshotExtras& extras)
+      : keyspace_(keyspace), target_(extras.target) {
     write_preamble(extras);
     keyspace.for_each([&](DbIndex index, const Database& database) {
       if (database.size() == 0) return;
@@ -193,7 +194,8 @@ class Snapshot::Walk final : public SnapshotHook {
 
   void write_preamble(const SnapshotExtras& extras) {
     RdbWriter& out = output_.writer();
-    out.raw(fmt::format("{}{:04}", kRedisMagic, static_cast<unsigned>(lowest_version(keyspace_))));
+    const RdbVersion version = std::min(lowest_version(keyspace_), target_.version);
+    out.raw(fmt::format("{}{:04}", kRedisMagic, static_cast<unsigned>(version)));
     for (const auto& [name, value] : extras.aux) {
       out.tag(RdbTag::aux);
       out.string(name);
@@ -243,7 +245,7 @@ class Snapshot::Walk final : public SnapshotHook {
         --allowance.elements;
         continue;
       }
-      ValueWriter value(*entry);
+      ValueWriter value(*entry, target_);
       output_.begin_record(source, entry->key(), entry->deadline(), value.layout());
       if (value.write(output_.writer(), allowance)) {
         mark_saved(source, *entry);
@@ -271,7 +273,7 @@ class Snapshot::Walk final : public SnapshotHook {
       return close();
     }
     Output& output = open_ ? after_open_ : output_;
-    ValueWriter value(entry);
+    ValueWriter value(entry, target_);
     output.begin_record(source, entry.key(), entry.deadline(), value.layout());
     output.complete(value);
     mark_saved(source, entry);
@@ -285,7 +287,7 @@ class Snapshot::Walk final : public SnapshotHook {
       removed_values_.push_back({.source = &source,
                                  .key = std::string(entry.key()),
                                  .deadline = entry.deadline(),
-                                 .value = ValueWriter(entry)});
+                                 .value = ValueWriter(entry, target_)});
       removed_values_.back().kept = keep(entry);
     }
     mark_saved(source, entry);
@@ -315,6 +317,7 @@ class Snapshot::Walk final : public SnapshotHook {
   }
 
   Keyspace& keyspace_;
+  RdbTarget target_;
   std::deque<Source> sources_;
   std::unordered_map<const Database*, Source*> source_of_;
   std::size_t current_ = 0;  // In `sources_`.

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "storage/keyspace/value_type.hpp"
 #include "storage/rdb/encoder.hpp"
 
 namespace inlay::detail {
@@ -16,6 +17,7 @@ class Keyspace;
 struct SnapshotExtras {
   std::vector<std::pair<std::string, std::string>> aux;  // Such as redis-ver, ctime and aof-base.
   std::vector<std::string> functions;                    // The source of each library.
+  RdbTarget target{};                                    // It must be able to hold all of the data.
 };
 
 // The keyspace as it was when this object was made, handed out in slices while writes go on:

@@ -1,5 +1,6 @@
 #include "storage/rdb/value_writer.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace inlay::detail {
@@ -15,12 +16,28 @@ std::uint64_t module_id(const ValueType& type) {
 
 }  // namespace
 
-ValueWriter::ValueWriter(const Entry& entry) {
+std::optional<RdbLayout> layout_for(const Entry& entry, RdbTarget target) {
+  const ValueType& type = entry.type();
+  const RdbLayout usual =
+      entry.is_string() ? RdbLayout{RdbTag::string} : type.layout(entry.collection());
+  if (usual.tag == RdbTag::module && target.is_before_8) return std::nullopt;
+  // The plain layouts are older than the version that they are usually written with.
+  if (usual.version <= std::max(target.version, RdbVersion::plain)) {
+    return RdbLayout{usual.tag, std::min(usual.version, target.version)};
+  }
+  const auto older =
+      type.older_tag != nullptr ? type.older_tag(entry.collection(), target.version) : std::nullopt;
+  return older ? std::optional(RdbLayout{*older, target.version}) : std::nullopt;
+}
+
+ValueWriter::ValueWriter(const Entry& entry, RdbTarget target) : target_(target) {
   if (entry.is_string()) {
     string_ = entry.string();
+    layout_.version = std::min(layout_.version, target.version);
   } else {
     collection_ = &entry.collection();
-    layout_ = collection_->type().layout(*collection_);
+    const auto layout = layout_for(entry, target);
+    layout_ = layout ? *layout : collection_->type().layout(*collection_);
   }
 }
 
@@ -45,7 +62,8 @@ bool ValueWriter::step_string(RdbWriter& out) {
 bool ValueWriter::step_collection(RdbWriter& out, Allowance& allowance) {
   const ValueType& type = collection_->type();
   const bool is_module = layout_.tag == RdbTag::module;
-  ValueOutput to{out, allowance, !std::exchange(begun_, true), position_, state_};
+  ValueOutput to{out,         allowance, !std::exchange(begun_, true), position_, state_,
+                 layout_.tag, target_};
   if (is_module && to.is_start) out.length(module_id(type));
   const bool more = type.save(*collection_, to);
   if (is_module && !more) out.length(kModuleValueEnd);

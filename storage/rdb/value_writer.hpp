@@ -3,6 +3,7 @@
 #include <any>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "storage/keyspace/entry.hpp"
@@ -25,13 +26,19 @@ struct ValueOutput {
   bool is_start;
   std::uint64_t& position;
   std::any& state;
+  RdbTag tag;
+  RdbTarget target;
 };
+
+// Nothing if the target cannot hold the value.
+std::optional<RdbLayout> layout_for(const Entry& entry, RdbTarget target);
 
 // Writes an entry's value, in as many calls as it takes. The value must not change until the end;
 // the entry may go if a collection or a long string stays. Used under the command lock.
 class ValueWriter {
  public:
-  explicit ValueWriter(const Entry& entry);
+  // A value that the target cannot hold is written in its usual layout.
+  explicit ValueWriter(const Entry& entry, RdbTarget target = {});
 
   RdbLayout layout() const { return layout_; }
   // Writes until the allowance is spent, and at least one element. True once all is written.
@@ -43,6 +50,7 @@ class ValueWriter {
   bool step_collection(RdbWriter& out, Allowance& allowance);
 
   RdbLayout layout_{RdbTag::string};
+  RdbTarget target_;
   std::string_view string_;
   const Collection* collection_ = nullptr;
   bool begun_ = false;

@@ -4,6 +4,7 @@ from comparison import (
     Comparison,
     deadline_milliseconds,
     exact,
+    ttl_milliseconds,
     unordered,
     unordered_pairs,
 )
@@ -42,6 +43,7 @@ def key_readers(reference: Connection, keys: list[bytes]) -> list[Command]:
     commands = []
     for key, kind in zip(keys, reference.call(*([b"TYPE", key] for key in keys)), strict=True):
         commands.append(Command([b"PEXPIRETIME", key], deadline_milliseconds))
+        commands.append(Command([b"PTTL", key], ttl_milliseconds))  # For Redis 6.
         for template, compare in READERS[kind.text]:
             commands.append(Command([key if w == b"key" else w for w in template.split()], compare))
         if kind.text == b"hash":

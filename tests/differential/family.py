@@ -51,6 +51,7 @@ class Command:
     words: Words
     compare: Comparison = exact
     mode: Mode = Mode.DIRECT
+    any_error: bool = False  # Whether any two errors agree.
 
     @property
     def name(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 Words = Sequence[bytes]
+Version = tuple[int, int]  # Of Redis: major and minor.
 
 REPLY_TIMEOUT_SECONDS = 15
 

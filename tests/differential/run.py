@@ -1,6 +1,7 @@
 """Sends the same seeded random commands to Inlay and to Redis, and reports any difference.
 
-INLAY_REDIS_BIN names the folder that holds redis-server, and INLAY_SERVER Inlay's binary.
+INLAY_REDIS_BIN names the folder that holds redis-server, and INLAY_SERVER Inlay's binary. Inlay
+is started with the `redis-version` of that server.
 """
 
 import argparse
@@ -17,6 +18,8 @@ from pathlib import Path
 from random import Random
 
 from family import Generator
+from older_versions import episode_for, event_classes_in, events_ignored_in
+from resp import Version
 from server_process import Server
 from trial import Trial, describe
 
@@ -34,10 +37,11 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--max-faults", type=int, default=10, help="stop after this many")
     parser.add_argument("--skip", help="leave out command names that match")
     parser.add_argument("--events", default="AnocT", help="classes of key events to compare")
+    parser.add_argument("--peer", default="INLAY_REDIS_BIN", help="another variable to read")
     return parser.parse_args()
 
 
-def compare(trial: Trial, options: argparse.Namespace) -> int:
+def compare(trial: Trial, version: Version, options: argparse.Namespace) -> int:
     names = options.family or FAMILIES
     generators = {n: Generator(importlib.import_module(f"families.{n}").FAMILY) for n in names}
     sent: Counter[str] = Counter()
@@ -48,7 +52,7 @@ def compare(trial: Trial, options: argparse.Namespace) -> int:
         name, number = names[index % len(names)], index // len(names)
         # An episode does not depend on which other families run.
         rng = Random(f"{options.seed} {name} {number}")
-        episode = generators[name].episode(rng, rng.choice(EPISODE_LENGTHS))
+        episode = episode_for(version, generators[name].episode(rng, rng.choice(EPISODE_LENGTHS)))
         sent[name] += len(episode.commands)
         if options.skip:
             kept = [c for c in episode.commands if not re.fullmatch(options.skip, c.name)]
@@ -71,14 +75,17 @@ def compare(trial: Trial, options: argparse.Namespace) -> int:
 def main() -> int:
     options = parse_arguments()
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are ended too.
-    if not (folder := os.environ.get("INLAY_REDIS_BIN")):
-        print("differential: skipped, as INLAY_REDIS_BIN does not name a folder with redis-server")
+    if not (folder := os.environ.get(options.peer)):
+        print(f"differential: skipped, as {options.peer} does not name a folder with redis-server")
         return 0
+    binary = Path(os.environ.get("INLAY_SERVER", DEFAULT_SERVER)).resolve()
     with (
         closing(Server(Path(folder, "redis-server").resolve())) as reference,
-        closing(Server(Path(os.environ.get("INLAY_SERVER", DEFAULT_SERVER)).resolve())) as inlay,
+        closing(Server(binary, "--redis-version", "{}.{}".format(*reference.version))) as inlay,
     ):
-        return compare(Trial(reference, inlay, options.events), options)
+        events = event_classes_in(reference.version, options.events)
+        trial = Trial(reference, inlay, events, events_ignored_in(reference.version))
+        return compare(trial, reference.version, options)
 
 
 if __name__ == "__main__":

@@ -7,22 +7,26 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from resp import Connection, Words
+from resp import Connection, Version, Words
 
 START_TIMEOUT_SECONDS = 30
 
 
 class Server:
-    def __init__(self, binary: Path) -> None:
+    def __init__(self, binary: Path, *flags: str) -> None:
         self._binary = binary
+        self._flags = flags
         self._start()
+        [hello] = self.control.call([b"HELLO", b"2"])
+        major, minor, _ = map(int, hello.items[3].text.split(b"."))
+        self.version: Version = (major, minor)
 
     def _start(self) -> None:
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port: int = probe.getsockname()[1]
         self._folder = tempfile.TemporaryDirectory()
         self._defaults: dict[str, str] = {}
-        flags = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
+        flags = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", "", *self._flags]
         self._process = subprocess.Popen(
             [self._binary, *flags, "--dir", self._folder.name], stdout=subprocess.DEVNULL
         )
@@ -56,7 +60,9 @@ class Server:
             if not reply.items:
                 raise RuntimeError(f"{self._binary} has no setting {name}")
             self._defaults[name] = reply.items[1].text.decode()
-        commands: list[Words] = [[b"FLUSHALL"], [b"SCRIPT", b"FLUSH"], [b"FUNCTION", b"FLUSH"]]
+        commands: list[Words] = [[b"FLUSHALL"], [b"SCRIPT", b"FLUSH"]]
+        if self.version >= (7, 0):
+            commands.append([b"FUNCTION", b"FLUSH"])
         for name, value in {**self._defaults, **config}.items():
             commands.append([b"CONFIG", b"SET", name.encode(), value.encode()])
         for words, reply in zip(commands, self.control.call(*commands), strict=True):

@@ -65,7 +65,7 @@ def agree(command: Command, expected: Reply, actual: Reply, elapsed_ms: int) -> 
     if expected == actual:
         return True
     if expected.is_error or actual.is_error:
-        return False
+        return command.any_error and expected.is_error and actual.is_error
     return command.compare(expected, actual, Context(command.words, elapsed_ms))
 
 
@@ -82,18 +82,22 @@ def difference(request: Request, expected: Reply, actual: Reply, ms: int) -> Dif
     return None
 
 
-def read_events(listener: Connection) -> list[str]:
+def read_events(listener: Connection, ignored: Sequence[str]) -> list[str]:
     listener.send(encode([[b"PING"]]))
     events = []
     while (message := listener.read().items)[0].text == b"pmessage":
-        events.append(show([item.text for item in message[2:]]))
+        if message[2].text.decode("latin-1").partition(":")[2] not in ignored:
+            events.append(show([item.text for item in message[2:]]))
     return events
 
 
 class Trial:
-    def __init__(self, reference: Server, inlay: Server, events: str) -> None:
+    def __init__(
+        self, reference: Server, inlay: Server, events: str, ignored: Sequence[str]
+    ) -> None:
         self._servers = (reference, inlay)
         self._events = events  # Classes, as notify-keyspace-events names them.
+        self._ignored_events = ignored
         self._started = 0.0
 
     def run(self, episode: Episode, timeout: float = REPLY_TIMEOUT_SECONDS) -> Difference | None:
@@ -126,7 +130,7 @@ class Trial:
         if found := self._exchange(clients, list(requests(episode.commands, episode.protocol))):
             return found
         if listeners:
-            expected, actual = map(read_events, listeners)
+            expected, actual = (read_events(each, self._ignored_events) for each in listeners)
             for theirs, ours in zip_longest(expected, actual, fillvalue="(none)"):
                 if theirs != ours:
                     subject = "event " + theirs.split()[0].rpartition(":")[2]

@@ -22,7 +22,7 @@ constexpr std::int64_t kMaxInteger = std::numeric_limits<std::int64_t>::max();
 void dump(Call& call) {
   const Entry* entry = call.read_any(call.key());
   if (entry == nullptr) return call.reply().null();
-  call.reply().bulk(dump_value(*entry));
+  call.reply().bulk(dump_value(*entry, rdb_target(call.config().release)));
 }
 
 struct RestoreOptions {
@@ -68,7 +68,14 @@ Deadline parse_deadline(const Call& call, bool absolute) {
 
 RestoredValue parse_payload(const Call& call) {
   const std::optional<PayloadBody> body = open_payload(call.arg(3));
-  if (!body) fail("ERR DUMP payload version or checksum are wrong");
+  const Release release = call.is_replayed() ? Release::newest : call.config().release;
+  if (!body || (release < Release::newest && body->version > rdb_target(release).version)) {
+    fail("ERR DUMP payload version or checksum are wrong");
+  }
+  if (rdb_target(release).is_before_8 &&
+      body->bytes.starts_with(static_cast<char>(RdbTag::module))) {
+    fail("ERR Bad data format");
+  }
   ++call.engine().stats().payloads_checked;
   try {
     return restore_value(*body, call.engine().types(), call.heap(), call.limits());

@@ -8,6 +8,7 @@
 #include "server/core/info_report.hpp"
 #include "server/features/persistence/failure_log.hpp"
 #include "server/features/persistence/precedence.hpp"
+#include "server/features/persistence/release_check.hpp"
 #include "server/features/persistence/snapshot_job.hpp"
 
 namespace inlay::detail {
@@ -33,7 +34,8 @@ SnapshotExtras snapshot_extras(Engine& engine, const Scripting& scripting, Job j
                   {"ctime", std::to_string(to_unix_ms(engine.clock().now()) / 1000)},
                   {"inlay-run-id", engine.run_id()},
                   {"aof-base", job == Job::rewrite ? "1" : "0"}},
-          .functions = scripting.library_sources()};
+          .functions = scripting.library_sources(),
+          .target = rdb_target(engine.config().release)};
 }
 
 std::chrono::seconds seconds_since(RealTime start) {
@@ -281,6 +283,7 @@ bool Persistence::is_rewrite_due() {
 }
 
 void Persistence::launch(Job job, std::function<void()> wake) {
+  check_data_fits_release(engine_, scripting_);
   // With the AOF off, `begin_rewrite` checks that there is a `dir` and then locks the folder.
   if (job == Job::save || aof_.is_on()) data_.claim();
   SnapshotExtras extras = snapshot_extras(engine_, scripting_, job);

@@ -7,6 +7,7 @@
 #include "server/features/persistence/persistence.hpp"
 #include "server/features/persistence/precedence.hpp"
 #include "server/features/persistence/recovery.hpp"
+#include "server/features/persistence/release_check.hpp"
 
 namespace inlay::detail {
 
@@ -23,6 +24,7 @@ void Persistence::start() {
     loaded_aof_ = engine_.config().dir.empty() ? "" : Precedence(data_).aof_state();
   if (writes_files || !engine_.config().dir.empty()) {
     const RecoveredData recovered = recover_data(engine_, scripting_, data_);
+    check_data_fits_release(engine_, scripting_);
     loaded_ = recovered.counts;
     if (settings().appendonly && recovered.source == DataSource::aof_folder) {
       aof_.resume();

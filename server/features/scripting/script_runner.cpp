@@ -76,10 +76,8 @@ void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count
 
 std::optional<std::string> ScriptRunner::refusal(Call& call) {
   const RegisteredCommand* command = &call.command();
-  if (!command->accepts(call.arg_count())) {
-    return "ERR Wrong number of args calling Redis command from script";
-  }
-  if (command->flags.any(kNoScript)) return "ERR This Redis command is not allowed from script";
+  if (!command->accepts(call.arg_count())) return std::string(lua::kErrWrongArity);
+  if (command->flags.any(kNoScript)) return std::string(lua::kErrNotFromScript);
   if (auto denial = access_.refusal(call)) return denial;
   if (run_->read_only && command->flags.any(kWrite | kMayReplicate)) {
     return "ERR Write commands are not allowed from read-only scripts.";
@@ -100,7 +98,7 @@ void ScriptRunner::call(Args command, ReplyWriter& reply) {
     dispatcher.count_refusal(found, reason);
     reply.error(reason);
   };
-  if (found == nullptr) return refuse("ERR Unknown Redis command called from script");
+  if (found == nullptr) return refuse(lua::kErrUnknownCommand);
   Call nested(engine_, session_, *found, command, reply, Origin::script);
   if (const auto reason = refusal(nested)) return refuse(*reason);
   if (const auto error = call_filter_ ? call_filter_(nested) : std::nullopt) return refuse(*error);
@@ -173,6 +171,10 @@ lua::Limits ScriptRunner::limits() const {
   return {.memory = static_cast<std::size_t>(config.lua_memory_limit),
           .nesting = static_cast<std::size_t>(config.lua_max_nesting)};
 }
+
+bool ScriptRunner::has_redis_6_errors() const { return engine_.config().release < Release::v7_0; }
+
+bool ScriptRunner::prints_17_digits() const { return engine_.config().release < Release::v7_2; }
 
 std::uint64_t ScriptRunner::random() { return engine_.random().next(); }
 

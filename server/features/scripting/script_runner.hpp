@@ -61,6 +61,8 @@ class ScriptRunner final : public lua::ScriptBackend {
   void count_error(std::string_view text, bool from_command) override;
   bool keep_running() override;
   lua::Limits limits() const override;
+  bool has_redis_6_errors() const override;
+  bool prints_17_digits() const override;
   std::uint64_t random() override;
   void log(lua::LogLevel level, std::string_view message) override;
 

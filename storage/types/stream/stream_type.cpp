@@ -57,10 +57,17 @@ RdbLayout layout(const Collection& value) {
   return {RdbTag::stream_3, RdbVersion::with_streams};
 }
 
+// The older layouts lack only what the commands of their time do not show.
+std::optional<RdbTag> older_tag(const Collection& value, RdbVersion version) {
+  if (layout(value).tag != RdbTag::stream_3) return std::nullopt;
+  return version < RdbVersion::plain ? RdbTag::stream_1 : RdbTag::stream_2;
+}
+
 // Writes a stream: a block, a pending entry, a consumer or a producer at a time.
 class StreamWriter {
  public:
-  explicit StreamWriter(const Stream& stream) : stream_(&stream), tag_(layout(stream).tag) {}
+  StreamWriter(const Stream& stream, RdbTag tag, RdbTarget target)
+      : stream_(&stream), tag_(tag), target_(target) {}
 
   // Writes the next part. False, with nothing written, once there is none.
   bool step(RdbWriter& out) {
@@ -104,7 +111,7 @@ class StreamWriter {
   };
 
   void write_block(RdbWriter& out, StreamRange range) const {
-    ListpackWriter pack;
+    ListpackWriter pack(target_.is_before_8);
     pack.add(static_cast<std::int64_t>(stream_->count(range, SIZE_MAX)));
     pack.add(std::int64_t{0});  // Deleted entries.
 
@@ -125,9 +132,11 @@ class StreamWriter {
   void write_history(RdbWriter& out) {
     out.length(stream_->size());
     write_id(out, stream_->last_id());
-    write_id(out, stream_->first_id());
-    write_id(out, stream_->max_deleted_id());
-    out.length(stream_->entries_added());
+    if (tag_ >= RdbTag::stream_2) {
+      write_id(out, stream_->first_id());
+      write_id(out, stream_->max_deleted_id());
+      out.length(stream_->entries_added());
+    }
     out.length(stream_->groups().size());
     group_ = stream_->groups().begin();
     part_ = Part::group;
@@ -137,7 +146,9 @@ class StreamWriter {
     const auto& [name, group] = *group_;
     out.string(name);
     write_id(out, group.last_id);
-    out.length(static_cast<std::uint64_t>(group.entries_read.value_or(kRdbNone)));
+    if (tag_ >= RdbTag::stream_2) {
+      out.length(static_cast<std::uint64_t>(group.entries_read.value_or(kRdbNone)));
+    }
     out.length(group.pending().size());
     pending_ = group.pending().begin();
     part_ = Part::pending;
@@ -168,7 +179,7 @@ class StreamWriter {
     const StreamConsumer& consumer = consumer_->second;
     out.string(consumer.name());
     out.time(consumer.seen_time);
-    out.time(consumer.active_time.value_or(from_unix_ms(kRdbNone)));
+    if (tag_ >= RdbTag::stream_3) out.time(consumer.active_time.value_or(from_unix_ms(kRdbNone)));
     out.length(consumer.pending().size());
     owned_ = consumer.pending().begin();
     part_ = Part::consumer_pending;
@@ -194,7 +205,7 @@ class StreamWriter {
   }
 
   void write_idempotence(RdbWriter& out) {
-    part_ = tag_ == RdbTag::stream_3 ? Part::end : Part::producer;
+    part_ = tag_ <= RdbTag::stream_3 ? Part::end : Part::producer;
     if (part_ == Part::end) return;
     const StreamProducers* producers = stream_->producers();
     const auto limits = stream_->idempotence_limits();
@@ -223,6 +234,7 @@ class StreamWriter {
 
   const Stream* stream_;
   RdbTag tag_;
+  RdbTarget target_;
   Part part_ = Part::start;
   std::optional<StreamId> next_id_ = StreamId{};
   Stream::Groups::const_iterator group_;
@@ -237,7 +249,7 @@ class StreamWriter {
 bool save(const Collection& value, ValueOutput& to) {
   // The bytes of a stream that cost about as much as an element of anything else.
   constexpr std::size_t kBytesPerElement = 16;
-  if (to.is_start) to.state.emplace<StreamWriter>(value.as<Stream>());
+  if (to.is_start) to.state.emplace<StreamWriter>(value.as<Stream>(), to.tag, to.target);
   const std::size_t before = to.out.size();
   const bool more = std::any_cast<StreamWriter&>(to.state).step(to.out);
   to.allowance.elements -= static_cast<std::int64_t>((to.out.size() - before) / kBytesPerElement);
@@ -285,6 +297,7 @@ constinit const ValueType kStreamType = {
     .save = save,
     .digest = digest,
     .describe = describe,
+    .older_tag = older_tag,
 };
 
 }  // namespace inlay::detail
