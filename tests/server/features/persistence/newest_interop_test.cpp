@@ -20,8 +20,8 @@ class NewestInteropTest : public testing::TestWithParam<std::pair<const char*, c
 
   static void fill(Node& node) {
     for (const char* command :
-         {"ARSET array 0 \"\" 7 -2305843009213693952 9223372036854775807 007 1.5 100.0 -0.0 0.1 "
-          "1234567.125 0.00048828125 1e3 abcdefg abcdefgh",
+         {"ARSET array 0 \"\" 7 -2305843009213693952 9223372036854775807 007 1.5 100.0 -0.0 0.1",
+          "ARSET array 9 1234567.125 0.00048828125 1e3 abcdefg abcdefgh",
           "ARMSET array 5000 far 18446744073709551614 last", "ARRING ring 3 a b c d",
           "XADD s 1-1 f v", "XADD s 2-1 f v", "XADD s IDMP p first * f v",
           "XADD s IDMPAUTO q * name value other 12", "XGROUP CREATE s g 0",
