@@ -39,7 +39,8 @@ const char* gather_args(lua_State* state, Scratch& scratch) {
       case LUA_TSTRING: scratch.args.push_back(to_view(state, i)); break;
       case LUA_TNUMBER:
         if (const double value = lua_tonumber(state, i);
-            value != std::trunc(value) && Vm::of(state).backend().prints_17_digits()) {
+            (value != std::trunc(value) || std::abs(value) >= 1e17) &&
+            Vm::of(state).backend().prints_17_digits()) {
           push(state, detail::SeventeenDigits(value).view());
           lua_replace(state, i);
           scratch.args.push_back(to_view(state, i));

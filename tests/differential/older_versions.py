@@ -19,13 +19,14 @@ LEFT_OUT: list[tuple[Version, str]] = [
     ((7, 0), r"([LR]POP|ZPOPMIN|ZPOPMAX) (\S+|\".*\") \S"),
     ((7, 0), r"(P?EXPIRE(AT)?|P?SETEX|SET|GETEX|SETRANGE|LPOS) .* -?922337203685477580\d"),
     ((7, 0), r"Z\w+ .*( -0(\.0)?( |$)|WEIGHTS.* (0|-))"),
-    ((8, 0), r"XAUTOCLAIM .* COUNT \d{10}"),
+    ((8, 8), r"XAUTOCLAIM .* COUNT \d{10}"),
     ((7, 2), r"[SHZ]RAND\w+ .* (4611686018427387904|-9223372036854775808)"),
-    ((8, 0), r"(SET w_|HSET h_).* -?(1e999|1e-999|5e-324)"),
+    ((8, 8), r"(SET w_|HSET h_).* -?(1e999|1e-999|5e-324)"),
     ((8, 0), r"X\w+ .* ENTRIESREAD"),
     # Bad arguments beside a missing key or an empty range.
-    ((7, 0), r"BITCOUNT (\S+|\".*\") (?!-?\d{1,9} -?\d{1,9}$)"),
-    ((7, 0), r"BITPOS (\S+|\".*\") \S+ (?!-?\d{1,9}( -?\d{1,9})?$)"),
+    ((7, 0), r"BIT(COUNT|POS) .* (BIT|BYTE)$"),
+    ((7, 4), r"BITCOUNT (\S+|\".*\") (?!-?\d{1,9} -?\d{1,9}( BIT| BYTE)?$)"),
+    ((7, 4), r"BITPOS (\S+|\".*\") \S+ (?!-?\d{1,9}( -?\d{1,9}( BIT| BYTE)?)?$)"),
     ((7, 4), r"[HSZ]SCAN .* (?!COUNT 10000\b)(COUNT|NOVALUES|a$)"),
     # Claims of deleted entries, and consumers that have been given nothing.
     ((7, 2), r"(XCLAIM|XAUTOCLAIM|XREADGROUP) "),
@@ -43,6 +44,7 @@ WORDED_DIFFERENTLY: list[tuple[Version, str]] = [
     ((7, 2), r"B\w+ .*\b(1e19|inf)\b"),
     ((7, 4), r"XREAD(GROUP)? .*BLOCK"),
     ((8, 4), r"HP?EXPIRE(AT)? "),
+    ((8, 8), r"H[GS]ETEX "),
 ]
 
 # Events that are not compared: Redis 6 also raises these when nothing has changed.

@@ -57,6 +57,8 @@ TEST(VersionsTest, EachAdditionIsRefusedUntilItsRelease) {
       {"7.0", "CONFIG GET timeout port"},
       {"7.0", "EVAL '#!lua\nreturn 1' 0"},
       {"7.0", "ACL SETUSER ann %R~k"},
+      {"7.0", "BITCOUNT k 0 1 BIT"},
+      {"7.2", "EVAL \"return redis.call('BLPOP', 'list', 1)\" 0"},
       {"7.2", "CLIENT SETINFO lib-name x"},
       {"7.2", "ZRANK z a WITHSCORE"},
       {"7.4", "HSCAN h 0 NOVALUES"},
@@ -77,6 +79,7 @@ TEST(VersionsTest, EachAdditionIsRefusedUntilItsRelease) {
     const Server server = server_of(version);
     SocketClient client(server.port());
     client.ask("HSET h a b");
+    client.ask("SET k v");
     for (const auto& [since, command] : additions) {
       const std::string reply = client.call(detail::split_args(command).value());
       EXPECT_EQ(reply.starts_with('-'), version < since) << version << ' ' << command << reply;
