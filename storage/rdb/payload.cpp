@@ -11,10 +11,9 @@ namespace {
 constexpr std::size_t kVersionSize = 2;
 constexpr std::size_t kChecksumSize = 8;
 
-// Not compressed: this runs under the command lock, where a small stack would cost LZF a thread
-// each time.
-std::string seal(RdbWriter& out, RdbVersion version) {
-  std::string payload(SnapshotEncoder({.compress = false, .checksum = false}).encode(out.take()));
+std::string seal(RdbWriter& out, RdbVersion version, Compression compression) {
+  SnapshotEncoder encoder({.compress = compression == Compression::lzf, .checksum = false});
+  std::string payload(encoder.encode(out.take()));
   append_little_endian(payload, static_cast<std::uint16_t>(version), kVersionSize);
   append_little_endian(payload, crc64(0, payload), kChecksumSize);
   return payload;
@@ -34,13 +33,13 @@ std::optional<PayloadBody> open_payload(std::string_view payload) {
   return PayloadBody{.bytes = body, .version = version};
 }
 
-std::string dump_value(const Entry& entry, RdbTarget target) {
+std::string dump_value(const Entry& entry, RdbTarget target, Compression compression) {
   RdbWriter out;
   ValueWriter value(entry, target);
   Allowance unlimited;
   out.tag(value.layout().tag);
   value.write(out, unlimited);
-  return seal(out, value.layout().version);
+  return seal(out, value.layout().version, compression);
 }
 
 RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
@@ -64,7 +63,7 @@ std::string dump_functions(std::span<const std::string> sources) {
     out.tag(RdbTag::function);
     out.string(source);
   }
-  return seal(out, RdbVersion::plain);
+  return seal(out, RdbVersion::plain, Compression::lzf);
 }
 
 std::vector<std::string> restore_functions(PayloadBody body) {

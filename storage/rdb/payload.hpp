@@ -24,9 +24,13 @@ struct PayloadBody {
 };
 std::optional<PayloadBody> open_payload(std::string_view payload);
 
+// On a small stack, LZF costs a thread for each payload.
+enum class Compression : bool { none, lzf };
+
 // These two are used under the command lock. The payload is not trusted; a bad one throws RdbError.
 using RestoredValue = std::variant<std::string, Owned<>>;
-std::string dump_value(const Entry& entry, RdbTarget target = {});
+std::string dump_value(const Entry& entry, RdbTarget target = {},
+                       Compression compression = Compression::lzf);
 RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
                             const PackLimits& limits);
 

@@ -21,12 +21,14 @@ std::optional<RdbLayout> layout_for(const Entry& entry, RdbTarget target) {
   const RdbLayout usual =
       entry.is_string() ? RdbLayout{RdbTag::string} : type.layout(entry.collection());
   if (usual.tag == RdbTag::module && target.is_before_8) return std::nullopt;
-  // The plain layouts are older than the version that they are usually written with.
-  if (usual.version <= std::max(target.version, RdbVersion::plain)) {
+  // A plain layout is older than the version that it is usually written with, unless its type has
+  // one that is older still.
+  const bool has_older = type.older_tag != nullptr;
+  if (usual.version <= target.version || (usual.version == RdbVersion::plain && !has_older)) {
     return RdbLayout{usual.tag, std::min(usual.version, target.version)};
   }
   const auto older =
-      type.older_tag != nullptr ? type.older_tag(entry.collection(), target.version) : std::nullopt;
+      has_older ? type.older_tag(entry.collection(), target.version) : std::nullopt;
   return older ? std::optional(RdbLayout{*older, target.version}) : std::nullopt;
 }
 

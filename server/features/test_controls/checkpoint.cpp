@@ -23,7 +23,8 @@ Checkpoint::Checkpoint(Engine& engine, Scripting& scripting)
   clock_ = engine.clock();
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
     database.table().for_each([&](const Entry* entry) {
-      keys_.push_back({db, std::string(entry->key()), dump_value(*entry), entry->deadline()});
+      keys_.push_back({db, std::string(entry->key()), dump_value(*entry, {}, Compression::none),
+                       entry->deadline()});
     });
   });
 }

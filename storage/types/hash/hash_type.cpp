@@ -7,6 +7,7 @@
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
 #include "storage/types/hash/hash.hpp"
+#include "storage/types/packed_form.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -78,11 +79,27 @@ void load(ValueReader& from) {
 }
 
 RdbLayout layout(const Collection& value) {
-  if (!value.next_deadline()) return {RdbTag::hash};
-  return {RdbTag::hash_deadlines, RdbVersion::with_field_deadlines};
+  const Hash& hash = value.as<Hash>();
+  if (hash.next_deadline()) return {RdbTag::hash_deadlines, RdbVersion::with_field_deadlines};
+  const bool is_small = hash.encoding() != "hashtable" && hash.memory_usage() < kMostPackedMemory;
+  return {is_small ? RdbTag::hash_listpack : RdbTag::hash};
+}
+
+std::optional<RdbTag> older_tag(const Collection& value, RdbVersion /*version*/) {
+  return value.next_deadline() ? std::nullopt : std::optional(RdbTag::hash);
 }
 
 bool save(const Collection& value, ValueOutput& to) {
+  if (to.tag == RdbTag::hash_listpack) {
+    ListpackWriter pack;
+    value.as<Hash>().for_each([&](const HashField& field) {
+      --to.allowance.elements;
+      add_text_or_integer(pack, field.name);
+      add_text_or_integer(pack, field.value);
+    });
+    to.out.string(pack.finish());
+    return false;
+  }
   const Deadline earliest = value.next_deadline();
   if (to.is_start && earliest) to.out.time(*earliest);
   if (to.is_start) to.out.length(value.size());
@@ -127,6 +144,7 @@ constinit const ValueType kHashType = {
     .save = save,
     .digest = digest,
     .describe = describe,
+    .older_tag = older_tag,
 };
 
 }  // namespace inlay::detail

@@ -5,6 +5,7 @@
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
 #include "storage/types/list/list.hpp"
+#include "storage/types/packed_form.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -15,6 +16,7 @@ constexpr RdbTag kTags[] = {RdbTag::list, RdbTag::list_ziplist, RdbTag::list_of_
 // What a node of a list holds.
 constexpr std::uint64_t kOneItem = 1;
 constexpr std::uint64_t kPackedItems = 2;
+constexpr std::size_t kNodeBytes = 8192;
 
 void load(ValueReader& from) {
   RdbReader& in = from.in();
@@ -37,10 +39,61 @@ void load(ValueReader& from) {
   }
 }
 
-RdbLayout layout(const Collection& /*value*/) { return {RdbTag::list}; }
+RdbLayout layout(const Collection& /*value*/) { return {RdbTag::list_of_listpacks}; }
+
+std::optional<RdbTag> older_tag(const Collection& /*value*/, RdbVersion /*version*/) {
+  return RdbTag::list;
+}
+
+// Visits the items of the node that starts at `item`, and returns where the next one starts. A
+// node is as large as Redis makes one by default, or is one item that is larger.
+template <class Visit>
+List::Iterator visit_node(List::Iterator item, Visit visit) {
+  // About what a listpack adds to an item.
+  constexpr std::size_t kItemOverhead = 3;
+  std::size_t bytes = 0;
+  do {
+    bytes += (*item).size() + kItemOverhead;
+    visit(*item);
+  } while (++item != List::Iterator() && bytes + (*item).size() + kItemOverhead <= kNodeBytes);
+  return item;
+}
+
+// The number of nodes comes first. So a list of several is walked twice, in slices both times.
+struct NodeWalk {
+  List::Iterator next;
+  std::size_t nodes = 0;
+  bool is_counted = false;
+};
+
+bool save_nodes(const List& list, ValueOutput& to) {
+  if (to.is_start) to.state = NodeWalk{.next = list.begin()};
+  auto& walk = std::any_cast<NodeWalk&>(to.state);
+  if (!walk.is_counted) {
+    walk.next = visit_node(walk.next, [&](std::string_view) { --to.allowance.elements; });
+    ++walk.nodes;
+    if (walk.next != list.end()) return true;
+    to.out.length(walk.nodes);
+    walk = {.next = list.begin(), .is_counted = true};
+  }
+  if (const std::string_view first = *walk.next; first.size() > kNodeBytes) {
+    to.out.length(kOneItem);
+    to.out.string(first);
+    return ++walk.next != list.end();
+  }
+  ListpackWriter pack;
+  walk.next = visit_node(walk.next, [&](std::string_view item) {
+    --to.allowance.elements;
+    add_text_or_integer(pack, item);
+  });
+  to.out.length(kPackedItems);
+  to.out.string(pack.finish());
+  return walk.next != list.end();
+}
 
 bool save(const Collection& value, ValueOutput& to) {
   const List& list = value.as<List>();
+  if (to.tag == RdbTag::list_of_listpacks) return save_nodes(list, to);
   if (to.is_start) to.out.length(list.size());
   auto item = to.is_start ? list.begin() : std::any_cast<List::Iterator>(to.state);
   for (;; --to.allowance.elements) {
@@ -77,6 +130,7 @@ constinit const ValueType kListType = {
     .save = save,
     .digest = digest,
     .describe = describe,
+    .older_tag = older_tag,
 };
 
 }  // namespace inlay::detail

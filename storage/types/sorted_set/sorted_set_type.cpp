@@ -8,6 +8,7 @@
 #include "storage/rdb/packed.hpp"
 #include "storage/rdb/value_reader.hpp"
 #include "storage/rdb/value_writer.hpp"
+#include "storage/types/packed_form.hpp"
 #include "storage/types/sorted_set/sorted_set.hpp"
 
 namespace inlay::detail {
@@ -54,11 +55,32 @@ void load(ValueReader& from) {
   }
 }
 
-RdbLayout layout(const Collection& /*value*/) { return {RdbTag::zset}; }
+RdbLayout layout(const Collection& value) {
+  const bool is_small = value.encoding() == "listpack" && value.memory_usage() < kMostPackedMemory;
+  return {is_small ? RdbTag::zset_listpack : RdbTag::zset};
+}
+
+std::optional<RdbTag> older_tag(const Collection& /*value*/, RdbVersion /*version*/) {
+  return RdbTag::zset;
+}
+
+void save_packed(const SortedSet& zset, ValueOutput& to) {
+  ListpackWriter pack;
+  zset.for_each([&](const ScoredMember& scored) {
+    --to.allowance.elements;
+    add_text_or_integer(pack, scored.member);
+    add_text_or_integer(pack, NumberText(scored.score));
+  });
+  to.out.string(pack.finish());
+}
 
 // From the top down, the order in which Redis loads fastest. The position is the last rank written.
 bool save(const Collection& value, ValueOutput& to) {
   constexpr std::size_t kMembersPerStep = 32;
+  if (to.tag == RdbTag::zset_listpack) {
+    save_packed(value.as<SortedSet>(), to);
+    return false;
+  }
   if (to.is_start) {
     to.position = value.size();
     to.out.length(value.size());
@@ -104,6 +126,7 @@ constinit const ValueType kSortedSetType = {
     .save = save,
     .digest = digest,
     .describe = describe,
+    .older_tag = older_tag,
 };
 
 }  // namespace inlay::detail

@@ -91,6 +91,29 @@ TEST_F(InteropTest, RedisLoadsOurLog) {
 }
 
 TEST_F(InteropTest, RedisRestoresOurPayloads) { pass_payloads(kInlay, kRedis); }
+
+TEST_F(InteropTest, OurPayloadsAreAboutAsSmallAsThoseOfRedis) {
+  const ScratchFolder other;
+  Node ours(kInlay, folder());
+  Node theirs(kRedis, other.path());
+  for (const int size : {20, 3000}) {
+    for (const std::string command :
+         {"'RPUSH', k, json", "'RPUSH', k, i", "'RPUSH', k, json:rep(i % 20 == 0 and 300 or 1)",
+          "'APPEND', k, json", "'HSET', k, 'user:' .. i, json", "'SADD', k, i * 2^40",
+          "'ZADD', k, i, 'player:' .. i", "'ZADD', k, i / 7, i",
+          "'XADD', k, i, 'user', json, 'visits', i"}) {
+      const std::string script =
+          "local k = KEYS[1] redis.call('DEL', k) for i = 1, ARGV[1] do "
+          "local json = cjson.encode{{id = i}, 'a customer', 'waiting'} redis.call(" +
+          command + ") end return #redis.call('DUMP', k)";
+      const auto bytes_in = [&](Node& node) {
+        return std::stod(plain(node.call({"EVAL", script, "1", "k", std::to_string(size)})));
+      };
+      EXPECT_LE(bytes_in(ours), 1.1 * bytes_in(theirs)) << command << " " << size << " times";
+    }
+  }
+}
+
 TEST_F(InteropTest, WeLoadTheSnapshotOfRedis) { pass_snapshot(kRedis, kInlay); }
 TEST_F(InteropTest, WeLoadTheLogOfRedis) { pass_log(kRedis, kInlay); }
 TEST_F(InteropTest, WeRestoreThePayloadsOfRedis) { pass_payloads(kRedis, kInlay); }
