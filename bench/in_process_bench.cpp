@@ -64,10 +64,18 @@ void start_ping_stop(benchmark::State& state) {
   }
 }
 
+void cluster_start_ping_stop(benchmark::State& state) {
+  while (state.KeepRunning()) {
+    const inlay::Server server({.directives = {"topology cluster", "shards 3", "replicas 1"}});
+    benchmark::DoNotOptimize(server.connect().call("PING"));
+  }
+}
+
 BENCHMARK(locked_map_get);
 BENCHMARK(locked_map_set);
 BENCHMARK(in_process_get);
 BENCHMARK(in_process_set);
 BENCHMARK(start_ping_stop)->UseRealTime()->Unit(benchmark::kMicrosecond);
+BENCHMARK(cluster_start_ping_stop)->UseRealTime()->Unit(benchmark::kMicrosecond);
 
 }  // namespace

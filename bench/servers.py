@@ -3,6 +3,7 @@
 scripts/bench sets the variables that name the programs.
 """
 
+import json
 import os
 import socket
 import subprocess
@@ -27,6 +28,19 @@ def binaries() -> dict[str, Path]:
         "Redis": path_from("INLAY_REDIS_BIN") / "redis-server",
         "Valkey": path_from("INLAY_VALKEY_BIN") / "valkey-server",
     }
+
+
+def micro_benchmark_us(name: str) -> float:
+    """The real time of one of the Google Benchmark cases, which reports in microseconds."""
+    bench = binaries()["Inlay"].parent / "bench" / "inlay-bench"
+    flags = [f"--benchmark_filter=^{name}", "--benchmark_format=json"]
+    report = json.loads(subprocess.run([bench, *flags], check=True, capture_output=True).stdout)
+    return float(report["benchmarks"][0]["real_time"])
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
 
 
 def pinned(core: int | None) -> list[str]:
@@ -100,8 +114,7 @@ def running(
     binary: Path, folder: str, *more: str, core: int | None = None, poll_seconds: float = 0.002
 ) -> Iterator[Server]:
     """Starts a server, and waits until it has loaded its data."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     flags = ["--port", str(port), "--bind", "127.0.0.1", "--save", "", "--dir", folder, *more]
     with subprocess.Popen([*pinned(core), binary, *flags], stdout=subprocess.DEVNULL) as process:
         try:

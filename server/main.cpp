@@ -24,6 +24,7 @@
 #include "platform/process.hpp"
 #include "platform/socket_address.hpp"
 #include "server/api/assembly.hpp"
+#include "server/api/nodes.hpp"
 #include "server/api/store/command_line.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/config/reference.hpp"
@@ -31,6 +32,7 @@
 #include "server/core/event_loop.hpp"
 #include "server/core/log_output.hpp"
 #include "server/features/persistence/persistence.hpp"
+#include "server/features/topology/topology.hpp"
 #include "server/net/tls.hpp"
 
 namespace inlay::detail {
@@ -236,8 +238,8 @@ void await_end(Engine& engine, std::optional<pid_t> parent) {
   }
 }
 
-Engine start(const Config& config) try {
-  return Engine(standard_registry(), config, services_for(config));
+std::unique_ptr<Engine> start(const Config& config) try {
+  return start_nodes(standard_registry(), config, services_for(config));
 } catch (const std::exception& error) {
   log_failed_start(config, error);
   throw;
@@ -260,9 +262,10 @@ void serve(Config config, const std::optional<std::string>& notice) {
   if (parent) signal_when_parent_exits(kParentSignal);
   raise_descriptor_limit();  // The usual soft limit of 1024 is far below `maxclients`.
 
-  // Unlike an embedded server, the binary always loads the files in its working folder.
-  if (config.dir.empty()) config.dir = ".";
-  Engine engine = start(config);
+  // Unlike an embedded server, the binary loads the files in its working folder.
+  if (config.dir.empty() && config.get<TopologySettings>().node_count() == 1) config.dir = ".";
+  const std::unique_ptr<Engine> first_node = start(config);
+  Engine& engine = *first_node;
   const PidFile pid_file(engine, config);
   if (notice) engine.log(Verbosity::notice, *notice);
   announce(engine);

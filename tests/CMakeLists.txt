@@ -39,6 +39,8 @@ endif()
 
 # A file goes to the first of these that has its folder.
 inlay_tests(persistence server/features/persistence)
+inlay_tests(topology server/features/replication server/features/topology server/features/cluster
+  server/features/sentinel)
 inlay_tests(client client)
 inlay_tests(api server/api bindings)
 inlay_tests(allocation allocation)
@@ -62,7 +64,10 @@ foreach(peer OLD_REDIS REDIS_6)
     ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --commands 10000 --seed 1
     --peer INLAY_${peer}_BIN)
 endforeach()
-set_tests_properties(differential differential_old_redis differential_redis_6
+add_test(NAME differential_cluster
+  COMMAND ${CMAKE_COMMAND} -E env INLAY_SERVER=$<TARGET_FILE:inlay-server>
+  ${Python3_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/differential/run.py --cluster --commands 15000)
+set_tests_properties(differential differential_old_redis differential_redis_6 differential_cluster
   PROPERTIES SKIP_REGULAR_EXPRESSION "differential: skipped")
 
 add_test(NAME documented_code

@@ -16,14 +16,18 @@
 #include "server/commands/string/commands.hpp"
 #include "server/features/access/access_control.hpp"
 #include "server/features/blocking/blocking.hpp"
+#include "server/features/cluster/cluster.hpp"
 #include "server/features/debug/debug.hpp"
 #include "server/features/eviction/eviction.hpp"
 #include "server/features/hotkeys/hotkeys.hpp"
 #include "server/features/monitoring/monitoring.hpp"
 #include "server/features/persistence/persistence.hpp"
 #include "server/features/pubsub/pubsub.hpp"
+#include "server/features/replication/replication.hpp"
 #include "server/features/scripting/scripting.hpp"
+#include "server/features/sentinel/sentinel.hpp"
 #include "server/features/test_controls/test_controller.hpp"
+#include "server/features/topology/topology.hpp"
 #include "server/features/tracking/tracking.hpp"
 #include "server/features/transactions/transactions.hpp"
 #include "server/features/versions/versions.hpp"
@@ -68,6 +72,10 @@ void add_standard_parts(Registry& registry) {
   registry.add_feature<Persistence, Scripting, Blocking>();
   registry.add_feature<Debug>();
   registry.add_feature<TestController, Blocking, PubSub, Scripting, Transactions>();
+  registry.add_feature<Replication, Scripting, Blocking, Persistence>();
+  registry.add_feature<Topology>();
+  registry
+      .add_feature<Cluster, AccessControl, PubSub, Scripting, Blocking, Transactions, Topology>();
 }
 
 const Registry& standard_registry() {
@@ -75,6 +83,16 @@ const Registry& standard_registry() {
   static const Registry* const registry = [] {
     auto made = std::make_unique<Registry>();
     add_standard_parts(*made);
+    return made.release();
+  }();
+  return *registry;
+}
+
+const Registry& sentinel_registry() {
+  static const Registry* const registry = [] {
+    auto made = std::make_unique<Registry>();
+    add_standard_parts(*made);
+    made->add_feature<Sentinel, PubSub, Topology>();
     return made.release();
   }();
   return *registry;

@@ -7,10 +7,12 @@
 #include <utility>
 
 #include "server/api/assembly.hpp"
+#include "server/api/nodes.hpp"
 #include "server/api/percent_encoding.hpp"
 #include "server/config/config_loader.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/persistence/settings.hpp"
+#include "server/features/topology/layout.hpp"
 #include "server/net/tls.hpp"
 
 namespace inlay::detail {
@@ -61,10 +63,10 @@ std::shared_ptr<Engine> start_engine(const Registry& registry, Options options,
       log(static_cast<LogLevel>(level), text);
     };
   }
-  std::shared_ptr<Engine> engine(new Engine(registry, std::move(config), std::move(services)),
-                                 [](Engine* own) {
-                                   if (!own->is_inherited()) delete own;
-                                 });
+  std::shared_ptr<Engine> engine(
+      start_nodes(registry, std::move(config), std::move(services)).release(), [](Engine* own) {
+        if (!own->is_inherited()) delete own;
+      });
   if (notice) engine->log(Verbosity::notice, *notice);
   return engine;
 }
@@ -99,9 +101,7 @@ std::string url_of(Engine& engine) {
 }
 
 std::string tcp_url(std::string_view bind_address, std::uint16_t port) {
-  std::string_view host = bind_address.substr(bind_address.starts_with('-') ? 1 : 0);
-  if (host == "*" || host == "0.0.0.0") host = "127.0.0.1";
-  if (host == "::*" || host == "::") host = "::1";
+  const std::string_view host = local_host_for(bind_address);
   return host.find(':') == std::string_view::npos ? fmt::format("redis://{}:{}", host, port)
                                                   : fmt::format("redis://[{}]:{}", host, port);
 }

@@ -47,8 +47,11 @@ void change(Engine& engine, Work&& work) {
   if (engine.is_inherited()) detail::throw_forked();
   const CommandScope scope(engine);
   if (engine.is_stopped()) throw ConnectionError("the server has stopped");
-  if (engine.admission().is_busy()) throw UsageError("the server is busy running a script");
-  refusing_misuse(engine, work);
+  const auto when_idle = [&](TestController& controller) {
+    detail::require_idle_nodes(engine);
+    work(controller);
+  };
+  refusing_misuse(engine, when_idle);
   if (!engine.journals().commit()) throw Error("the change could not be written to the AOF");
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "server/config/release.hpp"
@@ -56,6 +57,14 @@ struct CommandRename {
   std::string from;
   std::string to;  // Empty: no client can call it.
 };
+
+enum class ServerMode : std::uint8_t { standalone, cluster, sentinel };
+
+// As INFO and HELLO give it.
+constexpr std::string_view mode_name(ServerMode mode) {
+  if (mode == ServerMode::standalone) return "standalone";
+  return mode == ServerMode::cluster ? "cluster" : "sentinel";
+}
 
 // The options of SHUTDOWN.
 struct ShutdownFlags {
@@ -134,6 +143,7 @@ struct Config {
   std::vector<CommandRename> renamed_commands;
 
   // The process.
+  ServerMode mode = ServerMode::standalone;
   std::string dir;  // Empty: the working folder.
   Audience enable_protected_configs = Audience::nobody;
   std::string logfile;

@@ -18,6 +18,11 @@ bool is_from(const Call& call, Audience audience) {
   return peer.descriptor < 0 || peer.unix_socket || peer.loopback;
 }
 
+void refuse_in_cluster(const Call& call) {
+  if (call.config().mode != ServerMode::cluster) return;
+  fail(fmt::format("ERR {} is not allowed in cluster mode", to_upper(call.command().name)));
+}
+
 Session* find_client(const Call& call, std::int64_t id) {
   const auto& sessions = call.engine().sessions();
   const auto found = sessions.find(SessionId{id});

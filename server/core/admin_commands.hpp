@@ -36,10 +36,10 @@ constexpr Command help_command(std::string_view name, std::string_view since) {
 }
 
 constexpr std::string_view group_name(Group group) {
-  constexpr std::string_view kNames[] = {"generic",      "string",    "list",       "set",
-                                         "sorted-set",   "hash",      "bitmap",     "hyperloglog",
-                                         "geo",          "stream",    "array",      "pubsub",
-                                         "transactions", "scripting", "connection", "server"};
+  constexpr std::string_view kNames[] = {
+      "generic",      "string",      "list",       "set",     "sorted-set", "hash",
+      "bitmap",       "hyperloglog", "geo",        "stream",  "array",      "pubsub",
+      "transactions", "scripting",   "connection", "cluster", "server"};
   return group > Group::server ? "module" : kNames[static_cast<std::size_t>(group)];
 }
 
@@ -55,6 +55,9 @@ inline bool to_switch(std::string_view arg, std::string_view on, std::string_vie
 
 // Whether the calling client is among them. `local` is loopback, the Unix socket and this process.
 bool is_from(const Call& call, Audience audience);
+
+// For a command that uses a second database, which a cluster does not have.
+void refuse_in_cluster(const Call& call);
 
 // Null if no client has that ID.
 Session* find_client(const Call& call, std::int64_t id);

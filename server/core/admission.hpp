@@ -15,7 +15,9 @@ class Call;
 struct Admission {
   bool is_busy() const { return !busy_error.empty(); }
   bool admits_everything() const { return !is_busy() && !journals.refuses_writes(); }
-  bool expires_unprompted() const { return active_expiry && !paused; }
+  bool expires_unprompted() const { return active_expiry && !keeps_due_keys(); }
+  // Whether keys that are past their deadline are only hidden from readers.
+  bool keeps_due_keys() const { return paused || is_replica; }
   // The error for a command that the server cannot take now.
   std::optional<std::string> refusal(const Call& call) const;
   // Whether that is because the server is read-only.
@@ -32,6 +34,8 @@ struct Admission {
   bool loading = false;
   // Off: a key that is due stays until a command looks it up.
   bool active_expiry = true;
+  // Another server decides what expires and what is evicted.
+  bool is_replica = false;
 };
 
 }  // namespace inlay::detail

@@ -12,6 +12,8 @@ namespace inlay::detail {
 
 ClientInfo::ClientInfo(Engine& engine, const Session& client)
     : session(client), connection(client.connection->describe()) {
+  if (type_of(client) == ClientType::replica) flags += 'S';
+  if (type_of(client) == ClientType::primary) flags += 'M';
   if (client.waiting) flags += 'b';
   if (client.closing) flags += 'c';
   if (connection.unix_socket) flags += 'U';
@@ -29,7 +31,7 @@ std::string ClientInfo::line(UnixTime now) const {
   const auto seconds_since = [&](UnixTime time) {
     return std::max<std::int64_t>(std::chrono::floor<std::chrono::seconds>(now - time).count(), 0);
   };
-  constexpr std::string_view kFlagOrder = "OPxbtRBdcUeT";
+  constexpr std::string_view kFlagOrder = "OSMPxbtRBdcUreT";
   std::string letters = flags.empty() ? "N" : flags;
   std::ranges::sort(letters, {}, [&](char letter) { return kFlagOrder.find(letter); });
   const ConnectionInfo& info = connection;
@@ -52,9 +54,8 @@ std::string ClientInfo::line(UnixTime now) const {
 ClientType to_client_type(std::string_view name) {
   if (is_keyword(name, "normal")) return ClientType::normal;
   if (is_keyword(name, "pubsub")) return ClientType::pubsub;
-  if (is_keyword(name, "master") || is_keyword(name, "replica") || is_keyword(name, "slave")) {
-    return ClientType::replication;
-  }
+  if (is_keyword(name, "master")) return ClientType::primary;
+  if (is_keyword(name, "replica") || is_keyword(name, "slave")) return ClientType::replica;
   fail(fmt::format("ERR Unknown client type '{}'", name));
 }
 

@@ -32,11 +32,13 @@ struct ClientInfo {
 };
 
 // As the TYPE filters of CLIENT name them.
-enum class ClientType : std::uint8_t { normal, pubsub, replication };
+enum class ClientType : std::uint8_t { normal, pubsub, replica, primary };
 
 // Fails the command for an unknown name.
 ClientType to_client_type(std::string_view name);
 inline ClientType type_of(const Session& client) {
+  if (client.peer == PeerRole::primary) return ClientType::primary;
+  if (client.peer != PeerRole::client) return ClientType::replica;
   return client.subscribed ? ClientType::pubsub : ClientType::normal;
 }
 

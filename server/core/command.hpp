@@ -30,7 +30,8 @@ using CommandFlags = Flags<struct CommandTag>;
 constexpr CommandFlags kWrite{1 << 0}, kReadOnly{1 << 1}, kDenyOom{1 << 2}, kAdmin{1 << 3},
     kPubSub{1 << 4}, kNoScript{1 << 5}, kBlocking{1 << 6}, kLoading{1 << 7}, kStale{1 << 8},
     kSkipMonitor{1 << 9}, kSkipSlowlog{1 << 10}, kFast{1 << 11}, kNoAuth{1 << 12},
-    kNoMandatoryKeys{1 << 13}, kNoAsyncLoading{1 << 14}, kNoMulti{1 << 15}, kAllowBusy{1 << 16};
+    kNoMandatoryKeys{1 << 13}, kNoAsyncLoading{1 << 14}, kNoMulti{1 << 15}, kAllowBusy{1 << 16},
+    kAsking{1 << 17};
 // Not listed there. It can write without being a write command, as EVAL and PUBLISH:
 constexpr CommandFlags kMayReplicate{1 << 20};
 // A subscribed RESP2 client may send it:
@@ -53,8 +54,8 @@ constexpr Categories kAclKeyspace{1 << 0}, kAclRead{1 << 1}, kAclWrite{1 << 2}, 
 // Those that Redis's modules add.
 constexpr Categories kAclBloom{1 << 24}, kAclJson{1 << 25};
 
-// As COMMAND DOCS groups them. Each but `server` and `pubsub` brings its ACL category; `generic`
-// brings @keyspace unless the row names categories of its own.
+// As COMMAND DOCS groups them. Each but `server`, `cluster` and `pubsub` brings its ACL category;
+// `generic` brings @keyspace unless the row names categories of its own.
 enum class Group : std::uint8_t {
   generic,
   string,
@@ -71,6 +72,7 @@ enum class Group : std::uint8_t {
   transactions,
   scripting,
   connection,
+  cluster,
   server,
   // In Redis these are modules.
   bloom,

@@ -38,6 +38,7 @@ Categories categories_of(Group group) {
     case Group::bloom: return kAclBloom;
     case Group::json: return kAclJson;
     case Group::pubsub:
+    case Group::cluster:
     case Group::server: break;
   }
   return {};

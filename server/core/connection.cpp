@@ -17,6 +17,11 @@ bool reaches(std::size_t size, std::int64_t limit) {
 
 }  // namespace
 
+std::string host_in(std::string_view address) {
+  const std::string_view host = address.substr(0, address.rfind(':'));
+  return std::string(host.starts_with('[') ? host.substr(1, host.size() - 2) : host);
+}
+
 void Connection::attach() { engine_.attach(session_, *this); }
 
 void Connection::detach() noexcept {
@@ -84,6 +89,7 @@ const OutputLimit& Connection::output_limit() const {
   static constexpr OutputLimit kNone{};
   if (is_in_process()) return kNone;
   const Config& config = engine_.config();
+  if (session_.peer == PeerRole::replica) return config.replica_output_limit;
   return session_.subscribed || session_.monitoring ? config.pubsub_output_limit
                                                     : config.normal_output_limit;
 }

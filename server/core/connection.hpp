@@ -31,6 +31,9 @@ struct ConnectionInfo {
   std::uint64_t bytes_sent = 0;
 };
 
+// The host of a ConnectionInfo's address, without the port or an IPv6 address's brackets.
+std::string host_in(std::string_view address);
+
 // One client's session, and the rules for its output: the limits, the commit before a reply, and
 // what is freed when the server drops it. A subclass is a transport, a socket or an in-process
 // client, and adds the buffers. Used under the command lock, from any thread.
@@ -46,6 +49,8 @@ class Connection {
   // For what comes unasked: messages, invalidations, MONITOR lines. Each is written whole, between
   // replies, so this may be the same writer.
   virtual ReplyWriter& pushes() = 0;
+  // For bytes that are not RESP, such as a snapshot. Null if the transport carries none.
+  virtual ByteBuffer* raw_output() { return nullptr; }
   // Outside the session's own `execute`: there is new output, or the wait is over, or `closing` was
   // set.
   void wake() noexcept;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "platform/process.hpp"
@@ -46,7 +47,8 @@ std::string_view Engine::redis_version() const {
 }
 
 Engine::Engine(const Registry& registry, Config config, Services services)
-    : registry_(registry),
+    : group_(services.group.get()),
+      registry_(registry),
       own_commands_(registry.own_commands(config)),
       commands_(own_commands_ ? *own_commands_ : registry.commands),
       config_(std::move(config)),
@@ -61,6 +63,7 @@ Engine::Engine(const Registry& registry, Config config, Services services)
       loop_(registry.make_event_loop(*this)),
       dispatcher_(std::make_unique<Dispatcher>(*this)),
       keys_(std::make_unique<Keys>(*this)) {
+  std::unique_lock guard(lock_);
   clock_.refresh();
   if (services_.frozen_at) {
     clock_.freeze();
@@ -68,10 +71,32 @@ Engine::Engine(const Registry& registry, Config config, Services services)
   }
   started_ = peak_time_ = clock_.now();
   for (const auto add_feature : registry.features) add_feature(*this);
+  guard.unlock();
   start();
 }
 
 Engine::~Engine() { close(); }
+
+std::span<Engine* const> Engine::nodes() const {
+  if (group_ != nullptr) return group_->engines;
+  return {&self_, 1};
+}
+
+Engine* Engine::find_node(std::string_view host, std::int64_t port) const {
+  const auto is_host = [host](std::string_view bound) {
+    if (bound.starts_with('-')) bound.remove_prefix(1);
+    const bool is_loopback = host == "127.0.0.1" || host == "::1" || host == "localhost";
+    return bound == host || (is_loopback && (bound == "127.0.0.1" || bound == "*" ||
+                                             bound == "0.0.0.0" || bound.starts_with("::")));
+  };
+  for (Engine* node : nodes()) {
+    const Config& config = node->config_;
+    if (config.listen && config.port == port && std::ranges::any_of(config.bind, is_host)) {
+      return node;
+    }
+  }
+  return nullptr;
+}
 
 void Engine::attach(Session& session, Connection& connection) {
   session.connection = &connection;
@@ -162,8 +187,8 @@ void Engine::enter() noexcept {
 void Engine::leave() noexcept {
   if (std::exchange(timed_peak_, heap_.peak()) != heap_.peak()) peak_time_ = clock_.roughly();
   if (alarm_moved_ || keyspace_.earliest_timer() < timer_asked_for_ ||
-      keyspace_.may_have_garbage() || heap_.has_surplus()) [[unlikely]] {
-    set_alarm();
+      keyspace_.may_have_garbage() || heap_.has_surplus() || group_ != nullptr) [[unlikely]] {
+    set_alarms();
   }
   lock_.unlock();
   callbacks_.run();

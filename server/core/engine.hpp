@@ -7,8 +7,10 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "platform/home_process.hpp"
 #include "server/config/config.hpp"
@@ -33,6 +35,13 @@ class FileSystem;
 class Keys;
 struct Registry;
 
+// What the nodes of a topology share. With one lock, a command on one node may use the others.
+struct NodeGroup {
+  CommandLock lock;
+  Clock clock;
+  std::vector<Engine*> engines;  // The newest is first.
+};
+
 // What a server takes from its surroundings. Each may be left empty. The callbacks run outside the
 // command lock, one at a time.
 struct Services {
@@ -41,6 +50,9 @@ struct Services {
   std::function<void()> on_stopped;
   std::shared_ptr<FileSystem> files;     // The real one, if empty.
   std::optional<PreciseTime> frozen_at;  // Starts the clock frozen there.
+  std::shared_ptr<NodeGroup> group;      // For a node of a topology.
+  // For the first node, which is made last: the others. They listen and are closed along with it.
+  std::vector<std::shared_ptr<Engine>> other_nodes;
 };
 
 // The core of one server: its data, settings, clock, timers and sessions. It owns the features, and
@@ -59,6 +71,7 @@ class Engine {
   // server. Returns the reason if the data could not be saved.
   std::exception_ptr close() noexcept;
   // Stops serving, for good: sessions are closed and `on_stopped` is called. It saves nothing.
+  // The nodes of a topology stop together.
   void stop() noexcept;
   bool is_stopped() const { return stopped_; }
   // Without the command lock. In a forked child nothing else may be called, not even the
@@ -135,6 +148,11 @@ class Engine {
   Keys& keys() { return *keys_; }
   KeyUsage& key_usage() { return key_usage_; }
   EventLoop& loop() { return *loop_; }
+  // The nodes of its topology, itself included; or itself alone.
+  std::span<Engine* const> nodes() const;
+  bool is_first_node() const { return group_ == nullptr || !services_.other_nodes.empty(); }
+  // The one of them that listens at this address, if any.
+  Engine* find_node(std::string_view host, std::int64_t port) const;
 
   // The size of an empty server. With the data, it is what `maxmemory` is compared with.
   std::size_t startup_memory() const {
@@ -155,11 +173,15 @@ class Engine {
   void start();
   void enter() noexcept;
   void leave() noexcept;
-  [[gnu::noinline]] void set_alarm() noexcept;
+  [[gnu::noinline]] void set_alarms() noexcept;
+  void set_alarm() noexcept;
   void run_due();
   std::exception_ptr join() noexcept;
 
-  CommandLock lock_;
+  Engine* const self_ = this;
+  NodeGroup* const group_;
+  CommandLock own_lock_;
+  CommandLock& lock_ = group_ != nullptr ? group_->lock : own_lock_;
   HomeProcess home_;
   const Registry& registry_;
   std::unique_ptr<const CommandTable> own_commands_;
@@ -172,7 +194,8 @@ class Engine {
   std::atomic<Verbosity> log_level_;
   std::atomic<std::int64_t> log_lines_waiting_ = 0;
   std::atomic<std::size_t> log_lines_dropped_ = 0;
-  Clock clock_;
+  Clock own_clock_;
+  Clock& clock_ = group_ != nullptr ? group_->clock : own_clock_;
   Random random_;
   KeyUsage key_usage_{config_, clock_, random_};
   Heap heap_;

@@ -28,6 +28,7 @@ enum class InfoSection : std::uint8_t {
   cluster,
   keyspace,
   keysizes,
+  sentinel,
 };
 
 // As "1.50M".

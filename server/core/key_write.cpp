@@ -9,7 +9,7 @@ namespace inlay::detail {
 KeyWrite::KeyWrite(Engine& engine, DbIndex db, std::string_view key)
     : engine_(engine),
       database_(engine.keyspace()[db]),
-      slot_(engine.keys().find(db, key)),
+      slot_(engine.keys().find(db, key, Keys::Purpose::write)),
       db_(db) {
   if (slot_.entry != nullptr) engine_.keys().touch(*slot_.entry);
 }

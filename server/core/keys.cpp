@@ -37,14 +37,19 @@ bool Keys::is_expired(const Entry& entry) {
   return deadline && *deadline < first_live_deadline() && !engine_.admission().loading;
 }
 
-void Keys::expire_if_due(DbIndex db, Slot& slot) {
-  if (engine_.admission().loading) return;
-  if (engine_.admission().paused && is_expired(*slot.entry)) {
-    slot.entry = nullptr;  // Only readers run during a pause, and the key is only hidden from them.
-  } else {
-    // A hash cannot hide a field, so its due fields go even during a pause.
-    expire(db, slot, first_live_deadline(), SIZE_MAX);
+void Keys::expire_if_due(DbIndex db, Slot& slot, Purpose purpose) {
+  const Admission& admission = engine_.admission();
+  if (admission.loading) return;
+  if (admission.keeps_due_keys() && purpose == Purpose::read) {
+    if (is_expired(*slot.entry)) {
+      slot.entry = nullptr;
+      return;
+    }
+    // A hash cannot hide a field. Its due fields go even during a pause, but a replica keeps them,
+    // since its primary may have put their deadline off.
+    if (admission.is_replica) return;
   }
+  expire(db, slot, first_live_deadline(), SIZE_MAX);
 }
 
 // Returns how many went: one for the key, or else its fields.

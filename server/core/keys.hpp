@@ -15,10 +15,12 @@ class Keys {
  public:
   explicit Keys(Engine& engine) : engine_(engine), keyspace_(engine.keyspace()) {}
 
+  enum class Purpose : bool { read, write };
+
   // First expires the key, or its fields, if due.
-  Slot find(DbIndex db, std::string_view key) {
+  Slot find(DbIndex db, std::string_view key, Purpose purpose = Purpose::read) {
     Slot slot = keyspace_[db].find(key);
-    if (slot.entry != nullptr && slot.entry->has_timer()) expire_if_due(db, slot);
+    if (slot.entry != nullptr && slot.entry->has_timer()) expire_if_due(db, slot, purpose);
     return slot;
   }
   // As `find`, and counts a hit or a miss.
@@ -60,7 +62,7 @@ class Keys {
   UnixTime first_live_deadline();
   void expire_slice(UnixTime before, std::size_t limit, Measure measure);
   [[gnu::noinline]] void tell_features(DbIndex db, std::string_view key, KeyChange change) noexcept;
-  [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot);
+  [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot, Purpose purpose);
   std::size_t expire(DbIndex db, Slot& slot, UnixTime before, std::size_t field_limit);
   [[gnu::noinline]] void publish_event(DbIndex db, std::string_view event, std::string_view key,
                                        Subkeys subkeys) noexcept;

@@ -25,10 +25,13 @@ void Engine::start() {
   try {
     const CommandScope scope(*this);
     try {
+      if (group_ != nullptr) group_->engines.insert(group_->engines.begin(), this);
       // First, so that a server that a feature refuses to start has touched nothing.
       for (const auto& feature : features_) feature->open();
       add_log_file(config_, services_);
-      loop_->listen();
+      if (is_first_node()) {
+        for (Engine* node : nodes()) node->loop_->listen();
+      }
       for (const auto& feature : features_) feature->start();
     } catch (...) {
       stopped_ = true;
@@ -54,11 +57,13 @@ std::exception_ptr Engine::close() noexcept {
 
 std::exception_ptr Engine::join() noexcept {
   loop_->join();
+  for (const auto& node : services_.other_nodes) node->close();
   std::exception_ptr failure;
   for (const auto& feature : features_) {
     if (std::exception_ptr own = feature->join()) failure = std::move(own);
   }
   const CommandScope scope(*this);
+  if (group_ != nullptr) std::erase(group_->engines, this);
   keyspace_.for_each([](DbIndex, Database& database) { database.free_incrementally(SIZE_MAX); });
   keyspace_.reclaim_all();
   return failure;
@@ -68,6 +73,7 @@ void Engine::stop() noexcept {
   if (std::exchange(stopped_, true)) return;
   loop_->stop_listening();
   for (const auto& feature : features_) feature->stop();
+  for (Engine* node : nodes()) node->stop();
   for (const auto& entry : sessions_) {
     Session& session = *entry.second;
     cancel_wait(session);
@@ -79,6 +85,8 @@ void Engine::stop() noexcept {
   } catch (const std::bad_alloc&) {
     // The server has stopped all the same.
   }
+  // The command may be another node's, whose scope runs only that node's callbacks.
+  if (group_ != nullptr) loop_->wake();
 }
 
 }  // namespace inlay::detail

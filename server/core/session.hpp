@@ -19,6 +19,9 @@ enum class SessionId : std::int64_t {};
 
 enum class ReplyMode : std::uint8_t { on, off, skip_next, skip };
 
+// What the other end of a connection is to this server.
+enum class PeerRole : std::uint8_t { client, syncing_replica, replica, primary };
+
 // Some of a server's features, by their positions in its list.
 class FeatureSet {
  public:
@@ -72,6 +75,7 @@ struct Session {
   bool monitoring = false;
   bool no_evict = false;
   bool is_counted = false;  // In `Engine::client_count`.
+  PeerRole peer = PeerRole::client;
   std::size_t queued_bytes = 0;
 
   // The dispatcher's.

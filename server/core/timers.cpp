@@ -37,6 +37,11 @@ void Engine::wake_at(RealTime when) noexcept {
   alarm_moved_ = true;
 }
 
+// A command on one node may have changed any of them.
+void Engine::set_alarms() noexcept {
+  for (Engine* node : nodes()) node->set_alarm();
+}
+
 void Engine::set_alarm() noexcept {
   if (stopped_) return;
   // Ticks do nothing while the server is busy, so none is asked for until that ends.

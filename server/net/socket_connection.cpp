@@ -198,8 +198,8 @@ void SocketConnection::close() noexcept {
 RealTime SocketConnection::enforce_deadlines(RealTime now) noexcept {
   const RealTime next = enforce_soft_limit();
   const std::chrono::seconds timeout = engine_.config().timeout;
-  const bool may_be_idle =
-      serving_ || has_unfinished_command() || session_.subscribed || session_.monitoring;
+  const bool may_be_idle = serving_ || has_unfinished_command() || session_.subscribed ||
+                           session_.monitoring || session_.peer != PeerRole::client;
   if (timeout.count() == 0 || may_be_idle || session_.drop_output) return next;
   if (now < last_active_ + timeout) return std::min(next, last_active_ + timeout);
   session_.closing = session_.drop_output = true;

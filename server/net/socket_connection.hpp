@@ -32,6 +32,7 @@ class SocketConnection final : public Connection,
   SocketConnection(Connections& owner, std::unique_ptr<ByteStream> stream, ConnectionInfo info);
 
   ReplyWriter& pushes() override { return output_.begin_push(); }
+  ByteBuffer* raw_output() override { return &output_.begin_reply().buffer(); }
   ConnectionInfo describe() const override;
 
   void on_ready(Readiness readiness) noexcept override;

@@ -32,6 +32,8 @@ def readers(reference: Connection) -> list[Command]:
     listings = reference.call(*(c for n in range(DATABASES) for c in (select(n), [b"KEYS", b"*"])))
     commands = []
     for database, listing in enumerate(listings[1::2]):
+        if listings[2 * database].is_error:  # A cluster has one database.
+            break
         commands += [Command(select(database)), Command([b"KEYS", b"*"], unordered)]
         if listing.items:
             reference.call(select(database))
@@ -42,6 +44,8 @@ def readers(reference: Connection) -> list[Command]:
 def key_readers(reference: Connection, keys: list[bytes]) -> list[Command]:
     commands = []
     for key, kind in zip(keys, reference.call(*([b"TYPE", key] for key in keys)), strict=True):
+        if kind.is_error:  # The key is in a slot that a cluster's node is importing.
+            continue
         commands.append(Command([b"PEXPIRETIME", key], deadline_milliseconds))
         commands.append(Command([b"PTTL", key], ttl_milliseconds))  # For Redis 6.
         for template, compare in READERS[kind.text]:

@@ -11,12 +11,13 @@ import re
 import signal
 import sys
 from collections import Counter
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from random import Random
 
+from cluster import has_agreed_keys, inlay_cluster, redis_cluster
 from family import Generator
 from older_versions import episode_for, event_classes_in, events_ignored_in
 from resp import Version
@@ -34,6 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--commands", type=int, default=50_000, help="how many, in all")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--family", action="append", choices=FAMILIES, help="default: all")
+    parser.add_argument("--cluster", action="store_true", help="compare clusters of three shards")
     parser.add_argument("--max-faults", type=int, default=10, help="stop after this many")
     parser.add_argument("--skip", help="leave out command names that match")
     parser.add_argument("--events", default="AnocT", help="classes of key events to compare")
@@ -42,14 +44,19 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def compare(trial: Trial, version: Version, options: argparse.Namespace) -> int:
-    names = options.family or FAMILIES
+    # In a cluster, the family that is made for one gets a third of the sequences.
+    names = [name for name in FAMILIES if name != "cluster"]
+    names = options.family or names + ["cluster"] * (len(names) // 2 if options.cluster else 0)
     generators = {n: Generator(importlib.import_module(f"families.{n}").FAMILY) for n in names}
     sent: Counter[str] = Counter()
     faults: Counter[str] = Counter()
+    episodes: Counter[str] = Counter()
     for index in count():
         if sent.total() >= options.commands or len(faults) >= options.max_faults:
             break
-        name, number = names[index % len(names)], index // len(names)
+        name = names[index % len(names)]
+        number = episodes[name]
+        episodes[name] += 1
         # An episode does not depend on which other families run.
         rng = Random(f"{options.seed} {name} {number}")
         episode = episode_for(version, generators[name].episode(rng, rng.choice(EPISODE_LENGTHS)))
@@ -57,6 +64,8 @@ def compare(trial: Trial, version: Version, options: argparse.Namespace) -> int:
         if options.skip:
             kept = [c for c in episode.commands if not re.fullmatch(options.skip, c.name)]
             episode = replace(episode, commands=kept)
+        if options.cluster:
+            episode = replace(episode, commands=list(filter(has_agreed_keys, episode.commands)))
         if found := trial.run(episode):
             faults[found.subject] += 1
             if faults[found.subject] == 1:
@@ -78,11 +87,16 @@ def main() -> int:
     if not (folder := os.environ.get(options.peer)):
         print(f"differential: skipped, as {options.peer} does not name a folder with redis-server")
         return 0
-    binary = Path(os.environ.get("INLAY_SERVER", DEFAULT_SERVER)).resolve()
-    with (
-        closing(Server(Path(folder, "redis-server").resolve())) as reference,
-        closing(Server(binary, "--redis-version", "{}.{}".format(*reference.version))) as inlay,
-    ):
+    redis_binary = Path(folder, "redis-server").resolve()
+    inlay_binary = Path(os.environ.get("INLAY_SERVER", DEFAULT_SERVER)).resolve()
+    with ExitStack() as stack:
+        if options.cluster:
+            reference = redis_cluster(stack, redis_binary)
+            inlay = inlay_cluster(stack, inlay_binary)
+        else:
+            reference = stack.enter_context(closing(Server(redis_binary)))
+            profile = ["--redis-version", "{}.{}".format(*reference.version)]
+            inlay = stack.enter_context(closing(Server(inlay_binary, profile)))
         events = event_classes_in(reference.version, options.events)
         trial = Trial(reference, inlay, events, events_ignored_in(reference.version))
         return compare(trial, reference.version, options)

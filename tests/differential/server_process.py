@@ -4,16 +4,21 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from resp import Connection, Version, Words
+from resp import REPLY_TIMEOUT_SECONDS, Connection, Version, Words
 
 START_TIMEOUT_SECONDS = 30
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 class Server:
-    def __init__(self, binary: Path, *flags: str) -> None:
+    def __init__(self, binary: Path, flags: Sequence[str] = ()) -> None:
         self._binary = binary
         self._flags = flags
         self._start()
@@ -22,13 +27,12 @@ class Server:
         self.version: Version = (major, minor)
 
     def _start(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self.port = free_port()
         self._folder = tempfile.TemporaryDirectory()
         self._defaults: dict[str, str] = {}
-        flags = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", "", *self._flags]
+        flags = ["--port", str(self.port), "--bind", "127.0.0.1", "--save", ""]
         self._process = subprocess.Popen(
-            [self._binary, *flags, "--dir", self._folder.name], stdout=subprocess.DEVNULL
+            [self._binary, *flags, *self._flags], cwd=self._folder.name, stdout=subprocess.DEVNULL
         )
         deadline = time.monotonic() + START_TIMEOUT_SECONDS
         while self._process.poll() is None and time.monotonic() < deadline:
@@ -39,6 +43,9 @@ class Server:
                 time.sleep(0.01)
         self._end_process()
         raise RuntimeError(f"{self._binary} did not start")
+
+    def connect(self, timeout: float = REPLY_TIMEOUT_SECONDS) -> Connection:
+        return Connection(self.port, timeout)
 
     def _end_process(self) -> None:
         self._process.kill()

@@ -116,7 +116,7 @@ class Trial:
         def connect(greeting: Words) -> list[Connection]:
             pair = []
             for server in self._servers:
-                pair.append(stack.enter_context(closing(Connection(server.port, timeout))))
+                pair.append(stack.enter_context(closing(server.connect(timeout))))
                 pair[-1].call(greeting)
             return pair
 

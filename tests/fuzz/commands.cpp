@@ -49,6 +49,8 @@ Config small_config() {
   config.edit<detail::ScriptingSettings>().busy_reply_threshold = Millis(100);
   config.edit<detail::ScriptingSettings>().lua_memory_limit = 4 << 20;
   config.notify_keyspace_events.bits = UINT16_MAX;
+  // These would reach for another server.
+  config.renamed_commands = {{"replicaof", ""}, {"slaveof", ""}, {"migrate", ""}};
   config.loglevel = Verbosity::warning;
   return config;
 }

@@ -30,6 +30,7 @@ std::vector<Target> all_targets() {
   targets.push_back(json_path_target());
   targets.push_back(command_target());
   targets.push_back(url_target());
+  targets.push_back(replication_target());
   return targets;
 }
 

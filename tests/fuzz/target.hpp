@@ -36,5 +36,6 @@ std::vector<Target> lua_targets();
 Target command_target();
 Target json_path_target();
 Target url_target();
+Target replication_target();
 
 }  // namespace inlay::fuzz

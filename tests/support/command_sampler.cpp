@@ -79,6 +79,9 @@ std::string CommandSampler::setup(Group group) {
 }
 
 std::string CommandSampler::line(const detail::RegisteredCommand& command) {
+  // No sample may reach for another server.
+  if (command.name == "replicaof" || command.name == "slaveof") return "REPLICAOF NO ONE\n";
+  if (command.name == "migrate") return "MIGRATE 127.0.0.1 0 a 0 1\n";
   std::string name(command.name);
   std::ranges::replace(name, '|', ' ');
   std::string_view syntax = command.syntax;

@@ -30,6 +30,7 @@ void quit(Call& call) {
 void select(Call& call) {
   using Limits = std::numeric_limits<std::int32_t>;
   const std::int64_t number = to_integer_in(call.arg(1), Limits::min(), Limits::max());
+  if (number != 0) refuse_in_cluster(call);
   if (number < 0 || number >= call.config().databases) fail(kErrDbRange);
   call.session().db = DbIndex{static_cast<std::uint32_t>(number)};
   call.reply().ok();

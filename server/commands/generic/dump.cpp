@@ -133,6 +133,10 @@ constexpr Command kCommands[] = {
      .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Creates a key from a payload of DUMP.",
      .differs = "The payload is always checked in full. A TTL that overflows is an error."},
+    {.name = "restore-asking", .run = restore, .arity = -4, .flags = kWrite | kDenyOom | kAsking,
+     .keys = {key_at(1, kOW | kUpdate)}, .categories = kAclKeyspace | kAclDangerous, .since = "3.0.0",
+     .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
+     .summary = "RESTORE, for a slot that a cluster's node is importing."},
 };
 // clang-format on
 

@@ -6,6 +6,7 @@
 
 #include "server/commands/generic/commands.hpp"
 #include "server/commands/scan.hpp"
+#include "server/core/admin_commands.hpp"
 #include "server/core/call.hpp"
 #include "server/core/keys.hpp"
 
@@ -76,11 +77,12 @@ void scan(Call& call) {
 }
 
 void randomkey(Call& call) {
-  // During a pause keys past their deadline stay, and there may be no other kind.
-  int paused_tries = 100;
+  // During a pause and on a replica, keys past their deadline stay, and there may be no other kind.
+  int tries_left = 100;
   while (const Entry* entry = database_of(call).table().random(call.random())) {
     const std::string key(entry->key());
-    if (call.peek(key) != nullptr || (call.engine().admission().paused && --paused_tries == 0)) {
+    if (call.peek(key) != nullptr ||
+        (call.engine().admission().keeps_due_keys() && --tries_left == 0)) {
       return call.reply().bulk(key);
     }
   }
@@ -110,6 +112,7 @@ void rename(Call& call) {
 void renamenx(Call& call) { call.reply().integer(rename_key(call, false) ? 1 : 0); }
 
 void move_key(Call& call) {
+  refuse_in_cluster(call);
   const DbIndex db = to_db(call, to_int32(call.arg(2)));
   if (db == call.db()) fail(kErrSameObject);
   KeyWrite source = call.write_any(call.key());
@@ -174,6 +177,7 @@ void flushall(Call& call) {
 }
 
 void swapdb(Call& call) {
+  refuse_in_cluster(call);
   const std::int64_t first = to_int32(call.arg(1), "ERR invalid first DB index");
   const std::int64_t second = to_int32(call.arg(2), "ERR invalid second DB index");
   call.engine().keys().swap(to_db(call, first), to_db(call, second));

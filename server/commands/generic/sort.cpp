@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/key_slot.hpp"
 #include "protocol/up_to_nul.hpp"
 #include "server/commands/generic/commands.hpp"
 #include "server/core/call.hpp"
@@ -27,6 +28,8 @@ using Value = std::optional<std::string_view>;
 class Pattern {
  public:
   explicit Pattern(std::string_view text) : is_element_(up_to_nul(text) == "#") {
+    const std::string_view plain = text.substr(0, text.find_first_of("*?[\\"));
+    if (plain.size() == text.size() || hash_tag(plain) != plain) slot_ = key_slot(plain);
     const std::size_t star = up_to_nul(text).find('*');
     if (star == std::string_view::npos) return;
     prefix_ = text.substr(0, star);
@@ -39,6 +42,11 @@ class Pattern {
   }
 
   bool has_star() const { return prefix_.has_value(); }
+
+  // Whether all the keys that it names have the slot of `key`, by a hash tag before any wildcard.
+  bool stays_in_slot_of(std::string_view key) const {
+    return is_element_ || slot_ == key_slot(key);
+  }
 
   Value look_up(const Call& call, std::string_view element) const {
     if (is_element_) return element;
@@ -53,6 +61,7 @@ class Pattern {
 
  private:
   bool is_element_;
+  std::optional<std::uint16_t> slot_;
   Value prefix_;
   std::string_view suffix_;
   Value field_;
@@ -76,7 +85,12 @@ struct SortOptions {
 };
 
 // The keys that a pattern names cannot be checked in advance.
-void require_all_keys(Call& call, std::string_view option) {
+void require_all_keys(Call& call, std::string_view option, const Pattern& pattern) {
+  if (call.config().mode == ServerMode::cluster && !pattern.stays_in_slot_of(call.key())) {
+    fail("ERR " + std::string(option) +
+         " option of SORT denied in Cluster mode when keys formed by the pattern may be in "
+         "different slots.");
+  }
   if (std::ranges::any_of(call.engine().features(),
                           [&](const auto& f) { return f->forbids_unnamed_keys(call); })) {
     fail("ERR " + std::string(option) +
@@ -100,13 +114,12 @@ SortOptions read_options(Call& call) {
       options.destination = args.next();
     } else if (args.accept("BY")) {
       if (options.by.emplace(args.next()).has_star()) {
-        require_all_keys(call, "BY");
+        require_all_keys(call, "BY", *options.by);
       } else {
         options.unsorted = true;
       }
     } else if (args.accept("GET")) {
-      options.gets.emplace_back(args.next());
-      require_all_keys(call, "GET");
+      require_all_keys(call, "GET", options.gets.emplace_back(args.next()));
     } else {
       fail(kErrSyntax);
     }

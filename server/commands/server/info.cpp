@@ -44,7 +44,7 @@ void server(Engine& engine, InfoReport& report) {
   report.add("redis_git_dirty", 0);
   report.add("redis_build_id", fmt::format("{:016x}", digest_of(inlay_version(), kCompiler)));
   report.add("inlay_version", inlay_version());
-  report.add("redis_mode", "standalone");
+  report.add("redis_mode", mode_name(engine.config().mode));
   report.add("os", system_name());
   report.add("arch_bits", 8 * sizeof(void*));
   report.add("monotonic_clock", "POSIX clock_gettime");
@@ -111,9 +111,6 @@ void stats(Engine& engine, InfoReport& report) {
   report.add("total_net_repl_output_bytes", 0);
   report.add("instantaneous_input_repl_kbps", "0.00");
   report.add("instantaneous_output_repl_kbps", "0.00");
-  report.add("sync_full", 0);
-  report.add("sync_partial_ok", 0);
-  report.add("sync_partial_err", 0);
   report_expiry(engine, report);
   report.add("evicted_clients", stats.evicted_clients);
   report.add("keyspace_hits", stats.keyspace_hits);
@@ -149,20 +146,6 @@ void stats(Engine& engine, InfoReport& report) {
   report.add("avg_pipeline_length_sum", stats.pipelined_requests);
   report.add("avg_pipeline_length_cnt", stats.pipelines);
   report.add_ratio("avg_pipeline_length", stats.pipelined_requests, stats.pipelines);
-}
-
-void replication(Engine& engine, InfoReport& report) {
-  report.add("role", "master");
-  report.add("connected_slaves", 0);
-  report.add("master_failover_state", "no-failover");
-  report.add("master_replid", engine.run_id());
-  report.add("master_replid2", std::string(engine.run_id().size(), '0'));
-  report.add("master_repl_offset", 0);
-  report.add("second_repl_offset", -1);
-  report.add("repl_backlog_active", 0);
-  report.add("repl_backlog_size", 0);
-  report.add("repl_backlog_first_byte_offset", 0);
-  report.add("repl_backlog_histlen", 0);
 }
 
 void cpu(Engine& /*engine*/, InfoReport& report) {
@@ -223,8 +206,6 @@ void latencystats(Engine& engine, InfoReport& report) {
   }
 }
 
-void cluster(Engine& /*engine*/, InfoReport& report) { report.add("cluster_enabled", 0); }
-
 void keyspace(Engine& engine, InfoReport& report) {
   const auto now = static_cast<double>(to_unix_ms(engine.clock().now()));
   engine.keyspace().for_each([&](DbIndex db, const Database& database) {
@@ -266,17 +247,24 @@ constexpr Section kSections[] = {
     {"Persistence"},
     {"Threads", threads},
     {"Stats", stats},
-    {"Replication", replication},
+    {"Replication"},
     {"CPU", cpu},
     {"Hotkeys"},
     {"Modules", modules},
     {"Commandstats", commandstats, false},
     {"Errorstats", errorstats},
     {"Latencystats", latencystats, false},
-    {"Cluster", cluster},
+    {"Cluster"},
     {"Keyspace", keyspace},
     {"Keysizes", report_key_sizes},
+    {"Sentinel"},
 };
+
+bool has_section(ServerMode mode, InfoSection id) {
+  if (mode != ServerMode::sentinel) return id != InfoSection::sentinel;
+  return id == InfoSection::server || id == InfoSection::clients || id == InfoSection::stats ||
+         id == InfoSection::cpu || id == InfoSection::sentinel;
+}
 
 void info(Call& call) {
   const Args names = call.args_from(1);
@@ -287,10 +275,11 @@ void info(Call& call) {
   const bool defaults = names.empty() || asks_for("default");
   InfoReport report;
   for (const Section& section : kSections) {
+    const auto id = static_cast<InfoSection>(&section - kSections);
+    if (!has_section(call.config().mode, id)) continue;
     if (!all && !(defaults && section.is_default) && !asks_for(section.title)) continue;
     report.text += fmt::format("{}# {}\r\n", report.text.empty() ? "" : "\r\n", section.title);
     if (section.write != nullptr) section.write(call.engine(), report);
-    const auto id = static_cast<InfoSection>(&section - kSections);
     for (const auto& feature : call.engine().features()) feature->info(id, report);
   }
   call.reply().verbatim(report.text);

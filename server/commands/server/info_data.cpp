@@ -61,7 +61,6 @@ void report_memory(Engine& engine, InfoReport& report) {
   add_overhead(report, "allocator_rss", resident, active);
   add_overhead(report, "rss_overhead", rss, resident);
   add_overhead(report, "mem_fragmentation", rss, memory.used);
-  report.add("mem_replication_backlog", 0);
   report.add("mem_total_replication_buffers", 0);
   report.add("mem_clients_slaves", 0);
   report.add("mem_clients_normal", memory.clients);

@@ -6,11 +6,8 @@
 
 namespace inlay::detail {
 
-// COMMAND INFO lists it, and nothing else looks at it.
-constexpr CommandFlags kAsking{1U << 30};
-
-// Redis's commands for clusters, replication, modules and debugging. They have rows so that probes
-// get the error of a standalone server, and so that ACL rules which name them still load.
+// Redis's commands for modules and debugging. They have rows so that probes
+// get an error that names the cause, and so that ACL rules which name them still load.
 std::span<const Command> left_out_commands();
 
 }  // namespace inlay::detail

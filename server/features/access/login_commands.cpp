@@ -62,13 +62,16 @@ void hello(Call& call) {
   call.reply().set_protocol(session.protocol = protocol);
 
   ReplyWriter& reply = call.reply();
-  reply.map(7);
+  const ServerMode mode = call.config().mode;
+  reply.map(mode == ServerMode::sentinel ? 6 : 7);
   reply_field(reply, "server", "redis");
   reply_field(reply, "version", call.engine().redis_version());
   reply_field(reply, "proto", static_cast<std::int64_t>(protocol));
   reply_field(reply, "id", static_cast<std::int64_t>(session.id));
-  reply_field(reply, "mode", "standalone");
-  reply_field(reply, "role", "master");
+  reply_field(reply, "mode", mode_name(mode));
+  if (mode != ServerMode::sentinel) {
+    reply_field(reply, "role", call.engine().admission().is_replica ? "replica" : "master");
+  }
   reply.bulk("modules");
   reply_modules(reply, call.engine().commands());
 }

@@ -103,7 +103,7 @@ bool Eviction::evict_before_command() {
 }
 
 bool Eviction::evict_slice() {
-  if (engine_.admission().loading) return true;
+  if (engine_.admission().loading || engine_.admission().is_replica) return true;
   const bool may_evict = engine_.config().maxmemory_policy != EvictionPolicy::noeviction;
   if (engine_.admission().paused) return may_evict;
 

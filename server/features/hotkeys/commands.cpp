@@ -40,7 +40,9 @@ void hotkeys_start(Call& call) {
       options.sample_ratio =
           to_integer_in(args.next(), 1, INT32_MAX, "ERR SAMPLE ratio must be positive");
     } else if (args.accept("SLOTS", 1)) {
-      fail("ERR SLOTS parameter cannot be used in non-cluster mode");
+      fail(call.config().mode == ServerMode::cluster
+               ? "ERR HOTKEYS START SLOTS is not supported by Inlay"
+               : "ERR SLOTS parameter cannot be used in non-cluster mode");
     } else {
       fail(kErrSyntax);
     }

@@ -19,6 +19,7 @@ namespace {
 
 std::string source_of(const Session& session) {
   if (session.caller != nullptr) return "lua";
+  if (session.connection == nullptr) return "primary";
   const ConnectionInfo info = session.connection->describe();
   return info.unix_socket ? "unix:" + info.address.substr(0, info.address.rfind(':'))
                           : info.address;

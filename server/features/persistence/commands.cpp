@@ -116,7 +116,7 @@ void shutdown(Call& call) {
   }
   const bool has_flags = flags.save || flags.nosave || flags.now || flags.force;
   if ((flags.save && flags.nosave) || (abort && has_flags)) fail(kErrSyntax);
-  // With no replica to wait for, a shutdown is never in progress between commands.
+  // A shutdown waits for no replica, so it is never in progress between commands.
   if (abort) fail("ERR No shutdown in progress.");
 
   Engine& engine = call.engine();
@@ -152,7 +152,7 @@ constexpr Command kGenericCommands[] = {
      .tips = "request_policy:all_shards response_policy:agg_min",
      .since = "7.2.0", .syntax = "numlocal numreplicas timeout",
      .summary = "Waits until the writes so far would survive a power loss.",
-     .differs = "It syncs the AOF at once, whatever `appendfsync` says. There are never replicas."},
+     .differs = "It syncs the AOF at once, whatever `appendfsync` says. It counts no replicas."},
 };
 // clang-format on
 

@@ -111,6 +111,7 @@ void Persistence::schedule(Job job) {
 }
 
 void Persistence::finish_running_job() {
+  take_back_snapshot();
   if (!running_) return;
   running_->job->run_to_end();
   finish_job_or_log();
@@ -119,6 +120,22 @@ void Persistence::finish_running_job() {
 void Persistence::save_now() {
   finish_running_job();
   run_now(Job::save);
+}
+
+void Persistence::return_snapshot() noexcept {
+  finish_borrowed_snapshot_ = nullptr;
+  check_jobs_soon();
+}
+
+void Persistence::take_back_snapshot() {
+  if (const auto finish = std::exchange(finish_borrowed_snapshot_, nullptr)) finish();
+}
+
+void Persistence::before_reload() noexcept {
+  if (!running_ && !keeps_files()) return;
+  cancel();
+  if (aof_.is_on()) aof_.require_rewrite();
+  check_jobs_soon();
 }
 
 void Persistence::info(InfoSection section, InfoReport& report) {
@@ -207,7 +224,7 @@ void Persistence::check_jobs() noexcept {
   if (engine_.admission().is_busy()) return check_jobs_soon();
   check_jobs_at_dirty_ = std::numeric_limits<std::uint64_t>::max();
   check_files_if_due();
-  if (running_) return;  // A tick follows when the job ends.
+  if (!is_idle()) return;  // A tick follows when the job ends.
 
   if (std::exchange(save_flushed_data_, false)) {
     try {
@@ -284,6 +301,7 @@ bool Persistence::is_rewrite_due() {
 
 void Persistence::launch(Job job, std::function<void()> wake) {
   check_data_fits_release(engine_, scripting_);
+  take_back_snapshot();
   // With the AOF off, `begin_rewrite` checks that there is a `dir` and then locks the folder.
   if (job == Job::save || aof_.is_on()) data_.claim();
   SnapshotExtras extras = snapshot_extras(engine_, scripting_, job);

@@ -57,7 +57,7 @@ class Persistence final : public Feature, private Journal {
   void check_files() noexcept;
 
   bool is_running(Job job) const { return running_ && running_->kind == job; }
-  bool is_idle() const { return !running_; }
+  bool is_idle() const { return !running_ && !finish_borrowed_snapshot_; }
   // Call it only while idle and outside a transaction or script. Throws if the job cannot start.
   void start_job(Job job);
   // Starts the job once no other job, transaction or script is running.
@@ -69,6 +69,16 @@ class Persistence final : public Feature, private Journal {
   void reload_snapshot(bool save_first);
   void reload_aof();
   UnixTime last_save() const { return last_save_; }
+  // Lets another feature take the keyspace's one snapshot. Call it only while idle. Jobs then wait;
+  // one that cannot wait calls `finish`, which must end in `return_snapshot`.
+  void lend_snapshot(std::function<void()> finish) {
+    finish_borrowed_snapshot_ = std::move(finish);
+  }
+  void return_snapshot() noexcept;
+  // Before all of the data is replaced with no effects logged: ends the running job, and has the
+  // AOF start again from a new base.
+  void before_reload() noexcept;
+
   AppendLog& append_log() { return aof_; }
   // A WAITAOF has blocked because the AOF cannot be synced. It is retried once the AOF works.
   void expect_aof_waiter() { has_aof_waiters_ = true; }
@@ -125,6 +135,7 @@ class Persistence final : public Feature, private Journal {
   bool is_rewrite_due();
 
   void launch(Job job, std::function<void()> wake);
+  void take_back_snapshot();
   void finish_job();
   void finish_job_or_log() noexcept;
   void run_now(Job job);
@@ -141,6 +152,7 @@ class Persistence final : public Feature, private Journal {
   AppendLog aof_;
   Backups backups_;
   std::optional<Running> running_;
+  std::function<void()> finish_borrowed_snapshot_;
   JobStatus saves_;
   JobStatus rewrites_;
   Job last_job_ = Job::save;

@@ -50,10 +50,12 @@ struct ScriptRunner::Run {
   RealTime next_yield;
 };
 
-ScriptRunner::ScriptRunner(Engine& engine, AccessControl& access)
-    : engine_(engine), access_(access) {}
+ScriptRunner::ScriptRunner(Engine& engine, AccessControl& access,
+                           const std::vector<ScriptGuard*>& guards)
+    : engine_(engine), access_(access), guards_(guards) {}
 
 void ScriptRunner::run(Call& call, const Runnable& script, std::size_t key_count) {
+  for (ScriptGuard* guard : guards_) guard->check_script(call, script.flags);
   const bool read_only_command = call.command().flags.any(kReadOnly);
   const bool declared_read_only = script.flags && script.flags->has(ScriptFlag::no_writes);
   if (read_only_command && script.flags && !declared_read_only) {
@@ -81,6 +83,9 @@ std::optional<std::string> ScriptRunner::refusal(Call& call) {
   if (auto denial = access_.refusal(call)) return denial;
   if (run_->read_only && command->flags.any(kWrite | kMayReplicate)) {
     return "ERR Write commands are not allowed from read-only scripts.";
+  }
+  for (ScriptGuard* guard : guards_) {
+    if (auto error = guard->script_call_refusal(call)) return error;
   }
   // Once it has written, a script is not stopped halfway.
   if (run_->wrote) return std::nullopt;

@@ -11,6 +11,7 @@
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/access/access_control.hpp"
+#include "server/features/scripting/script_guard.hpp"
 
 namespace inlay::detail {
 
@@ -39,7 +40,7 @@ class ScriptRunner final : public lua::ScriptBackend {
     Millis duration;
   };
 
-  ScriptRunner(Engine& engine, AccessControl& access);
+  ScriptRunner(Engine& engine, AccessControl& access, const std::vector<ScriptGuard*>& guards);
 
   // The call's arguments from the third on are `numkeys`, the keys and the script's arguments.
   void run(Call& call, const Runnable& script, std::size_t key_count);
@@ -73,6 +74,7 @@ class ScriptRunner final : public lua::ScriptBackend {
 
   Engine& engine_;
   AccessControl& access_;
+  const std::vector<ScriptGuard*>& guards_;
   CallFilter call_filter_;
   Session session_;
   Run* run_ = nullptr;

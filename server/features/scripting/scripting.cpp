@@ -55,6 +55,10 @@ CommandFlags script_flags(const Call& call) {
   return declared->has(lua::ScriptFlag::allow_oom) ? flags | kWrite : flags | kWrite | kDenyOom;
 }
 
+void Scripting::add_guard(ScriptGuard& guard) {
+  if (std::ranges::count(guards_, &guard) == 0) guards_.push_back(&guard);
+}
+
 std::vector<std::string> Scripting::library_sources() const {
   std::vector<std::string> sources;
   if (!functions_) return sources;
@@ -100,7 +104,7 @@ void Scripting::info(InfoSection section, InfoReport& report) {
 }
 
 ScriptRunner& Scripting::runner() {
-  if (!runner_) runner_ = std::make_unique<ScriptRunner>(engine_, access_);
+  if (!runner_) runner_ = std::make_unique<ScriptRunner>(engine_, access_, guards_);
   return *runner_;
 }
 

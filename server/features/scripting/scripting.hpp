@@ -14,6 +14,7 @@ namespace inlay::detail {
 
 class FunctionRegistry;
 class ScriptCache;
+class ScriptGuard;
 class ScriptRunner;
 
 // For INFO. Sizes are in bytes, and zero until the first script or library.
@@ -46,6 +47,9 @@ class Scripting final : public Feature {
   // Whether stopping the server killed a script that had written. The data must then not be saved.
   bool was_killed_after_write() const { return killed_after_write_; }
 
+  // Does nothing if it is there already. It must last until the server has stopped.
+  void add_guard(ScriptGuard& guard);
+
   // For snapshots: the text of every library.
   std::vector<std::string> library_sources() const;
   // Replaces all libraries, or throws a std::runtime_error that names the cause and changes
@@ -68,6 +72,7 @@ class Scripting final : public Feature {
   AccessControl& access_;
   std::uint64_t evicted_scripts_ = 0;
   bool killed_after_write_ = false;
+  std::vector<ScriptGuard*> guards_;
   std::unique_ptr<ScriptRunner> runner_;
   std::unique_ptr<ScriptCache> scripts_;
   std::unique_ptr<FunctionRegistry> functions_;

@@ -204,14 +204,9 @@ void dump(Call& call, TestController& /*controller*/) {
 
 template <void (*control)(Call&, TestController&)>
 void if_enabled(Call& call) {
-  if (!call.config().get<TestSettings>().enable_test_commands) {
-    fail("ERR the INLAY command is off; start the server with --enable-test-commands yes");
-  }
+  require_test_commands(call);
   control(call, call.feature<TestController>());
 }
-
-// The controls move time and replace data, which must not happen inside a script or a transaction.
-constexpr CommandFlags kControl = kServerAdmin | kNoMulti | kSkipSlowlog | kNeverHeld;
 
 // clang-format off
 constexpr Command kCommands[] = {
@@ -247,6 +242,13 @@ constexpr Command kCommands[] = {
 // clang-format on
 
 }  // namespace
+
+void require_test_commands(const Call& call) {
+  if (!call.config().get<TestSettings>().enable_test_commands) {
+    fail("ERR the INLAY command is off; start the server with --enable-test-commands yes");
+  }
+  require_idle_nodes(call.engine());
+}
 
 void TestController::add_commands(CommandTable& table) { table.add(Group::server, kCommands); }
 

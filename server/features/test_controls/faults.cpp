@@ -174,7 +174,7 @@ std::optional<Fault> Faults::fire(const Call& call, Phase phase, bool reply_is_h
   for (auto armed = armed_.begin(); armed != armed_.end(); ++armed) {
     Fault& fault = armed->fault;
     if (reply_is_hit && acts_on_reply(fault.kind)) continue;
-    const std::uint64_t count = count_matches(fault, transactions_, call, phase);
+    const std::uint64_t count = count_matches(fault, call.feature<Transactions>(), call, phase);
     const std::uint64_t passed = std::min(count, fault.after);
     fault.after -= passed;
     if (passed == count || armed->random.fraction() >= fault.probability) continue;

@@ -25,8 +25,7 @@ constexpr bool acts_on_reply(Fault::Kind kind) {
 // CommandError.
 class Faults {
  public:
-  Faults(Engine& engine, const Transactions& transactions)
-      : engine_(engine), transactions_(transactions) {}
+  explicit Faults(Engine& engine) : engine_(engine) {}
 
   // Refuses a fault that could never fire.
   FaultId add(Fault fault);
@@ -57,7 +56,6 @@ class Faults {
   std::uint64_t position_of(FaultId id) const { return static_cast<std::uint64_t>(id) - first_id_; }
 
   Engine& engine_;
-  const Transactions& transactions_;
   std::vector<Armed> armed_;
   std::uint64_t first_id_ = 1;
   std::vector<std::uint64_t> hits_;  // Of every fault from `first_id_` on.

@@ -56,8 +56,7 @@ struct TestController::State {
     bool began_with_inlay;
   };
 
-  State(Engine& engine, Blocking& blocking, const Transactions& transactions)
-      : faults(engine, transactions), injector(engine, blocking) {}
+  State(Engine& engine, Blocking& blocking) : faults(engine), injector(engine, blocking) {}
 
   Faults faults;
   FaultInjector injector;
@@ -77,32 +76,57 @@ TestController::TestController(Engine& engine, Blocking& blocking, PubSub& pubsu
       scripting_(scripting),
       transactions_(transactions),
       initial_config_(engine.config()) {
-  if (engine.settings<TestSettings>().enable_test_commands) activate();
+  if (engine.settings<TestSettings>().enable_test_commands) activate_node();
 }
 
 TestController::~TestController() = default;
 
+void require_idle_nodes(const Engine& engine) {
+  for (Engine* node : engine.nodes()) {
+    if (node->admission().is_busy()) fail("BUSY the server is busy running a script");
+  }
+}
+
+template <class Work>
+void TestController::on_every_node(Work work) const {
+  const std::span<Engine* const> nodes = engine_.nodes();
+  std::for_each(nodes.rbegin(), nodes.rend(),
+                [&](Engine* node) { work(node->features().get<TestController>()); });
+}
+
+// A topology that has closed has no nodes left.
+TestController::State& TestController::shared_state() const {
+  const std::span<Engine* const> nodes = engine_.nodes();
+  return nodes.size() > 1 ? *nodes.front()->features().get<TestController>().state_ : *state_;
+}
+
 void TestController::activate() {
+  activate_node();
+  on_every_node([](TestController& node) { node.activate_node(); });
+}
+
+void TestController::activate_node() {
   if (active()) return;
   ScriptRunner& runner = scripting_.runner();
-  state_ = std::make_unique<State>(engine_, blocking_, transactions_);
+  state_ = std::make_unique<State>(engine_, blocking_);
   runner.set_call_filter([this](const Call& call) { return intercept_script_call(call); });
   subscribe(Hook::before_command, true);
   subscribe(Hook::after_command, true);
 }
 
-Faults& TestController::faults() { return state_->faults; }
-CommandLog& TestController::log() { return state_->log; }
+Faults& TestController::faults() { return shared_state().faults; }
+CommandLog& TestController::log() { return shared_state().log; }
 
 bool TestController::remove_fault(FaultId id) {
   const bool was_armed = faults().remove(id);
-  state_->injector.close_black_holes(id);
+  on_every_node([id](TestController& node) { node.state_->injector.close_black_holes(id); });
   return was_armed;
 }
 
 void TestController::clear_faults() {
   faults().clear();
-  state_->injector.close_black_holes(std::nullopt);
+  on_every_node(
+      [](TestController& node) { node.state_->injector.close_black_holes(std::nullopt); });
 }
 
 bool TestController::intercept(Call& call) {
@@ -150,8 +174,12 @@ void TestController::command_finished(Session& session) noexcept {
     }
     state_->injector.on_reply(session);
   }
+  on_every_node([&](TestController& node) { node.wake_waiters(session); });
+}
+
+void TestController::wake_waiters(const Session& finished) {
   if (state_->threads_waiting_for_clients > 0) state_->clients_changed.notify_all();
-  if (!state_->waiting_for_clients.empty() && !is_control(session.last_command))
+  if (!state_->waiting_for_clients.empty() && !is_control(finished.last_command))
     engine_.wake_soon();
 }
 
@@ -176,7 +204,7 @@ void TestController::tick() {
   if (!active()) return;
   const RealTime now = std::chrono::steady_clock::now();
   if (const auto outage = state_->outage) {
-    outage->end <= now ? end_outage(outage->data) : engine_.wake_at(outage->end);
+    outage->end <= now ? end_own_outage(outage->data) : engine_.wake_at(outage->end);
   }
   state_->injector.tick();
   // What a resumed command does may change this map, so a copy is walked.
@@ -191,19 +219,21 @@ void TestController::tick() {
 }
 
 void TestController::run_due_work() {
-  engine_.journals().end_unit();
-  engine_.settle();
+  on_every_node([](TestController& node) { node.engine_.journals().end_unit(); });
+  on_every_node([](TestController& node) { node.engine_.settle(); });
 }
 
 // When the clock moves back, keys keep their absolute expiry times, but timeouts and idle times are
 // durations and must not grow.
 void TestController::settle_after_move(PreciseTime before) {
   if (const Micros span = before - engine_.clock().precise(); span > Micros(0)) {
-    blocking_.clock_went_back(span);
-    for (const auto& [id, session] : engine_.sessions()) {
-      session->created -= std::chrono::floor<Millis>(span);
-      session->last_active -= std::chrono::floor<Millis>(span);
-    }
+    on_every_node([span](TestController& node) {
+      node.blocking_.clock_went_back(span);
+      for (const auto& [id, session] : node.engine_.sessions()) {
+        session->created -= std::chrono::floor<Millis>(span);
+        session->last_active -= std::chrono::floor<Millis>(span);
+      }
+    });
   }
   run_due_work();
 }
@@ -244,17 +274,25 @@ bool TestController::is_control_connection(const Session& session) const {
 
 void TestController::begin_outage(std::optional<Millis> length, DataFate data) {
   if (length && *length < Millis(0)) fail("ERR an outage cannot have a negative length");
-  state_->outage = {length ? real_time_after(*length) : RealTime::max(), data,
-                    engine_.dispatcher().current() != nullptr};
-  engine_.wake_at(state_->outage->end);
-  engine_.loop().stop_listening();
-  for (const auto& [id, session] : engine_.sessions()) {
-    if (!is_control_connection(*session)) engine_.close_session(*session);
-  }
+  const State::Outage outage{length ? real_time_after(*length) : RealTime::max(), data,
+                             engine_.dispatcher().current() != nullptr};
+  on_every_node([&](TestController& node) {
+    node.state_->outage = outage;
+    node.engine_.wake_at(outage.end);
+    node.engine_.loop().stop_listening();
+    for (const auto& [id, session] : node.engine_.sessions()) {
+      if (!node.is_control_connection(*session)) node.engine_.close_session(*session);
+    }
+  });
 }
 
 void TestController::end_outage(DataFate data) {
   if (!is_in_outage()) fail("ERR there is no outage to end");
+  on_every_node([data](TestController& node) { node.end_own_outage(data); });
+}
+
+void TestController::end_own_outage(DataFate data) {
+  if (!is_in_outage()) return;
   if (data == DataFate::lost || state_->outage->data == DataFate::lost) {
     erase_all_data(engine_, scripting_);
     scripting_.flush_scripts();
@@ -265,15 +303,21 @@ void TestController::end_outage(DataFate data) {
 }
 
 void TestController::save_checkpoint(std::string_view name) {
-  state_->checkpoints.insert_or_assign(std::string(name), Checkpoint(engine_, scripting_));
+  on_every_node([name](TestController& node) {
+    node.state_->checkpoints.insert_or_assign(std::string(name),
+                                              Checkpoint(node.engine_, node.scripting_));
+  });
 }
 
 void TestController::restore_checkpoint(std::string_view name) {
-  const auto found = state_->checkpoints.find(name);
-  if (found == state_->checkpoints.end())
-    fail("ERR no checkpoint is named '" + std::string(name) + "'");
   const PreciseTime before = engine_.clock().precise();
-  found->second.restore(engine_, scripting_);
+  on_every_node([name](TestController& node) {
+    const auto found = node.state_->checkpoints.find(name);
+    if (found == node.state_->checkpoints.end())
+      fail("ERR no checkpoint is named '" + std::string(name) + "'");
+    // A replica has what its primary has.
+    if (!node.engine_.admission().is_replica) found->second.restore(node.engine_, node.scripting_);
+  });
   settle_after_move(before);
 }
 
@@ -298,48 +342,61 @@ void TestController::end_client_activity(Clients clients) {
   }
 }
 
-void TestController::reset_server(Clients clients) {
+void TestController::reset_node(Clients clients) {
   end_client_activity(clients);
   Config config = initial_config_;
   if (config.port == 0) config.port = engine_.config().port;
   engine_.reconfigure(std::move(config));
   for (const auto& feature : engine_.features()) feature->reset();
-  if (is_in_outage()) end_outage(DataFate::kept);
-
+  end_own_outage(DataFate::kept);
   erase_all_data(engine_, scripting_);
+  engine_.journals().end_unit();
+  engine_.reset_stats();
+  state_->checkpoints.clear();
+}
+
+void TestController::reset_server(Clients clients) {
+  on_every_node([clients](TestController& node) { node.reset_node(clients); });
   const PreciseTime before = engine_.clock().precise();
   engine_.clock().reset();
   seed(system_entropy());
-  engine_.reset_stats();
   faults().reset();
   log().clear();
-  state_->checkpoints.clear();
   settle_after_move(before);
 }
 
 void TestController::seed(std::uint64_t seed) {
-  // Reseeding reorders the hash tables, which would break a running snapshot's cursors.
-  for (const auto& feature : engine_.features()) feature->settle();
-  engine_.random() = Random(seed);
-  engine_.heap().set_hash_seed(engine_.random().next());
-  engine_.keyspace().for_each([](DbIndex, Database& database) { database.reseed(); });
+  on_every_node([seed](TestController& node) {
+    Engine& engine = node.engine_;
+    // Reseeding reorders the hash tables, which would break a running snapshot's cursors.
+    for (const auto& feature : engine.features()) feature->settle();
+    engine.random() = Random(seed);
+    engine.heap().set_hash_seed(engine.random().next());
+    engine.keyspace().for_each([](DbIndex, Database& database) { database.reseed(); });
+  });
 }
 
 bool TestController::is_reached(const Awaited& wanted) const {
   if (wanted.kind == Awaited::Kind::hits) {
-    return state_->faults.knows(wanted.fault) && state_->faults.hits(wanted.fault) >= wanted.count;
+    const Faults& all = shared_state().faults;
+    return all.knows(wanted.fault) && all.hits(wanted.fault) >= wanted.count;
   }
-  const auto belongs = [&](const auto& entry) {
-    Session& session = *entry.second;
+  const auto belongs = [&](const PubSub& pubsub, const Session& session) {
     if (session.closing) return false;
     if (wanted.kind == Awaited::Kind::blocked)
       return session.waiting && !is_control(session.last_command);
     if (!wanted.channel) return session.subscribed;
     return std::ranges::any_of(kChannelKinds, [&](ChannelKind kind) {
-      return pubsub_.subscriptions(session, kind).contains(*wanted.channel);
+      return pubsub.subscriptions(session, kind).contains(*wanted.channel);
     });
   };
-  return std::cmp_greater_equal(std::ranges::count_if(engine_.sessions(), belongs), wanted.count);
+  std::size_t count = 0;
+  on_every_node([&](const TestController& node) {
+    for (const auto& [id, session] : node.engine_.sessions()) {
+      count += belongs(node.pubsub_, *session) ? 1 : 0;
+    }
+  });
+  return count >= wanted.count;
 }
 
 void TestController::add_client_waiter(Session& session, Millis timeout) {

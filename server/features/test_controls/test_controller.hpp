@@ -6,7 +6,7 @@
 #include <optional>
 #include <string_view>
 
-#include "server/core/command.hpp"
+#include "server/core/admin_commands.hpp"
 #include "server/core/engine.hpp"
 #include "server/features/blocking/blocking.hpp"
 #include "server/features/pubsub/pubsub.hpp"
@@ -40,8 +40,18 @@ struct TestSettings {
   bool enable_test_commands = false;
 };
 
+// The flags of INLAY's subcommands. They move time and replace data, which must not happen inside a
+// script or a transaction.
+constexpr CommandFlags kControl = kServerAdmin | kNoMulti | kSkipSlowlog | kNeverHeld;
+
+// Throws CommandError while any node of the topology is in the middle of a script.
+void require_idle_nodes(const Engine& engine);
+// What each of INLAY's subcommands checks first.
+void require_test_commands(const Call& call);
+
 // Implements the test controls, for both TestControls and the INLAY command. Until one of those is
-// used, it holds no state and subscribes to no hook. Misuse throws CommandError.
+// used, it holds no state and subscribes to no hook. Misuse throws CommandError. In a topology
+// each control acts on every node, and the first node keeps the faults and the log for all.
 class TestController final : public Feature {
  public:
   TestController(Engine& engine, Blocking& blocking, PubSub& pubsub, Scripting& scripting,
@@ -96,6 +106,14 @@ class TestController final : public Feature {
   struct ClientState;
 
   bool active() const { return state_ != nullptr; }
+  State& shared_state() const;
+  // Calls `work(TestController&)` for each node, the first node last.
+  template <class Work>
+  void on_every_node(Work work) const;
+  void activate_node();
+  void wake_waiters(const Session& finished);
+  void end_own_outage(DataFate data);
+  void reset_node(Clients clients);
   bool is_in_outage() const;
   bool is_control_connection(const Session& session) const;
   // Fires the fault that is due for a client's or a script's command, and marks the log with it.

@@ -125,8 +125,6 @@ TEST_F(IntrospectionTest, WhatIsLeftOutIsRefused) {
   check("CLUSTER NODES", "-ERR This instance has cluster support disabled");
   check("READONLY", "-ERR This instance has cluster support disabled");
   check("SENTINEL MASTERS", "-ERR unknown command 'SENTINEL'...");
-  check("REPLICAOF primary 6379", "-ERR REPLICAOF is not supported by Inlay");
-  check("REPLICAOF NO ONE", "OK");
   check("PFSELFTEST", "-ERR PFSELFTEST is not supported by Inlay");
   check("MODULE LOAD x.so", "-ERR MODULE is not supported by Inlay");
 }

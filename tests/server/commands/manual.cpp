@@ -43,8 +43,8 @@ every command. `Since` is the Redis version that brought the command.
 constexpr std::string_view kLeftOut = R"(
 ## Left out
 
-Cluster mode, Sentinel, replication, modules other than JSON and Bloom filters, and vector sets.
-SENTINEL and the vector set commands get `ERR unknown command`.
+Modules other than JSON and Bloom filters, and vector sets. The vector set commands get
+`ERR unknown command`, as SENTINEL does on any server but [a sentinel](topologies.md).
 The commands below are known to COMMAND and ACL, and fail with an ordinary error unless it says
 otherwise. None closes the connection.
 
@@ -70,6 +70,7 @@ constexpr std::pair<Group, std::string_view> kSections[] = {
     {Group::transactions, "Transactions"},
     {Group::scripting, "Scripting"},
     {Group::connection, "Connection"},
+    {Group::cluster, "Cluster"},
     {Group::server, "Server"},
 };
 

@@ -117,9 +117,8 @@ TEST_F(ConfigFileTest, AFailureNamesTheFileTheLineAndTheCause) {
       {"requirepass \"secret", "unbalanced quotes"},
       {"daemonize maybe", "'daemonize': argument must be 'yes' or 'no'"},
       {"dbfilename ../x.rdb", "'dbfilename': the name can't be a path, just a filename"},
-      {"replicaof 127.0.0.1 1", "'replicaof': Inlay has no replication"},
-      {"SLAVEOF 127.0.0.1 1", "'slaveof': Inlay has no replication"},
-      {"cluster-enabled yes", "'cluster-enabled': Inlay has no cluster mode"},
+      {"SLAVEOF 127.0.0.1", "'slaveof': it takes a host and a port, or `no one`"},
+      {"tls-replication yes", "'tls-replication': Inlay connects to other servers without TLS"},
       {"loadmodule x.so", "'loadmodule': Inlay loads no modules"},
       {std::string_view("p\0o\0", 4), "a NUL byte; the file must be saved as UTF-8"}};
   for (const auto& [line, cause] : cases) {
@@ -134,10 +133,11 @@ TEST_F(ConfigFileTest, ARefusedFeatureMayBeTurnedOff) {
 }
 
 TEST_F(ConfigFileTest, HarmlessDirectivesShareOneNoticeAndKeepTheirValues) {
-  load("activedefrag yes\nhz 100\nhz 50\nrepl-backlog-size 2mb\nport 1");
-  EXPECT_EQ(loader.notice(),
-            "These directives have no effect in Inlay: activedefrag, hz, repl-backlog-size");
-  EXPECT_EQ(get("repl-backlog-size"), "2097152");
+  load("activedefrag yes\nhz 100\nhz 50\ncluster-link-sendbuf-limit 2mb\nport 1");
+  EXPECT_EQ(
+      loader.notice(),
+      "These directives have no effect in Inlay: activedefrag, cluster-link-sendbuf-limit, hz");
+  EXPECT_EQ(get("cluster-link-sendbuf-limit"), "2097152");
 }
 
 TEST_F(ConfigFileTest, IncludesFilesInPlaceAndInOrder) {
@@ -300,8 +300,7 @@ TEST_F(ConfigCommandTest, SetRefusesWithRedisWords) {
   check("CONFIG SET save 1", failed("save", "Invalid save parameters"));
   check("CONFIG SET appendfsync x",
         failed("appendfsync", "argument(s) must be one of the following: always, everysec, no"));
-  check("CONFIG SET min-replicas-to-write 1",
-        failed("min-replicas-to-write", "Inlay has no replication"));
+  check("CONFIG SET tls-cluster yes", failed("tls-cluster", "Inlay's clusters have no TLS"));
 }
 
 TEST_F(ConfigCommandTest, PathsAndPowersCannotBeSetOverTheWire) {
