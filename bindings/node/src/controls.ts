@@ -3,6 +3,7 @@ import { Commands } from "./client.js";
 import type { Connections } from "./connections.js";
 import { ReplyError, TimeoutError, UsageError } from "./errors.js";
 import { type Fault, faultArgs, type FaultKind, type FaultOptions, kindNamed } from "./faults.js";
+import { Nodes } from "./nodes.js";
 import { expectOptions, expectType, milliseconds } from "./options.js";
 import { type Arg, decodeText, fieldsOf, type Reply } from "./resp.js";
 
@@ -35,6 +36,11 @@ function loggedCommand(entry: Reply): LoggedCommand {
 
 /** A server's clock, faults, outages and state. Spans are in milliseconds. */
 export abstract class TestControls extends Commands {
+  /** For a server that was started with `topology` or `replicas`. */
+  readonly nodes = new Nodes(
+    (...args) => this.#control(...args),
+    (...args) => this.#dropping(...args),
+  );
   readonly #connections: Connections;
   #tick: ((span: number) => unknown) | undefined;
 
@@ -185,8 +191,9 @@ export abstract class TestControls extends Commands {
   }
 
   /** For a control that may close the connection that `call` uses. */
-  async #dropping(...args: Arg[]): Promise<void> {
-    await Promise.all([this.#control(...args), this.#connections.renew()]);
+  async #dropping(...args: Arg[]): Promise<Reply> {
+    const [reply] = await Promise.all([this.#control(...args), this.#connections.renew()]);
+    return reply;
   }
 
   async #control(...args: Arg[]): Promise<Reply> {

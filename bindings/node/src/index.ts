@@ -8,6 +8,7 @@ export type { Log, LogLevel } from "./channel.js";
 export type { Client, Command } from "./client.js";
 export type { LoggedCommand } from "./controls.js";
 export type { Fault, FaultFilters, FaultKind, FaultOptions } from "./faults.js";
+export type { NodeInfo, Nodes } from "./nodes.js";
 export type { AbortOptions, WaitOptions } from "./options.js";
 export type * from "./recipes/bloom-filter.js";
 export type * from "./recipes/cache.js";

@@ -16,6 +16,12 @@ export interface ServerOptions {
   password?: string;
   /** Also serves TLS on a free port, with throw-away certificates: see `Server.tls`. */
   tls?: boolean;
+  /** Starts several nodes. `port` is then the first primary's, or the sentinel's. */
+  topology?: "cluster" | "sentinel";
+  /** The number of a cluster's primaries (3). */
+  shards?: number;
+  /** The number of each primary's replicas. */
+  replicas?: number;
   /** Lines of redis.conf, such as `"maxmemory 64mb"`. They override the other options. */
   directives?: readonly string[];
   /** Receives each line of the server's log. */
@@ -37,6 +43,9 @@ const DIRECTIVES = {
   dir: "dir",
   password: "requirepass",
   tls: "tls-test-certificates",
+  topology: "topology",
+  shards: "shards",
+  replicas: "replicas",
 } as const;
 
 /** A Redis-compatible server in this process. It serves until `close` or the end of the program. */

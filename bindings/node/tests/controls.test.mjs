@@ -191,6 +191,21 @@ test("a wait ends with its condition or its timeout", async (t) => {
   await assert.rejects(server.waitForSubscribers(1, { channel: "x", timeout: 1 }), TimeoutError);
 });
 
+test("a node fails, recovers and takes over again", async (t) => {
+  const server = await newServer(t, { replicas: 1 });
+  const { nodes, port } = server;
+  const states = async () => (await nodes.list()).map(({ role, failed }) => `${role} ${failed}`);
+  await server.call("SET", "k", "v");
+  await nodes.fail(port, { failover: false });
+  assert.deepEqual(await states(), ["primary true", "replica false"]);
+  await nodes.failOver((await nodes.replica()).port);
+  await nodes.recover(port);
+  assert.deepEqual(await states(), ["replica false", "primary false"]);
+  await nodes.failOver(port, { loseWrites: true });
+  assert.equal(await server.call("GETDEL", "k"), "v");
+  await assert.rejects(nodes.primary(1), UsageError);
+});
+
 test("misuse of a control rejects", async (t) => {
   const server = await newServer(t);
   const faults = [

@@ -84,6 +84,11 @@ public abstract sealed class TestControls permits Server {
     control("OUTAGE", "END", "LOSEDATA");
   }
 
+  /** For a server that was started with {@code topology} or {@code replicas}. */
+  public Nodes nodes() {
+    return new Nodes(this);
+  }
+
   public void saveCheckpoint(String name) {
     control("CHECKPOINT", "SAVE", name);
   }
@@ -181,7 +186,8 @@ public abstract sealed class TestControls permits Server {
     }
   }
 
-  private void dropping(Object... args) {
+  /** For a control that may close the connections that {@link Server#call} uses. */
+  void dropping(Object... args) {
     control(args);
     clientsDropped();
   }
