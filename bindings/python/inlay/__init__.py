@@ -34,6 +34,7 @@ from .recipes import (
 )
 from .server import Server, TlsAccess
 from .store import Store, open
+from .topology import Node, Topology
 
 __all__ = [
     "BloomFilter",
@@ -49,6 +50,7 @@ __all__ = [
     "LoggedCommand",
     "LoginRefused",
     "MovableClock",
+    "Node",
     "OutcomeUnknown",
     "Permit",
     "RateDecision",
@@ -62,6 +64,7 @@ __all__ = [
     "StartError",
     "Store",
     "TlsAccess",
+    "Topology",
     "UsageError",
     "WorkQueue",
     "open",

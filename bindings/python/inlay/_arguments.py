@@ -59,6 +59,10 @@ def options(**given: Arg | None) -> list[Arg]:
     return flat
 
 
+def flags(**given: bool) -> list[str]:
+    return [name for name, is_set in given.items() if is_set]
+
+
 def spans(**given: Duration | None) -> list[Arg]:
     return options(**{name: optional_milliseconds(span) for name, span in given.items()})
 

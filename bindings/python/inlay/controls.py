@@ -10,10 +10,11 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Protocol
 
 from . import faults
-from ._arguments import MILLISECOND, Duration, checked, milliseconds, options, spans
+from ._arguments import MILLISECOND, Duration, checked, flags, milliseconds, options, spans
 from ._resp import Arg, pairs
 from .errors import UsageError
 from .faults import Fault
+from .topology import Topology
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
@@ -24,10 +25,6 @@ def _moment(unix_milliseconds: int) -> datetime:
 
 def _text(value: bytes) -> str:
     return value.decode(errors="backslashreplace")
-
-
-def _flags(**given: bool) -> list[str]:
-    return [name for name, is_set in given.items() if is_set]
 
 
 class MovableClock(Protocol):
@@ -62,6 +59,11 @@ class Controls(ABC):
 
     def __init__(self) -> None:
         self._app_clock: MovableClock | None = None
+
+    @property
+    def topology(self) -> Topology:
+        """The controls of a server that was started with `topology` or `replicas`."""
+        return Topology(self._control)
 
     def now(self) -> datetime:
         """The server's time, in UTC."""
@@ -121,7 +123,7 @@ class Controls(ABC):
         seed: int | None = None,
     ) -> Fault:
         """One of the first seven keywords says what goes wrong, and the rest say when."""
-        bare = _flags(DISCONNECT=disconnect, BLACKHOLE=black_hole, DROPREPLY=drop_reply)
+        bare = flags(DISCONNECT=disconnect, BLACKHOLE=black_hole, DROPREPLY=drop_reply)
         valued = options(ERROR=error, CUTREPLY=cut_reply) + spans(
             DELAY=delay, DELAYREPLY=delay_reply
         )
@@ -134,7 +136,7 @@ class Controls(ABC):
             *options(COMMAND=command, KEY=key, CLIENT=client, AFTER=after, TIMES=times),
             *options(PROBABILITY=probability, SEED=seed),
             *spans(JITTER=jitter),
-            *_flags(INSCRIPT=in_script),
+            *flags(INSCRIPT=in_script),
         )
         return Fault(self._control, self._control("FAULT", "ADD", *bare, *valued, *when, "WITHID"))
 
@@ -151,11 +153,11 @@ class Controls(ABC):
         if length is None and lose_data:
             raise UsageError("without a length, give lose_data to end_outage")
         how_long: Arg = "BEGIN" if length is None else milliseconds(length)
-        self._control("OUTAGE", how_long, *_flags(LOSEDATA=lose_data))
+        self._control("OUTAGE", how_long, *flags(LOSEDATA=lose_data))
         self._forget_connections()
 
     def end_outage(self, *, lose_data: bool = False) -> None:
-        self._control("OUTAGE", "END", *_flags(LOSEDATA=lose_data))
+        self._control("OUTAGE", "END", *flags(LOSEDATA=lose_data))
 
     def save_checkpoint(self, name: str) -> None:
         self._control("CHECKPOINT", "SAVE", name)
@@ -167,7 +169,7 @@ class Controls(ABC):
 
     def reset(self, *, drop_clients: bool = False) -> None:
         """Goes back to the state of a new server, and ends `link_clock`."""
-        self._control("RESET", *_flags(DROPCLIENTS=drop_clients))
+        self._control("RESET", *flags(DROPCLIENTS=drop_clients))
         self._app_clock = None
         self._forget_connections()
 
@@ -187,7 +189,7 @@ class Controls(ABC):
 
     def command_log(self, *, handshake: bool = False) -> list[LoggedCommand]:
         """The latest thousand commands, oldest first."""
-        entries = self._control("LOG", "GET", "FULL", *_flags(HANDSHAKE=handshake))
+        entries = self._control("LOG", "GET", "FULL", *flags(HANDSHAKE=handshake))
         return [
             LoggedCommand(
                 args=entry[b"args"],
