@@ -29,3 +29,9 @@ def test_a_client_follows_a_slot(inlay_server):
     slot = nodes.slot_of("cart")
     nodes.move_slot(slot, nodes.primary((nodes.owner(slot).shard + 1) % 3))
     assert db.get("cart") == b"full"
+
+
+@pytest.mark.inlay(redis_version="6.2")
+def test_a_command_that_production_lacks(inlay_server):
+    with pytest.raises(redis.ResponseError, match="unknown command"):
+        redis.from_url(inlay_server.url).execute_command("LMPOP", 1, "jobs", "LEFT")

@@ -131,4 +131,5 @@ def connection_options(
 
 
 def port_of(url: str) -> int | None:
-    return None if url.startswith("unix:") else urlsplit(url).port or 6379
+    is_one_server = re.match(r"(redis|valkey)s?://", url, re.IGNORECASE)
+    return (urlsplit(url).port or 6379) if is_one_server else None

@@ -39,7 +39,7 @@ class Store(Commands, RecipeSource[Handle]):
 
     @property
     def port(self) -> int | None:
-        """The port in `url`. A folder has none, since it is reached by a Unix socket."""
+        """The port in `url`. None for a folder or a Unix socket, a cluster or sentinels."""
         return _arguments.port_of(self.url)
 
     def connect(self) -> Client:
