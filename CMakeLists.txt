@@ -9,6 +9,8 @@ option(INLAY_PCH "Precompile the common headers" OFF)
 option(INLAY_BUILD_FUZZERS "Build the libFuzzer targets (needs the asan preset)" OFF)
 
 include(CMakeDependentOption)
+cmake_dependent_option(INLAY_PORTABLE_PLATFORM "Use only the system calls that macOS also has" OFF
+  "CMAKE_SYSTEM_NAME STREQUAL Linux" ON)
 cmake_dependent_option(INLAY_LTO "Optimise across the library's files" ON
   "CMAKE_CXX_COMPILER_ID STREQUAL GNU;CMAKE_BUILD_TYPE STREQUAL Release" OFF)
 
@@ -32,6 +34,9 @@ endif()
 if(INLAY_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(INLAY_BUILD_TESTS AND NOT CMAKE_CROSSCOMPILING)
   add_subdirectory(bench)
   include(cmake/examples.cmake)
 endif()

@@ -30,7 +30,13 @@ add_custom_command(OUTPUT ${folder}/inlay.o
   COMMENT "Merging the library with Lua"
   COMMAND_EXPAND_LISTS VERBATIM)
 
-add_library(inlay STATIC ${folder}/inlay.o ${other_objects})
+if(APPLE)
+  # There is no objcopy for Mach-O, so there Lua is an ordinary dependency.
+  add_library(inlay STATIC ${merged_objects} ${other_objects})
+  target_link_libraries(inlay PRIVATE ${INLAY_LUA_ARCHIVE})
+else()
+  add_library(inlay STATIC ${folder}/inlay.o ${other_objects})
+endif()
 add_library(inlay::inlay ALIAS inlay)
 set_target_properties(inlay PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(inlay PUBLIC cxx_std_20)

@@ -19,18 +19,14 @@ inline void* map_pages(std::size_t size) {
       ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
-// The pages may move, but are not copied.
-inline void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size) {
-  return checked_mapping(::mremap(pages, old_size, new_size, MREMAP_MAYMOVE));
-}
+// The pages may move. Linux does not copy them.
+void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size);
 
 inline void unmap_pages(void* pages, std::size_t size) { ::munmap(pages, size); }
 
 // Frees the memory and keeps the addresses.
-inline void discard_pages(void* pages, std::size_t size) { ::madvise(pages, size, MADV_DONTNEED); }
+void discard_pages(void* pages, std::size_t size);
 
-inline void allow_huge_pages(void* pages, std::size_t size, bool allowed) {
-  ::madvise(pages, size, allowed ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-}
+void allow_huge_pages(void* pages, std::size_t size, bool allowed);
 
 }  // namespace inlay::detail

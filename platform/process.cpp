@@ -1,19 +1,12 @@
 #include "platform/process.hpp"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
-#include <cstdlib>
-#include <cstring>
-#include <filesystem>
 #include <system_error>
-
-#include "platform/descriptor.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -41,11 +34,6 @@ std::string system_name() {
   return std::string(system.sysname) + ' ' + system.release + ' ' + system.machine;
 }
 
-std::string executable_path() {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored);
-}
-
 std::uint64_t system_entropy() {
   std::uint64_t bits = 0;
   if (::getentropy(&bits, sizeof bits) != 0) {
@@ -54,19 +42,17 @@ std::uint64_t system_entropy() {
   return bits;
 }
 
-std::size_t resident_memory() {
-  const Descriptor file(::open("/proc/self/statm", O_RDONLY | O_CLOEXEC));
-  std::array<char, 256> text{};
-  if (!file || ::read(file.get(), text.data(), text.size() - 1) <= 0) return 0;
-  const char* second_field = std::strchr(text.data(), ' ');
-  return second_field != nullptr ? pages_to_bytes(std::strtoll(second_field, nullptr, 10)) : 0;
-}
-
 std::size_t system_memory() { return pages_to_bytes(::sysconf(_SC_PHYS_PAGES)); }
 
 CpuTime own_cpu_time() { return cpu_time(RUSAGE_SELF); }
 CpuTime children_cpu_time() { return cpu_time(RUSAGE_CHILDREN); }
-CpuTime thread_cpu_time() { return cpu_time(RUSAGE_THREAD); }
+CpuTime thread_cpu_time() {
+#ifdef RUSAGE_THREAD
+  return cpu_time(RUSAGE_THREAD);
+#else
+  return {};  // macOS does not split a thread's time between system and user here.
+#endif
+}
 
 void raise_descriptor_limit() {
   rlimit limit{};
@@ -74,7 +60,5 @@ void raise_descriptor_limit() {
   limit.rlim_cur = limit.rlim_max;
   ::setrlimit(RLIMIT_NOFILE, &limit);
 }
-
-void signal_when_parent_exits(int signal) { ::prctl(PR_SET_PDEATHSIG, signal); }
 
 }  // namespace inlay::detail

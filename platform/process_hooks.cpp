@@ -1,7 +1,5 @@
 #include "platform/process_hooks.hpp"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
 #include <sys/socket.h>
@@ -9,18 +7,15 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <charconv>
 #include <cstdlib>
 #include <memory>
 #include <mutex>
 #include <new>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "platform/descriptor.hpp"
 #include "platform/home_process.hpp"
+#include "platform/system_calls.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -42,36 +37,13 @@ Hooks& hooks() {
   return *instance;
 }
 
-// Allocates nothing, so that it is safe in the child of a process that has threads.
-template <class Visit>
-void for_each_descriptor(Visit visit) {
-  const Descriptor list(::open("/proc/self/fd", O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  if (!list) {
-    const long limit = ::sysconf(_SC_OPEN_MAX);
-    for (int number = 0; number < limit; ++number) visit(number);
-    return;
-  }
-  alignas(dirent64) std::array<char, 4096> buffer;
-  for (ssize_t size = 0; (size = ::getdents64(list.get(), buffer.data(), buffer.size())) > 0;) {
-    for (ssize_t offset = 0; offset < size;) {
-      const auto* entry = reinterpret_cast<const dirent64*>(buffer.data() + offset);
-      const std::string_view name = entry->d_name;
-      int number = 0;
-      if (std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc()) {
-        visit(number);
-      }
-      offset += entry->d_reclen;
-    }
-  }
-}
-
 void drop_what_is_the_parents() {
   Hooks& all = hooks();
   for (const int number : all.descriptors) ::close(number);
   if (!all.sockets.empty()) {
-    for_each_descriptor([&](int number) {
+    for_each_descriptor([](int number) {
       const auto includes = [&](const auto* sockets) { return sockets->includes(number); };
-      if (std::ranges::any_of(all.sockets, includes)) ::close(number);
+      if (std::ranges::any_of(hooks().sockets, includes)) ::close(number);
     });
   }
   all.descriptors.clear();
@@ -109,7 +81,8 @@ void HomeProcess::watch_forks() {
       ++forks_;
       drop_what_is_the_parents();
     };
-    if (pthread_atfork([] { hooks().mutex.lock(); }, [] { hooks().mutex.unlock(); }, in_child) != 0) {
+    if (pthread_atfork([] { hooks().mutex.lock(); }, [] { hooks().mutex.unlock(); }, in_child) !=
+        0) {
       throw std::bad_alloc();
     }
     return true;

@@ -38,10 +38,7 @@ class Reactor {
   // From any other thread. No callback runs after it returns.
   void stop() noexcept;
   bool is_own_thread() const;
-
-  // These are for its own thread.
-
-  // Calls the watcher again after the others have had a turn.
+  // From any thread: calls the watcher after the others have had a turn.
   void resume_later(std::shared_ptr<Watcher> watcher);
   // From within a callback: runs a bounded number of others that are ready.
   void poll() noexcept;

@@ -11,6 +11,7 @@
 
 #include "platform/descriptor.hpp"
 #include "platform/file_system.hpp"
+#include "platform/system_calls.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -77,11 +78,11 @@ class RealFile final : public File {
   }
 
   void sync() override {
-    checked("sync", path_, [&] { return ::fdatasync(fd_.get()); });
+    checked("sync", path_, [&] { return sync_file_data(fd_.get()); });
   }
 
   void start_writeback(std::uint64_t offset, std::uint64_t size) noexcept override {
-    ::sync_file_range(fd_.get(), offset, size, SYNC_FILE_RANGE_WRITE);
+    begin_writeback(fd_.get(), offset, size);
   }
 
  private:
@@ -137,7 +138,7 @@ class RealFileSystem final : public FileSystem {
 
   std::chrono::system_clock::time_point modified(const std::string& path) override {
     using namespace std::chrono;
-    const timespec time = status_of(path).st_mtim;
+    const timespec time = modification_time(status_of(path));
     return system_clock::from_time_t(time.tv_sec) +
            duration_cast<system_clock::duration>(nanoseconds(time.tv_nsec));
   }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "platform/descriptor.hpp"
+#include "platform/system_calls.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -26,7 +27,7 @@ std::unique_ptr<SharedMemory> SharedMemory::create(const std::string& path, std:
   const Descriptor file(::open(path.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return nullptr;
   // A store into a page that has no room on the disk would raise SIGBUS.
-  if (::posix_fallocate(file.get(), 0, bytes_in(words)) == 0) return map(file, words);
+  if (reserve_file_space(file.get(), bytes_in(words)) == 0) return map(file, words);
   ::unlink(path.c_str());
   return nullptr;
 }
@@ -34,7 +35,8 @@ std::unique_ptr<SharedMemory> SharedMemory::create(const std::string& path, std:
 std::unique_ptr<SharedMemory> SharedMemory::open(const std::string& path, std::size_t words) {
   const Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC | O_NOFOLLOW));
   struct stat status{};
-  if (!file || ::fstat(file.get(), &status) != 0 || status.st_size != bytes_in(words)) return nullptr;
+  if (!file || ::fstat(file.get(), &status) != 0 || status.st_size != bytes_in(words))
+    return nullptr;
   return map(file, words);
 }
 

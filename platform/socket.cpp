@@ -2,7 +2,6 @@
 
 #include <netinet/tcp.h>
 #include <poll.h>
-#include <sys/eventfd.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
 
@@ -11,10 +10,10 @@
 #include <cerrno>
 #include <utility>
 
+#include "platform/system_calls.hpp"
+
 namespace inlay::detail {
 namespace {
-
-constexpr int kSocketFlags = SOCK_CLOEXEC | SOCK_NONBLOCK;
 
 int checked(int result) {
   if (result < 0) throw SocketError(errno);
@@ -22,7 +21,9 @@ int checked(int result) {
 }
 
 Descriptor open_socket(const SocketAddress& address) {
-  return Descriptor(checked(::socket(address.any.sa_family, SOCK_STREAM | kSocketFlags, 0)));
+  Descriptor socket = open_stream_socket(address.any.sa_family);
+  checked(socket.get());
+  return socket;
 }
 
 void set_option(int socket, int level, int option, int value) {
@@ -66,7 +67,7 @@ class SocketStream final : public ByteStream {
     return transferred(::sendmsg(socket_.get(), &message, MSG_NOSIGNAL));
   }
 
-  void shut_down() noexcept override { shut_down_socket(socket_.get()); }
+  void shut_down() noexcept override { ::shutdown(socket_.get(), SHUT_RDWR); }
 
  private:
   Descriptor socket_;
@@ -96,15 +97,13 @@ Descriptor listen_on_path(const std::string& path, int backlog, unsigned permiss
 
 Descriptor accept_socket(int listener, std::error_code& error) noexcept {
   for (;;) {
-    Descriptor socket(::accept4(listener, nullptr, nullptr, kSocketFlags));
+    Descriptor socket = accept_connection(listener);
     if (socket || errno == EAGAIN) return socket;
     if (errno == ECONNABORTED || errno == EINTR) continue;
     error = {errno, std::generic_category()};
     return {};
   }
 }
-
-void shut_down_socket(int socket) noexcept { ::shutdown(socket, SHUT_RDWR); }
 
 Descriptor start_connecting(const SocketAddress& address) {
   Descriptor socket = open_socket(address);
@@ -128,7 +127,7 @@ void tune_tcp(int socket, std::chrono::seconds idle, std::chrono::seconds interv
   set_option(socket, IPPROTO_TCP, TCP_NODELAY, 1);
   if (idle.count() == 0) return;
   set_option(socket, SOL_SOCKET, SO_KEEPALIVE, 1);
-  set_option(socket, IPPROTO_TCP, TCP_KEEPIDLE, in_kernel_range(idle));
+  set_keepalive_idle(socket, in_kernel_range(idle));
   set_option(socket, IPPROTO_TCP, TCP_KEEPINTVL, in_kernel_range(interval));
   set_option(socket, IPPROTO_TCP, TCP_KEEPCNT, kKeepAliveProbes);
 }
@@ -137,19 +136,20 @@ std::unique_ptr<ByteStream> make_socket_stream(Descriptor socket) {
   return std::make_unique<SocketStream>(std::move(socket));
 }
 
-SocketWaiter::SocketWaiter() : interruption_(checked(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK))) {}
+SocketWaiter::SocketWaiter() try {
+} catch (const std::system_error& error) {
+  throw SocketError(error.code());
+}
 
 SocketWaiter::Result SocketWaiter::wait(
     int socket, bool or_writable,
     std::optional<std::chrono::steady_clock::time_point> deadline) const {
   using namespace std::chrono;
   const auto events = static_cast<short>(or_writable ? POLLIN | POLLOUT : POLLIN);
-  std::array<pollfd, 2> watched = {{{interruption_.get(), POLLIN, 0}, {socket, events, 0}}};
+  std::array<pollfd, 2> watched = {{{interruption_.descriptor(), POLLIN, 0}, {socket, events, 0}}};
   for (;;) {
     const nanoseconds left = deadline ? std::max(*deadline - steady_clock::now(), 0ns) : 0ns;
-    const timespec timeout{.tv_sec = left / 1s, .tv_nsec = (left % 1s).count()};
-    const int count =
-        ::ppoll(watched.data(), watched.size(), deadline ? &timeout : nullptr, nullptr);
+    const int count = poll_for(watched, deadline ? std::optional(left) : std::nullopt);
     if (count < 0 && errno == EINTR) continue;
     checked(count);
     if (watched[0].revents != 0) return Result::interrupted;
@@ -157,6 +157,6 @@ SocketWaiter::Result SocketWaiter::wait(
   }
 }
 
-void SocketWaiter::interrupt() const noexcept { ::eventfd_write(interruption_.get(), 1); }
+void SocketWaiter::interrupt() const noexcept { interruption_.signal(); }
 
 }  // namespace inlay::detail

@@ -12,6 +12,7 @@
 #include "platform/byte_stream.hpp"
 #include "platform/descriptor.hpp"
 #include "platform/socket_address.hpp"
+#include "platform/wakeup.hpp"
 
 namespace inlay::detail {
 
@@ -21,8 +22,6 @@ Descriptor listen_on_path(const std::string& path, int backlog, unsigned permiss
 // None if no connection is waiting, or on a failure that a retry would meet again, given in
 // `error`.
 Descriptor accept_socket(int listener, std::error_code& error) noexcept;
-// Frees a listener's port at once and ends any wait on it. From any thread.
-void shut_down_socket(int socket) noexcept;
 
 // Once the socket is writable, `finish_connecting` throws if the attempt has failed.
 Descriptor start_connecting(const SocketAddress& address);
@@ -49,7 +48,7 @@ class SocketWaiter {
   void interrupt() const noexcept;
 
  private:
-  Descriptor interruption_;
+  Wakeup interruption_;
 };
 
 }  // namespace inlay::detail

@@ -35,15 +35,7 @@ struct StackBounds {
 };
 
 // Empty if the system cannot tell. Slow on the main thread, where glibc reads a file.
-inline StackBounds query_stack_bounds() {
-  pthread_attr_t attributes;
-  if (pthread_getattr_np(pthread_self(), &attributes) != 0) return {};
-  void* low = nullptr;
-  std::size_t size = 0;
-  pthread_attr_getstack(&attributes, &low, &size);
-  pthread_attr_destroy(&attributes);
-  return {.low = reinterpret_cast<std::uintptr_t>(low), .size = size};
-}
+StackBounds query_stack_bounds();
 
 // The bytes left below the caller. A stack that is not the thread's own, such as a fiber's, is
 // taken to be a small one that is partly used.

@@ -4,11 +4,13 @@
 
 namespace inlay::detail {
 
-// The time of day at the system's last tick, a few milliseconds ago at most. It costs a fraction
-// of a precise reading.
+extern const clockid_t kCoarseClock;
+
+// The time of day at the system's last tick, a few milliseconds ago at most. On Linux it costs a
+// fraction of a precise reading.
 [[gnu::always_inline]] inline timespec coarse_system_time() {
   timespec tick;
-  ::clock_gettime(CLOCK_REALTIME_COARSE, &tick);
+  ::clock_gettime(kCoarseClock, &tick);
   return tick;
 }
 

@@ -21,6 +21,7 @@ class Wakeup {
 
  private:
   Descriptor descriptor_;
+  Descriptor write_end_;  // Where it is a pipe.
 };
 
 // Waits until some of the descriptors can be read or have failed, and says which. It may return

@@ -7,17 +7,22 @@
 #include <charconv>
 #include <clocale>
 #include <cmath>
+#include <cstdio>
 #include <cstdlib>
 #include <limits>
 #include <new>
 
+#ifdef __APPLE__
+#include <xlocale.h>
+#endif
+
 #include "protocol/decimal_digits.hpp"
+#include "protocol/long_double.hpp"
 
 namespace inlay::detail {
 namespace {
 
 constexpr std::size_t kMaxLongDoubleText = 5 * 1024 - 1;
-constexpr int kLongDoubleDecimals = 17;
 
 enum class Reading : bool { strict, loose };
 
@@ -116,20 +121,33 @@ std::optional<double> parse_loose_double(std::string_view text) {
 
 std::optional<long double> parse_long_double(std::string_view text) {
   if (text.size() > kMaxLongDoubleText) return std::nullopt;
-  return parse_c_real(text, Reading::strict, strtold_l);
+  const auto value = parse_c_real(text, Reading::strict, strtold_l);
+  if (!value) return std::nullopt;
+  const long double rounded = to_x86_precision(*value);
+  const bool is_out_of_range = rounded != *value && (rounded == 0 || std::isinf(rounded));
+  return is_out_of_range ? std::nullopt : std::optional(rounded);
+}
+
+std::string print_in_c_locale(const char* format, long double value) {
+  std::array<char, kMaxLongDoubleText> buffer;
+  locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  if (plain == nullptr) throw std::bad_alloc();
+  locale_t before = uselocale(plain);
+  const int size = std::snprintf(buffer.data(), buffer.size(), format, value);
+  uselocale(before);
+  freelocale(plain);
+  if (size < 0) throw std::bad_alloc();
+  return buffer.data();
 }
 
 std::string format_long_double(long double value) {
-  std::array<char, kMaxLongDoubleText> buffer;
-  const char* end = std::to_chars(buffer.data(), buffer.data() + buffer.size(), value,
-                                  std::chars_format::fixed, kLongDoubleDecimals)
-                        .ptr;
-  std::string_view text(buffer.data(), end);
+  value = to_x86_precision(value);
+  std::string text = print_in_c_locale("%.17Lf", value);
   if (std::isfinite(value)) {
-    text = text.substr(0, text.find_last_not_of('0') + 1);
-    if (text.back() == '.') text.remove_suffix(1);
+    text.erase(text.find_last_not_of('0') + 1);
+    if (text.back() == '.') text.pop_back();
   }
-  return std::string(text == "-0" ? "0" : text);
+  return text == "-0" ? "0" : text;
 }
 
 NumberText::NumberText(std::int64_t value) {

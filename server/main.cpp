@@ -35,6 +35,8 @@
 #include "server/features/topology/topology.hpp"
 #include "server/net/tls.hpp"
 
+extern "C" char** environ;  // No header of macOS declares it.
+
 namespace inlay::detail {
 namespace {
 

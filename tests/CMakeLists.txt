@@ -36,6 +36,10 @@ endfunction()
 if(NOT INLAY_TLS)
   file(GLOB_RECURSE taken *tls_test.cpp)
 endif()
+if(INLAY_PORTABLE_PLATFORM)
+  file(GLOB_RECURSE linux_tests *_linux_test.cpp)
+  list(APPEND taken ${linux_tests})
+endif()
 
 # A file goes to the first of these that has its folder.
 inlay_tests(persistence server/features/persistence)

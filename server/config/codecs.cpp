@@ -1,6 +1,7 @@
 #include "server/config/codecs.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <utility>

@@ -1,6 +1,7 @@
 #include "server/config/config_loader.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <glob.h>
 
 #include <algorithm>

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "protocol/long_double.hpp"
 #include "protocol/number.hpp"
 
 namespace inlay::detail {
@@ -38,7 +39,7 @@ std::optional<Millis> to_timeout(std::string_view arg, TimeUnit unit, UnixTime n
   if (unit == TimeUnit::seconds) {
     const auto seconds = parse_long_double(arg);
     if (!seconds) fail("ERR timeout is not a float or out of range");
-    const long double exact = std::ceil(*seconds * 1000);
+    const long double exact = std::ceil(to_x86_precision(*seconds * 1000));
     if (exact > static_cast<long double>(INT64_MAX)) fail(kErrRange);
     ms = exact < 0 ? -1 : static_cast<std::int64_t>(exact);
   } else {

@@ -3,10 +3,12 @@
 #include <atomic>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
 #include <system_error>
 #include <utility>
 
 #include "platform/socket.hpp"
+#include "platform/system_calls.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/event_loop.hpp"
 #include "server/net/connections.hpp"
@@ -78,19 +80,24 @@ class Listeners::Listener final : public Watcher, public std::enable_shared_from
       : owner_(owner),
         handshakes_(handshakes),
         socket_(std::move(socket)),
-        watch_(owner.reactor_, socket_.get()) {}
+        watch_(std::in_place, owner.reactor_, socket_.get()) {}
 
-  void await() { watch_.await(Readiness::readable, shared_from_this()); }
+  void await() { watch_->await(Readiness::readable, shared_from_this()); }
 
   // From any thread. The descriptor closes with the last reference.
   void retire() noexcept {
     retired_ = true;
-    shut_down_socket(socket_.get());
+    stop_accepting(socket_.get());
+    try {
+      owner_.reactor_.resume_later(shared_from_this());
+    } catch (const std::bad_alloc&) {
+      // At worst, the wait holds the descriptor until the reactor ends.
+    }
   }
 
   void on_ready(Readiness) noexcept override {
     const std::error_code error = accept_some();
-    if (retired_) return;
+    if (retired_) return watch_.reset();
     try {
       error ? owner_.pause(*this, error) : await();
     } catch (const std::bad_alloc&) {
@@ -116,7 +123,7 @@ class Listeners::Listener final : public Watcher, public std::enable_shared_from
   Listeners& owner_;
   TlsHandshakes* handshakes_;
   Descriptor socket_;
-  Reactor::Watch watch_;
+  std::optional<Reactor::Watch> watch_;
   std::atomic<bool> retired_ = false;
 };
 

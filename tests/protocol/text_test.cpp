@@ -109,6 +109,14 @@ TEST(LongDoubleTest, PrintsSeventeenDecimalsWithoutTrailingZeros) {
   EXPECT_EQ(format_long_double(*parse_long_double("1e4932")).size(), 4933);
 }
 
+TEST(LongDoubleTest, HasTheDigitsAndRangeOfX86OnAnyProcessor) {
+  EXPECT_EQ(format_long_double(*parse_long_double("1000") + *parse_long_double("1.8")),
+            "1001.79999999999999999");
+  EXPECT_EQ(format_long_double(*parse_long_double("18446744073709551617")), "18446744073709551616");
+  EXPECT_TRUE(parse_long_double("1e-4950"));
+  EXPECT_FALSE(parse_long_double("1e-4960"));
+}
+
 TEST(LongDoubleTest, RefusesOverflowAndVeryLongText) {
   EXPECT_FALSE(parse_long_double("1e4933"));
   EXPECT_TRUE(parse_long_double(std::string(5119, '0')));

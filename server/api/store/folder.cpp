@@ -14,6 +14,7 @@
 #include "platform/network_file_system.hpp"
 #include "platform/other_process.hpp"
 #include "platform/process_hooks.hpp"
+#include "platform/system_calls.hpp"
 #include "server/features/persistence/data_folder.hpp"
 
 namespace inlay::detail {
@@ -91,7 +92,7 @@ Descriptor open_or_make(const std::string& path) {
   } catch (const FolderInUse&) {
     // Another process has made it at the same moment.
   }
-  Descriptor folder(::open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  Descriptor folder = refer_to_folder(path);
   if (!folder) throw FileError(static_cast<std::errc>(errno), "open the folder", path);
   return folder;
 }

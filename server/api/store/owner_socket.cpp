@@ -16,6 +16,7 @@
 
 #include "inlay/version.hpp"
 #include "platform/other_process.hpp"
+#include "platform/system_calls.hpp"
 #include "protocol/resp_writer.hpp"
 
 namespace inlay::detail {
@@ -46,8 +47,7 @@ bool is_admission(const Reply& reply) {
 }  // namespace
 
 OwnerSocket::OwnerSocket(const Folder& folder)
-    : folder_(folder),
-      descriptor_([] { return ::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0); }) {
+    : folder_(folder), descriptor_([] { return open_stream_socket(AF_UNIX).release(); }) {
   if (!descriptor_) throw std::system_error(errno, std::generic_category(), "cannot make a socket");
   builder_.set_protocol(Protocol::resp3);
 }
@@ -76,8 +76,9 @@ bool OwnerSocket::join(Time deadline) {
   if (!is_admission(*reply)) {
     const std::string cause = reply->is_error() ? reply->string() : reply->to_string();
     if (cause.starts_with("TRYAGAIN")) throw OwnerLost();
-    const std::string owner = fmt::format("the owner of {}{}", folder_.path(),
-                                          owner_pid_ ? fmt::format(", process {},", *owner_pid_) : "");
+    const std::string owner =
+        fmt::format("the owner of {}{}", folder_.path(),
+                    owner_pid_ ? fmt::format(", process {},", *owner_pid_) : "");
     if (cause.starts_with("ERR max number")) throw ConnectionError(owner + " is full: " + cause);
     throw StartError(fmt::format("{} is incompatible with this Inlay {} (protocol {}): {}", owner,
                                  version(), kSharingProtocol, cause));
@@ -99,7 +100,8 @@ std::optional<Reply> OwnerSocket::read(RealDeadline deadline) {
     pollfd wanted{descriptor(), static_cast<short>(has_unsent() ? POLLIN | POLLOUT : POLLIN), 0};
     const int ready = ::poll(&wanted, 1, poll_timeout(deadline));
     if (ready == 0) return std::nullopt;
-    if (ready < 0 && errno != EINTR) throw std::system_error(errno, std::generic_category(), "poll");
+    if (ready < 0 && errno != EINTR)
+      throw std::system_error(errno, std::generic_category(), "poll");
     if ((wanted.revents & ~POLLOUT) != 0) receive_some();
   }
 }

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <functional>
@@ -12,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "protocol/long_double.hpp"
 #include "server/commands/array/commands.hpp"
 #include "server/commands/array/regex.hpp"
 #include "server/commands/array/syntax.hpp"
@@ -168,11 +168,7 @@ void reply_real_total(Call& call, const Array* array, ArrayRange range) {
   const auto total = fold_values(array, range, value_as_real, Combine());
   if (!total) return call.reply().null();
   if (std::isnan(*total)) return call.reply().bulk("nan");
-  constexpr int kDigits = 17;
-  std::array<char, 2 * kDigits> text;
-  const auto printed = std::to_chars(text.data(), text.data() + text.size(), *total,
-                                     std::chars_format::general, kDigits);
-  call.reply().bulk({text.data(), printed.ptr});
+  call.reply().bulk(print_in_c_locale("%.17Lg", *total));
 }
 
 template <class Combine>
@@ -189,6 +185,9 @@ void reply_value_count(Call& call, const Array* array, ArrayRange range) {
   call.reply().count(fold_values(array, range, one_if_wanted, std::plus<>()).value_or(0));
 }
 
+struct RoundedSum {
+  long double operator()(long double a, long double b) const { return to_x86_precision(a + b); }
+};
 struct Least {
   long double operator()(long double a, long double b) const { return std::min(a, b); }
 };
@@ -201,7 +200,7 @@ void arop(Call& call) {
     std::string_view name;
     void (*reply)(Call&, const Array*, ArrayRange);
   };
-  static constexpr Operation kOperations[] = {{"SUM", reply_real_total<std::plus<>>},
+  static constexpr Operation kOperations[] = {{"SUM", reply_real_total<RoundedSum>},
                                               {"MIN", reply_real_total<Least>},
                                               {"MAX", reply_real_total<Greatest>},
                                               {"AND", reply_bits_total<std::bit_and<>>},

@@ -1,6 +1,7 @@
 // INFO. A counter of something that Inlay never does, such as forking, is always zero.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <chrono>

@@ -88,7 +88,8 @@ void getrange(Call& call) {
   const std::string_view text = entry != nullptr ? entry->string() : "";
   if (text.empty() || (start < 0 && stop < start)) return call.reply().bulk("");
   // Unlike a list's, an end before the beginning counts as the first byte.
-  const IndexRange range = clamp_range(start, std::max(stop, -std::ssize(text)), text.size());
+  const IndexRange range =
+      clamp_range(start, std::max<std::int64_t>(stop, -std::ssize(text)), text.size());
   reply_string(call.reply(), *entry, text.substr(range.first, range.count));
 }
 

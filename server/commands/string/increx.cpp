@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "protocol/long_double.hpp"
 #include "server/commands/deadline_option.hpp"
 #include "server/commands/string/commands.hpp"
 #include "server/core/call.hpp"
@@ -40,7 +41,9 @@ struct FloatCounter {
     if (const auto number = parse_long_double(text)) return *number;
     fail("ERR " + std::string(what) + " is not a valid float");
   }
-  static bool add(Number a, Number b, Number& sum) { return std::isfinite(sum = a + b); }
+  static bool add(Number a, Number b, Number& sum) {
+    return std::isfinite(sum = to_x86_precision(a + b));
+  }
   static bool subtract(Number a, Number b, Number& difference) { return add(a, -b, difference); }
   static std::string print(Number number) { return format_long_double(number); }
   static void reply(ReplyWriter& out, Number number) { out.real_text(print(number)); }

@@ -1,6 +1,7 @@
 #include "server/features/monitoring/monitoring.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <new>

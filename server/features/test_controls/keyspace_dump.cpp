@@ -1,6 +1,7 @@
 #include "server/features/test_controls/keyspace_dump.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

@@ -275,13 +275,16 @@ bool JsonValue::free_some(JsonHeap& heap, std::size_t& allowance) noexcept {
 }
 
 std::partial_ordering compare_json_numbers(const JsonValue& a, const JsonValue& b) {
-  static_assert(std::numeric_limits<long double>::digits >= 64);
-  const auto exactly = [](const JsonValue& number) -> long double {
-    if (number.is(JsonValue::Kind::real)) return number.real();
-    if (number.is(JsonValue::Kind::integer)) return number.integer();
-    return number.large_integer();
+  const auto as = []<class Number>(Number /*type*/, const JsonValue& number) {
+    if (number.is(JsonValue::Kind::real)) return static_cast<Number>(number.real());
+    if (number.is(JsonValue::Kind::integer)) return static_cast<Number>(number.integer());
+    return static_cast<Number>(number.large_integer());
   };
-  return exactly(a) <=> exactly(b);
+  const std::partial_ordering rough = as(0.0, a) <=> as(0.0, b);
+  if (std::is_neq(rough) || (a.is(JsonValue::Kind::real) && b.is(JsonValue::Kind::real)))
+    return rough;
+  // One is an integer that rounds to the other, so both are whole and fit.
+  return as(__int128_t{}, a) <=> as(__int128_t{}, b);
 }
 
 bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std::size_t& steps) {

@@ -4,7 +4,6 @@
 #include <filesystem>
 #include <fstream>
 
-#include "platform/network_file_system.hpp"
 #include "tests/server/api/store/folder_fixture.hpp"
 #include "tests/support/server_process.hpp"
 #include "tests/support/socket_client.hpp"
@@ -60,8 +59,9 @@ TEST_F(OpenTest, MakesANestedFolderAndKeepsItsData) {
 }
 
 TEST_F(OpenTest, RefusesAUrlThatDoesNotParse) {
-  for (const char* url : {"", "/var/data", "file:", "file://", "file://host/data", "file:/a?b=c",
-                          "file:/a%zz", "file:/a%", "file:/a%00b", "memory:x", "ftp://x", "redis:"}) {
+  for (const char* url :
+       {"", "/var/data", "file:", "file://", "file://host/data", "file:/a?b=c", "file:/a%zz",
+        "file:/a%", "file:/a%00b", "memory:x", "ftp://x", "redis:"}) {
     EXPECT_THAT([&] { open(url); }, throws_with<UsageError>("malformed URL")) << url;
   }
 }
@@ -124,15 +124,6 @@ TEST_F(OpenTest, RefusesAFileInPlaceOfTheFolder) {
   EXPECT_THAT([&] { open(url_); }, throws_with<StartError>(folder_));
 }
 
-TEST(NetworkFileSystemTest, TellsRemoteFileSystemsFromLocalOnes) {
-  constexpr std::uint32_t kNfs = 0x6969, kSmb2 = 0xFE534D42, kExt4 = 0xEF53, kFuse = 0x65735546;
-  EXPECT_EQ(detail::network_file_system(kNfs, ""), "NFS");
-  EXPECT_EQ(detail::network_file_system(kSmb2, ""), "SMB");
-  EXPECT_EQ(detail::network_file_system(kFuse, "fuse.sshfs"), "fuse.sshfs");
-  EXPECT_EQ(detail::network_file_system(kFuse, "fuse.fuse-overlayfs"), std::nullopt);
-  EXPECT_EQ(detail::network_file_system(kExt4, ""), std::nullopt);
-}
-
 TEST_F(OpenTest, AnOwnerAndAJoinerOfDifferentVersionsRefuseEachOther) {
   {
     const Store owner = open(url_);
@@ -140,14 +131,15 @@ TEST_F(OpenTest, AnOwnerAndAJoinerOfDifferentVersionsRefuseEachOther) {
                 StartsWith("INCOMPATIBLE it runs Inlay " + std::string(version())));
   }
   const Server other({.listen = false, .unixsocket = "inlay.sock", .dir = folder_});
-  EXPECT_THAT([&] { open(url_); },
-              throws_with<StartError>("process " + std::to_string(::getpid()) + ", is incompatible"));
+  EXPECT_THAT([&] { open(url_); }, throws_with<StartError>("process " + std::to_string(::getpid()) +
+                                                           ", is incompatible"));
 }
 
 TEST_F(OpenTest, AServerAndAStoreExcludeEachOther) {
   {
     const Store store = open(url_);
-    EXPECT_THAT([&] { Server({.listen = false, .dir = folder_}); }, throws_with<StartError>("in use"));
+    EXPECT_THAT([&] { Server({.listen = false, .dir = folder_}); },
+                throws_with<StartError>("in use"));
   }
   const Server server({.listen = false, .dir = folder_});
   EXPECT_THAT([&] { open(url_, {.timeouts = {.connect_timeout = 50ms}}); },

@@ -12,7 +12,7 @@
 #include <string>
 #include <system_error>
 
-#include "platform/system_table.hpp"
+#include "platform/linux/system_table.hpp"
 
 namespace inlay::detail {
 namespace {

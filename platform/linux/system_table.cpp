@@ -1,4 +1,4 @@
-#include "platform/system_table.hpp"
+#include "platform/linux/system_table.hpp"
 
 #include <fcntl.h>
 #include <unistd.h>

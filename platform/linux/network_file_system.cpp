@@ -9,7 +9,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "platform/system_table.hpp"
+#include "platform/linux/system_table.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -17,11 +17,11 @@ namespace {
 // Those that older or all versions of <linux/magic.h> lack are spelled out.
 constexpr std::uint32_t kFuse = 0x65735546;
 constexpr std::pair<std::uint32_t, std::string_view> kNetworkTypes[] = {
-    {NFS_SUPER_MAGIC, "NFS"},   {SMB_SUPER_MAGIC, "SMB"},     {0xFF534D42, "SMB"},
-    {0xFE534D42, "SMB"},        {V9FS_MAGIC, "9P"},           {AFS_SUPER_MAGIC, "AFS"},
-    {AFS_FS_MAGIC, "AFS"},      {CODA_SUPER_MAGIC, "Coda"},   {0x00C36400, "Ceph"},
-    {0x01161970, "GFS2"},       {OCFS2_SUPER_MAGIC, "OCFS2"}, {0x0BD00BD0, "Lustre"},
-    {0x47504653, "GPFS"},       {0x786F4256, "vboxsf"},
+    {NFS_SUPER_MAGIC, "NFS"}, {SMB_SUPER_MAGIC, "SMB"},     {0xFF534D42, "SMB"},
+    {0xFE534D42, "SMB"},      {V9FS_MAGIC, "9P"},           {AFS_SUPER_MAGIC, "AFS"},
+    {AFS_FS_MAGIC, "AFS"},    {CODA_SUPER_MAGIC, "Coda"},   {0x00C36400, "Ceph"},
+    {0x01161970, "GFS2"},     {OCFS2_SUPER_MAGIC, "OCFS2"}, {0x0BD00BD0, "Lustre"},
+    {0x47504653, "GPFS"},     {0x786F4256, "vboxsf"},
 };
 
 // FUSE programs that keep their files on this machine. Any other may be a remote one.
