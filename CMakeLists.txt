@@ -6,6 +6,7 @@ option(INLAY_INSTALL "Install and package the library" ${PROJECT_IS_TOP_LEVEL})
 option(INLAY_TLS "Build with TLS, which needs OpenSSL" ON)
 option(INLAY_WERROR "Treat compiler warnings as errors" OFF)
 option(INLAY_PCH "Precompile the common headers" OFF)
+option(INLAY_UNITY "Compile each folder as one file" ON)
 option(INLAY_BUILD_FUZZERS "Build the libFuzzer targets (needs the asan preset)" OFF)
 
 include(CMakeDependentOption)

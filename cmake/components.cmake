@@ -1,5 +1,8 @@
 # Each folder of the library's sources is an object library: server/core is inlay_server_core. A new
 # folder needs no entry here. scripts/check_layers.py says which may include which.
+#
+# With INLAY_UNITY a folder is compiled as one file, which is much quicker from cold. The names that
+# are local to its files must therefore differ.
 
 inlay_precompile(inlay_headers)
 inlay_precompile(inlay_server_headers server/core/call.hpp)
@@ -44,7 +47,3 @@ if(INLAY_TLS)
 endif()
 set_property(SOURCE server/core/version.cpp PROPERTY
   COMPILE_DEFINITIONS INLAY_VERSION="${PROJECT_VERSION}")
-# One function of Asio's has C linkage, and so escapes the renamed namespace.
-list(FILTER sources INCLUDE REGEX "(platform|net|remote)/")
-set_property(SOURCE ${sources} PROPERTY
-  COMPILE_DEFINITIONS asio_detail_posix_thread_function=inlay_asio_thread_function)

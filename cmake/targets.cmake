@@ -6,11 +6,15 @@ function(inlay_configure target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
   target_include_directories(${target} SYSTEM PRIVATE ${INLAY_ASIO_INCLUDE}
     ${INLAY_FAST_FLOAT_INCLUDE} ${INLAY_XXHASH_INCLUDE})
-  # Asio gets a namespace of its own, so that it cannot clash with a host's copy.
+  # Asio gets a namespace of its own, so that it cannot clash with a host's copy. One of its
+  # functions has C linkage, and escapes the namespace.
   target_compile_definitions(${target} PRIVATE
-    asio=inlay_asio ASIO_STANDALONE ASIO_DISABLE_VISIBILITY XXH_INLINE_ALL)
+    asio=inlay_asio asio_detail_posix_thread_function=inlay_asio_thread_function
+    ASIO_STANDALONE ASIO_DISABLE_VISIBILITY XXH_INLINE_ALL)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     -ffp-contract=off $<$<BOOL:${INLAY_WERROR}>:-Werror>)
+  # GCC takes a source that is included in its folder's one file for a header.
+  target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
 endfunction()
 
@@ -24,5 +28,6 @@ function(inlay_optimise target)
     # Whatever the flags around it, hiding Lua needs machine code.
     target_compile_options(${target} PRIVATE -fno-lto)
   endif()
-  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+  set_target_properties(${target} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF
+    UNITY_BUILD ${INLAY_UNITY} UNITY_BUILD_BATCH_SIZE 0)
 endfunction()

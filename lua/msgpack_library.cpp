@@ -219,7 +219,7 @@ class Unpacker {
   std::string_view rest_;
 };
 
-int pack(lua_State* state) {
+int pack_values(lua_State* state) {
   const int count = lua_gettop(state);
   luaL_argcheck(state, count > 0, 0, "MessagePack pack needs input.");
   Packer packer(state);
@@ -258,7 +258,7 @@ int unpack_some(lua_State* state, int limit, int offset) {
   return count + 1;
 }
 
-int unpack(lua_State* state) { return unpack_some(state, 0, 0); }
+int unpack_all(lua_State* state) { return unpack_some(state, 0, 0); }
 int unpack_one(lua_State* state) { return unpack_some(state, 1, luaL_optint(state, 2, 0)); }
 int unpack_limit(lua_State* state) {
   const int limit = luaL_checkint(state, 2);
@@ -269,8 +269,8 @@ int unpack_limit(lua_State* state) {
 
 void push_msgpack_library(lua_State* state) {
   lua_newtable(state);
-  add_functions(state, {{"pack", pack},
-                        {"unpack", guarded<unpack>},
+  add_functions(state, {{"pack", pack_values},
+                        {"unpack", guarded<unpack_all>},
                         {"unpack_one", guarded<unpack_one>},
                         {"unpack_limit", guarded<unpack_limit>}});
   push(state, "cmsgpack");

@@ -126,7 +126,7 @@ void pack_text(lua_State* state, Buffer& out, Field field, int argument) {
   if (field.kind == Kind::c_string) out.add('\0');
 }
 
-int pack(lua_State* state) {
+int pack_struct(lua_State* state) {
   Format format(state);
   // A missing argument is read as this nil, and not as the buffer.
   lua_pushnil(state);
@@ -174,7 +174,7 @@ void push_field(lua_State* state, Kind kind, std::string_view bytes, std::endian
   }
 }
 
-int unpack(lua_State* state) {
+int unpack_struct(lua_State* state) {
   Format format(state);
   const std::string_view data = check_view(state, 2);
   auto offset = static_cast<std::size_t>(luaL_optinteger(state, 3, 1));
@@ -221,7 +221,7 @@ int size(lua_State* state) {
 
 void push_struct_library(lua_State* state) {
   lua_newtable(state);
-  add_functions(state, {{"pack", pack}, {"unpack", unpack}, {"size", size}});
+  add_functions(state, {{"pack", pack_struct}, {"unpack", unpack_struct}, {"size", size}});
 }
 
 }  // namespace inlay::lua

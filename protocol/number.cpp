@@ -44,7 +44,7 @@ std::optional<Real> parse_c_real(std::string_view text, Reading reading,
   return strict && out_of_range ? std::nullopt : std::optional(value);
 }
 
-std::optional<double> parse_double(std::string_view text, Reading reading) {
+std::optional<double> read_double(std::string_view text, Reading reading) {
   if (text == "+inf" || text == "inf") return std::numeric_limits<double>::infinity();
   if (text == "-inf") return -std::numeric_limits<double>::infinity();
   double value = 0;
@@ -58,7 +58,7 @@ std::optional<double> parse_double(std::string_view text, Reading reading) {
   return parse_c_real(text, reading, strtod_l);
 }
 
-char* put(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
+char* append(char* out, std::string_view text) { return std::copy(text.begin(), text.end(), out); }
 
 // Redis chooses between plain and scientific notation by how many zeros the plain one needs.
 char* print_positive(char* out, double value) {
@@ -68,23 +68,24 @@ char* print_positive(char* out, double value) {
   const int before_point = static_cast<int>(digits.size()) + scale;
   const int exponent = before_point - 1;
 
-  if (scale >= 0 && scale < 8) return std::fill_n(put(out, digits), scale, '0');
+  if (scale >= 0 && scale < 8) return std::fill_n(append(out, digits), scale, '0');
   if (scale < 0 && (scale > -7 || std::abs(exponent) < 4)) {
-    if (before_point <= 0) return put(std::fill_n(put(out, "0."), -before_point, '0'), digits);
+    if (before_point <= 0)
+      return append(std::fill_n(append(out, "0."), -before_point, '0'), digits);
     const auto split = static_cast<std::size_t>(before_point);
-    return put(put(put(out, digits.substr(0, split)), "."), digits.substr(split));
+    return append(append(append(out, digits.substr(0, split)), "."), digits.substr(split));
   }
   *out++ = digits.front();
-  if (digits.size() > 1) out = put(put(out, "."), digits.substr(1));
-  out = put(out, exponent < 0 ? "e-" : "e+");
+  if (digits.size() > 1) out = append(append(out, "."), digits.substr(1));
+  out = append(out, exponent < 0 ? "e-" : "e+");
   return std::to_chars(out, out + 3, std::abs(exponent)).ptr;
 }
 
 char* print_double(char* out, char* end, double value) {
-  if (std::isnan(value)) return put(out, "nan");
+  if (std::isnan(value)) return append(out, "nan");
   if (std::signbit(value)) *out++ = '-';
   value = std::abs(value);
-  if (std::isinf(value)) return put(out, "inf");
+  if (std::isinf(value)) return append(out, "inf");
   if (value <= 0x1p62) {
     const auto whole = static_cast<std::int64_t>(value);
     if (static_cast<double>(whole) == value) return std::to_chars(out, end, whole).ptr;
@@ -112,11 +113,11 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::optional<double> parse_double(std::string_view text) {
-  return parse_double(text, Reading::strict);
+  return read_double(text, Reading::strict);
 }
 
 std::optional<double> parse_loose_double(std::string_view text) {
-  return parse_double(text, Reading::loose);
+  return read_double(text, Reading::loose);
 }
 
 std::optional<long double> parse_long_double(std::string_view text) {

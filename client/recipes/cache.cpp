@@ -19,7 +19,7 @@ using std::chrono::milliseconds;
 
 // A delete marks a load that is under way as outdated, by a '!' after its token. Others still wait
 // for that loader, but its value, which may predate the write, is not stored.
-constexpr std::string_view kShared = R"(
+constexpr std::string_view kCachePrelude = R"(
 local wake, entry, loading, deletes = unpack(KEYS)
 local token, loader = args[1], redis.call('GET', loading)
 local is_loader = loader == token or loader == token .. '!'
@@ -83,7 +83,7 @@ struct Cache::State {
   }
 
   void remove(std::string_view key) {
-    static const RecipeScript kScript(Effect::drains, {kShared, kDelete});
+    static const RecipeScript kScript(Effect::drains, {kCachePrelude, kDelete});
     callers.borrow()->link.run(kScript, keys(key), {""});
   }
 
@@ -100,7 +100,7 @@ struct Cache::State {
   void sweep(std::size_t limit) { sweep_from(deletes.take({}).get(), limit); }
 
   Pending<Reply> ask(std::string_view key, const std::string& token, const char* mode) const {
-    static const RecipeScript kScript(Effect::grows, {kShared, kRead});
+    static const RecipeScript kScript(Effect::grows, {kCachePrelude, kRead});
     return detail::await_script(callers.borrow(), kScript, keys(key),
                                 {token, detail::span_text(source_timeout), mode}, kForever,
                                 [](detail::Caller&, Reply reply) { return reply; });
@@ -129,7 +129,7 @@ struct Cache::State {
 
   // False if the server is full or down.
   bool store(std::string_view key, std::string_view token, std::string_view value) {
-    static const RecipeScript kScript(Effect::grows, {kShared, kStore, kEndLoad});
+    static const RecipeScript kScript(Effect::grows, {kCachePrelude, kStore, kEndLoad});
     try {
       callers.borrow()->link.run(kScript, keys(key), {token, value, detail::span_text(ttl)});
       return true;
@@ -140,7 +140,7 @@ struct Cache::State {
   }
 
   void abandon_load(std::string_view key, std::string_view token) {
-    static const RecipeScript kScript(Effect::drains, {kShared, kEndLoad});
+    static const RecipeScript kScript(Effect::drains, {kCachePrelude, kEndLoad});
     callers.borrow()->link.run(kScript, keys(key), {token});
   }
 

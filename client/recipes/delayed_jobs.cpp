@@ -16,7 +16,7 @@ using std::chrono::milliseconds;
 //
 // A job that is replaced or moved starts its attempts again, so its version tells its deliveries
 // from the earlier ones.
-constexpr std::string_view kShared = R"(
+constexpr std::string_view kJobPrelude = R"(
 local wake, receipt, due, payloads, attempts, dead, last_id, versions = unpack(KEYS)
 
 local function first()
@@ -145,41 +145,41 @@ DelayedJobs::DelayedJobs(const StoreOrClient& target, const std::string& prefix,
       max_attempts_(std::to_string(positive("max_attempts", options.max_attempts))) {}
 
 std::string DelayedJobs::schedule(std::string_view payload, milliseconds delay) {
-  static const RecipeScript kScript(Effect::grows, {kShared, kSchedule});
-  static const RecipeScript kEvenIfFull(Effect::drains, {kShared, kSchedule});
+  static const RecipeScript kScript(Effect::grows, {kJobPrelude, kSchedule});
+  static const RecipeScript kEvenIfFull(Effect::drains, {kJobPrelude, kSchedule});
   return run(scheduling_ == Effect::grows ? kScript : kEvenIfFull, {payload, span_text(delay)})
       .string();
 }
 
 bool DelayedJobs::schedule_keyed(std::string_view key, std::string_view payload,
                                  milliseconds delay) {
-  static const RecipeScript kScript(Effect::grows, {kShared, kScheduleKeyed});
+  static const RecipeScript kScript(Effect::grows, {kJobPrelude, kScheduleKeyed});
   if (key.empty()) throw UsageError("a job's key must not be empty");
   return run(kScript, {key, payload, span_text(delay)}).string() == "new";
 }
 
 bool DelayedJobs::reschedule(std::string_view id, milliseconds delay) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kReschedule});
+  static const RecipeScript kScript(Effect::drains, {kJobPrelude, kReschedule});
   return !run(kScript, {id, span_text(delay)}).is_nil();
 }
 
 bool DelayedJobs::cancel(std::string_view id) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kCancel});
+  static const RecipeScript kScript(Effect::drains, {kJobPrelude, kCancel});
   return !run(kScript, {id}).is_nil();
 }
 
 Pending<std::optional<Job>> DelayedJobs::take(milliseconds timeout) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kTake});
+  static const RecipeScript kScript(Effect::drains, {kJobPrelude, kTake});
   return await_job(callers_, kScript, {visibility_timeout_, max_attempts_}, timeout);
 }
 
 bool DelayedJobs::ack(const Job& job) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kAck});
+  static const RecipeScript kScript(Effect::drains, {kJobPrelude, kAck});
   return !run(kScript, {job.id, std::to_string(job.attempt), std::to_string(job.version)}).is_nil();
 }
 
 bool DelayedJobs::postpone(const Job& job, milliseconds delay) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kPostpone});
+  static const RecipeScript kScript(Effect::drains, {kJobPrelude, kPostpone});
   return !run(kScript,
               {job.id, std::to_string(job.attempt), std::to_string(job.version), span_text(delay)})
               .is_nil();
@@ -190,7 +190,7 @@ std::size_t DelayedJobs::size() {
 }
 
 std::vector<Job> DelayedJobs::dead_letters(std::size_t limit) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kDeadLetters});
+  static const RecipeScript kScript(Effect::drains, {kJobPrelude, kDeadLetters});
   return to_jobs(run(kScript, {limit_text(limit)}));
 }
 

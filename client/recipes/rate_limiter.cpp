@@ -19,7 +19,7 @@ constexpr std::int64_t kMaxLimit = 1'000'000'000'000'000;
 // `log` has an entry for each millisecond in which something was allowed, with the running total
 // before and after it. The sum over any entries is then one subtraction. If the clock goes back,
 // the last entry takes what is allowed, so that the order holds.
-constexpr std::string_view kAcquire = R"(
+constexpr std::string_view kAcquireTokens = R"(
 local wake, receipt, log = unpack(KEYS)
 local limit, window, cost, modulus = tonumber(args[1]), tonumber(args[2]), tonumber(args[3]), 2 ^ 52
 
@@ -57,8 +57,8 @@ local retry_after = entry(low).time + window - now
 return wait(wake, retry_after) or {'refused', math.max(limit - used, 0), retry_after}
 )";
 
-const RecipeScript& acquire_script() {
-  static const RecipeScript kScript(RecipeScript::Effect::grows, {kAcquire});
+const RecipeScript& acquire_tokens_script() {
+  static const RecipeScript kScript(RecipeScript::Effect::grows, {kAcquireTokens});
   return kScript;
 }
 
@@ -108,7 +108,7 @@ Pending<RateDecision> RateLimiter::acquire_async(std::string_view key, std::int6
                                                  milliseconds timeout) {
   auto caller = state_->callers.borrow();
   std::vector<std::string> keys = state_->keys_of(*caller, key);
-  return detail::await_script(std::move(caller), acquire_script(), std::move(keys),
+  return detail::await_script(std::move(caller), acquire_tokens_script(), std::move(keys),
                               state_->args_for(cost), timeout, to_decision);
 }
 

@@ -14,7 +14,7 @@ using Effect = RecipeScript::Effect;
 using std::chrono::milliseconds;
 
 // `holders` has the tokens, by the end of their leases, and expires with the last of them.
-constexpr std::string_view kShared = R"(
+constexpr std::string_view kPermitPrelude = R"(
 local holders, token, live = KEYS[#KEYS], args[1], '(' .. whole(now)
 
 local function is_held() return tonumber(redis.call('ZSCORE', holders, token) or 0) > now end
@@ -26,7 +26,7 @@ end
 )";
 
 // Finding its own token means that an earlier reply was lost.
-constexpr std::string_view kAcquire = R"(
+constexpr std::string_view kAcquirePermit = R"(
 local excess = redis.call('ZCOUNT', holders, live, '+inf') - args[3]
 if excess >= 0 and not is_held() then
   local ending = redis.call('ZRANGE', holders, live, '+inf', 'BYSCORE', 'LIMIT', excess, 1, 'WITHSCORES')
@@ -37,7 +37,7 @@ redis.call('ZREMRANGEBYSCORE', holders, '-inf', whole(now))
 return now
 )";
 
-constexpr std::string_view kExtend = R"(
+constexpr std::string_view kExtendPermit = R"(
 if not is_held() then return false end
 hold(args[2])
 return 'extended'
@@ -55,17 +55,17 @@ constexpr std::string_view kCount = "return redis.call('ZCOUNT', holders, live, 
 
 bool extend_permit(detail::Link& link, const std::string& key, std::string_view token,
                    milliseconds span) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kExtend});
+  static const RecipeScript kScript(Effect::drains, {kPermitPrelude, kExtendPermit});
   return !link.run(kScript, {&key, 1}, {token, detail::span_text(span)}).is_nil();
 }
 
 bool release_permit(Caller& caller, const detail::Lease& lease) {
-  static const RecipeScript kScript(Effect::drains, {kShared, kRelease});
+  static const RecipeScript kScript(Effect::drains, {kPermitPrelude, kRelease});
   return !caller.run(kScript, {lease.token}).is_nil();
 }
 
-const RecipeScript& acquire_script() {
-  static const RecipeScript kScript(Effect::grows, {kShared, kAcquire});
+const RecipeScript& acquire_permit_script() {
+  static const RecipeScript kScript(Effect::grows, {kPermitPrelude, kAcquirePermit});
   return kScript;
 }
 
@@ -119,13 +119,13 @@ Pending<std::optional<Permit>> Semaphore::acquire_async(milliseconds timeout) {
   auto caller = s.callers.borrow();
   const std::string token = caller->link.new_token();
   return detail::await_script(
-      std::move(caller), acquire_script(), {},
+      std::move(caller), acquire_permit_script(), {},
       {token, detail::span_text(s.terms.length), std::to_string(s.permits)}, timeout,
       [&s, token](Caller& own, const Reply& reply) { return s.to_permit(own, token, reply); });
 }
 
 std::int64_t Semaphore::available() {
-  static const RecipeScript kScript(Effect::drains, {kShared, kCount});
+  static const RecipeScript kScript(Effect::drains, {kPermitPrelude, kCount});
   const std::int64_t held = state_->callers.borrow()->run(kScript, {}).integer();
   return std::max<std::int64_t>(state_->permits - held, 0);
 }

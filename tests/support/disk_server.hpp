@@ -27,6 +27,12 @@ using Disk = std::shared_ptr<MemoryFileSystem>;
 using Action = MemoryFileSystem::Action;
 using Names = std::vector<std::string>;
 
+// Where a DiskServer first keeps its data.
+constexpr const char* kSnapshot = "/data/dump.rdb";
+constexpr const char* kBase = "/data/appendonlydir/appendonly.aof.1.base.rdb";
+constexpr const char* kIncrement = "/data/appendonlydir/appendonly.aof.1.incr.aof";
+constexpr std::string_view kSyncedAof = "appendonly yes\nappendfsync always";
+
 // A server on a disk in memory, with its data in /data and a frozen clock.
 class DiskServer {
  public:

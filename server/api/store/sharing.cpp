@@ -28,7 +28,7 @@ void inlay_join(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kSharingCommands[] = {
     {.name = "inlay.join", .run = inlay_join, .arity = -2,
      .flags = kNoAuth | kNoScript | kNoMulti | kLoading | kStale | kFast | kAllowBusy | kNeverHeld | kSkipMonitor,
      .syntax = "protocol", .summary = "Joins a process to the owner of a shared folder."},
@@ -56,7 +56,7 @@ const Registry& sharing_registry() {
 Sharing::Sharing(Engine& engine)
     : Feature(engine), owner_(static_cast<OwnerId>(system_entropy())) {}
 
-void Sharing::add_commands(CommandTable& table) { table.add(Group::connection, kCommands); }
+void Sharing::add_commands(CommandTable& table) { table.add(Group::connection, kSharingCommands); }
 
 void Sharing::start() { record_ = OwnerRecord::create(engine_.config().unixsocket, owner_); }
 

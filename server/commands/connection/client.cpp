@@ -80,7 +80,7 @@ void set_switch(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kClientCommands[] = {
     {.name = "client", .arity = -2, .since = "2.4.0", .summary = "Inspects and controls connections."},
     {.name = "client|id", .run = id, .arity = 2, .flags = kOutsideScripts,
      .since = "5.0.0", .summary = "Gives the connection's ID."},
@@ -110,6 +110,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_client_commands(CommandTable& table) { table.add(Group::connection, kCommands); }
+void add_client_commands(CommandTable& table) { table.add(Group::connection, kClientCommands); }
 
 }  // namespace inlay::detail

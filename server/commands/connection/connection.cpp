@@ -47,7 +47,7 @@ void reset(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kConnectionCommands[] = {
     {.name = "ping", .run = ping, .arity = -1, .flags = kFast | kWhileSubscribed | kHealthCheck,
      .tips = "request_policy:all_shards response_policy:all_succeeded",
      .since = "1.0.0", .syntax = "[message]", .summary = "Answers PONG, or the message."},
@@ -64,6 +64,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_session_commands(CommandTable& table) { table.add(Group::connection, kCommands); }
+void add_session_commands(CommandTable& table) {
+  table.add(Group::connection, kConnectionCommands);
+}
 
 }  // namespace inlay::detail

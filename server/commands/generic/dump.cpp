@@ -123,7 +123,7 @@ void restore(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kDumpCommands[] = {
     {.name = "dump", .run = dump, .arity = 2, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
      .tips = "nondeterministic_output", .since = "2.6.0", .syntax = "key",
      .summary = "Returns a key's value in the form that RESTORE takes.",
@@ -142,6 +142,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_dump_commands(CommandTable& table) { table.add(Group::generic, kCommands); }
+void add_dump_commands(CommandTable& table) { table.add(Group::generic, kDumpCommands); }
 
 }  // namespace inlay::detail

@@ -68,7 +68,7 @@ constexpr KeySpec kUpdated = key_at(1, kRW | kUpdate);
 constexpr KeySpec kRead = key_at(1, kRO | kAccess);
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kExpiryCommands[] = {
     {.name = "expire", .run = expire<kEx>, .arity = -3, .flags = kWrite | kFast, .keys = {kUpdated},
      .since = "1.0.0", .syntax = "key seconds [NX | XX | GT | LT]",
      .summary = "Has a key deleted after so many seconds."},
@@ -99,6 +99,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_expiry_commands(CommandTable& table) { table.add(Group::generic, kCommands); }
+void add_expiry_commands(CommandTable& table) { table.add(Group::generic, kExpiryCommands); }
 
 }  // namespace inlay::detail

@@ -46,7 +46,7 @@ constexpr KeySpec kKey = key_at(2, kRO);
 constexpr std::string_view kVaries = "nondeterministic_output";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kObjectCommands[] = {
     {.name = "object", .arity = -2, .since = "2.2.3", .summary = "Describes how a key is kept."},
     {.name = "object|encoding", .run = about_key<encoding>, .arity = 3, .flags = kReadOnly, .keys = {kKey},
      .tips = kVaries, .since = "2.2.3", .syntax = "key", .summary = "Names the layout of a key's value.",
@@ -64,6 +64,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_object_commands(CommandTable& table) { table.add(Group::generic, kCommands); }
+void add_object_commands(CommandTable& table) { table.add(Group::generic, kObjectCommands); }
 
 }  // namespace inlay::detail

@@ -263,7 +263,7 @@ constexpr std::string_view kDiffers =
     "ALPHA compares bytes, as Redis does in the C locale, whatever the host's locale is.";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kSortCommands[] = {
     {.name = "sort", .run = sort, .arity = -2, .flags = kWrite | kDenyOom,
      .keys = {key_at(1, kRO | kAccess), unknown_keys(kRO | kAccess), unknown_keys(kOW | kUpdate)},
      .find_keys = source_and_destination, .categories = kCategories, .since = "1.0.0",
@@ -281,6 +281,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_sort_commands(CommandTable& table) { table.add(Group::generic, kCommands); }
+void add_sort_commands(CommandTable& table) { table.add(Group::generic, kSortCommands); }
 
 }  // namespace inlay::detail

@@ -268,11 +268,11 @@ void hsetex(Call& call) {
 }
 
 constexpr std::array<KeySpec, 3> kUpdatedKey = {key_at(1, kRW | kUpdate)};
-constexpr std::array<KeySpec, 3> kReadKey = {key_at(1, kRO | kAccess)};
+constexpr std::array<KeySpec, 3> kReadFields = {key_at(1, kRO | kAccess)};
 constexpr std::string_view kFieldsSyntax = "key FIELDS numfields field [field ...]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kFieldExpiryCommands[] = {
     {.name = "hexpire", .run = hexpire<kEx>, .arity = -6, .flags = kWrite | kFast, .keys = kUpdatedKey,
      .since = "7.4.0", .syntax = "key seconds [NX | XX | GT | LT] FIELDS numfields field [field ...]",
      .summary = "Makes fields expire after so many seconds."},
@@ -290,16 +290,16 @@ constexpr Command kCommands[] = {
      .summary = "Makes fields expire at a Unix time in milliseconds."},
     {.name = "hpersist", .run = hpersist, .arity = -5, .flags = kWrite | kFast, .keys = kUpdatedKey,
      .since = "7.4.0", .syntax = kFieldsSyntax, .summary = "Takes away the deadlines of fields."},
-    {.name = "httl", .run = httl<kEx>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+    {.name = "httl", .run = httl<kEx>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadFields,
      .tips = "nondeterministic_output", .since = "7.4.0", .syntax = kFieldsSyntax,
      .summary = "Tells how many seconds fields have left."},
-    {.name = "hpttl", .run = httl<kPx>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+    {.name = "hpttl", .run = httl<kPx>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadFields,
      .tips = "nondeterministic_output", .since = "7.4.0", .syntax = kFieldsSyntax,
      .summary = "Tells how many milliseconds fields have left."},
-    {.name = "hexpiretime", .run = httl<kExAt>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadKey,
+    {.name = "hexpiretime", .run = httl<kExAt>, .arity = -5, .flags = kReadOnly | kFast, .keys = kReadFields,
      .since = "7.4.0", .syntax = kFieldsSyntax, .summary = "Tells when fields expire, in Unix seconds."},
     {.name = "hpexpiretime", .run = httl<kPxAt>, .arity = -5, .flags = kReadOnly | kFast,
-     .keys = kReadKey, .since = "7.4.0", .syntax = kFieldsSyntax,
+     .keys = kReadFields, .since = "7.4.0", .syntax = kFieldsSyntax,
      .summary = "Tells when fields expire, in Unix milliseconds."},
     {.name = "hgetdel", .run = hgetdel, .arity = -5, .flags = kWrite | kFast,
      .keys = {key_at(1, kRW | kAccess | kDelete)}, .since = "8.0.0", .syntax = kFieldsSyntax,
@@ -327,6 +327,8 @@ void reply_values(Call& call, const Hash* hash, Args names) {
   }
 }
 
-void add_field_expiry_commands(CommandTable& table) { table.add(Group::hash, kCommands); }
+void add_field_expiry_commands(CommandTable& table) {
+  table.add(Group::hash, kFieldExpiryCommands);
+}
 
 }  // namespace inlay::detail

@@ -170,7 +170,7 @@ constexpr std::string_view kAnyOrder = "nondeterministic_output_order";
 constexpr std::string_view kPairsSyntax = "key field value [field value ...]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kHashCommands[] = {
     {.name = "hset", .run = hset, .arity = -4, .flags = kStores, .keys = {key_at(1, kRW | kUpdate)},
      .since = "2.0.0", .syntax = kPairsSyntax,
      .summary = "Sets fields, taking away their deadlines, and counts those that were new."},
@@ -217,7 +217,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_hash_commands(CommandTable& table) {
-  table.add(Group::hash, kCommands);
+  table.add(Group::hash, kHashCommands);
   add_field_expiry_commands(table);
 }
 

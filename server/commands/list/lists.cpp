@@ -175,7 +175,7 @@ constexpr CommandFlags kPushes = kWrite | kDenyOom | kFast;
 constexpr std::string_view kPushSyntax = "key element [element ...]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kListCommands[] = {
     {.name = "lpush", .run = push<front, IfMissing::create>, .arity = -3, .flags = kPushes,
      .keys = {key_at(1, kRW | kInsert)}, .since = "1.0.0", .syntax = kPushSyntax,
      .summary = "Adds items at the head of a list, one after another."},
@@ -215,7 +215,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_list_commands(CommandTable& table) {
-  table.add(Group::list, kCommands);
+  table.add(Group::list, kListCommands);
   add_list_pop_commands(table);
 }
 

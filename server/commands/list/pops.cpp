@@ -154,7 +154,7 @@ constexpr KeyFlags kPopped = kRW | kAccess | kDelete;
 constexpr std::array<KeySpec, 3> kMoveKeys = {key_at(1, kPopped), key_at(2, kRW | kInsert)};
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kPopCommands[] = {
     {.name = "lpop", .run = pop<front>, .arity = -2, .flags = kWrite | kFast, .keys = {key_at(1, kPopped)},
      .since = "1.0.0", .syntax = "key [count]", .summary = "Takes items from the head of a list."},
     {.name = "rpop", .run = pop<back>, .arity = -2, .flags = kWrite | kFast, .keys = {key_at(1, kPopped)},
@@ -189,6 +189,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_list_pop_commands(CommandTable& table) { table.add(Group::list, kCommands); }
+void add_list_pop_commands(CommandTable& table) { table.add(Group::list, kPopCommands); }
 
 }  // namespace inlay::detail

@@ -115,7 +115,7 @@ void config_rewrite(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kConfigCommands[] = {
     {.name = "config", .arity = -2,
      .since = "2.0.0", .summary = "Reads and changes the server's settings."},
     {.name = "config|get", .run = config_get, .arity = -3, .flags = kServerAdmin,
@@ -135,6 +135,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_config_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void add_config_commands(CommandTable& table) { table.add(Group::server, kConfigCommands); }
 
 }  // namespace inlay::detail

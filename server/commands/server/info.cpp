@@ -287,7 +287,7 @@ void info(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kInfoCommands[] = {
     {.name = "info", .run = info, .arity = -1, .flags = kWithoutData, .categories = kAclDangerous,
      .tips = "nondeterministic_output request_policy:all_shards response_policy:special",
      .since = "1.0.0", .syntax = "[section [section ...]]", .summary = "Reports the server's state and counters.",
@@ -297,6 +297,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_info_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void add_info_commands(CommandTable& table) { table.add(Group::server, kInfoCommands); }
 
 }  // namespace inlay::detail

@@ -229,7 +229,7 @@ Commands commands_named(const Call& call, Args names) {
   return commands;
 }
 
-void info(Call& call) {
+void command_info(Call& call) {
   const Commands commands = commands_named(call, call.arg_count() > 2 ? call.args_from(2) : Args());
   call.reply().array(commands.size());
   for (const RegisteredCommand* command : commands) {
@@ -299,11 +299,11 @@ constexpr Command row(Command command) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
-    row({.name = "command", .run = info, .arity = -1, .tips = kTipOrderVaries,
+constexpr Command kIntrospectionCommands[] = {
+    row({.name = "command", .run = command_info, .arity = -1, .tips = kTipOrderVaries,
          .since = "2.8.13", .summary = "Describes the commands."}),
     row({.name = "command|count", .run = count, .arity = 2, .since = "2.8.13", .summary = "Counts the commands."}),
-    row({.name = "command|info", .run = info, .arity = -2, .tips = kTipOrderVaries,
+    row({.name = "command|info", .run = command_info, .arity = -2, .tips = kTipOrderVaries,
          .since = "2.8.13", .syntax = "[command-name [command-name ...]]",
          .summary = "Gives the arity, flags, categories and key positions of commands.",
          .differs = "Key specifications carry no `notes`."}),
@@ -326,6 +326,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_introspection_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void add_introspection_commands(CommandTable& table) {
+  table.add(Group::server, kIntrospectionCommands);
+}
 
 }  // namespace inlay::detail

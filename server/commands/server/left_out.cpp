@@ -19,7 +19,7 @@ constexpr std::string_view kNoInternals = "Refused: it works on Redis's internal
 constexpr CommandFlags kChangesServer = kAdmin | kNoScript | kNoAsyncLoading;
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kLeftOutCommands[] = {
     {.name = "module", .arity = -2, .since = "4.0.0", .summary = "Lists the built-in modules, and refuses to load any."},
     {.name = "module|list", .run = module_list, .arity = 2, .flags = kAdmin | kNoScript, .since = "4.0.0", .summary = "Lists the built-in modules."},
     {.name = "module|load", .run = unsupported, .arity = -3, .flags = kChangesServer, .since = "4.0.0", .summary = kNoModules},
@@ -35,6 +35,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-std::span<const Command> left_out_commands() { return kCommands; }
+std::span<const Command> left_out_commands() { return kLeftOutCommands; }
 
 }  // namespace inlay::detail

@@ -26,7 +26,7 @@ void lolwut(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kStatusCommands[] = {
     {.name = "time", .run = time, .arity = 1, .flags = kWithoutData | kFast, .tips = kTipVaries,
      .since = "2.6.0", .summary = "Gives the server's time, in seconds and microseconds."},
     {.name = "lolwut", .run = lolwut, .arity = -1, .flags = kReadOnly | kFast,
@@ -37,7 +37,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_status_commands(CommandTable& table) {
-  table.add(Group::server, kCommands);
+  table.add(Group::server, kStatusCommands);
   table.add(Group::server, left_out_commands());
 }
 

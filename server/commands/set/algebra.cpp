@@ -134,7 +134,7 @@ constexpr std::string_view kAnyOrder = "nondeterministic_output_order";
 constexpr std::string_view kStoreSyntax = "destination key [key ...]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kAlgebraCommands[] = {
     {.name = "sinter", .run = sinter, .arity = -2, .flags = kReadOnly, .keys = kOperandKeys,
      .tips = kAnyOrder, .since = "1.0.0", .syntax = "key [key ...]",
      .summary = "Lists the members that are in every one of the sets."},
@@ -164,6 +164,6 @@ void reply_members(Call& call, const Set* set) {
   if (set != nullptr) set->for_each([&](std::string_view member) { call.reply().bulk(member); });
 }
 
-void add_set_algebra_commands(CommandTable& table) { table.add(Group::set, kCommands); }
+void add_set_algebra_commands(CommandTable& table) { table.add(Group::set, kAlgebraCommands); }
 
 }  // namespace inlay::detail

@@ -150,7 +150,7 @@ void sscan(Call& call) {
 constexpr std::string_view kMembersSyntax = "key member [member ...]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kSetCommands[] = {
     {.name = "sadd", .run = sadd, .arity = -3, .flags = kWrite | kDenyOom | kFast,
      .keys = {key_at(1, kRW | kInsert)}, .since = "1.0.0", .syntax = kMembersSyntax,
      .summary = "Adds members to a set, and counts those that were new."},
@@ -185,7 +185,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_set_commands(CommandTable& table) {
-  table.add(Group::set, kCommands);
+  table.add(Group::set, kSetCommands);
   add_set_algebra_commands(table);
 }
 

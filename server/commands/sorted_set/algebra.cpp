@@ -266,7 +266,7 @@ constexpr std::array<KeySpec, 3> kStoreKeys = {key_at(1, kOW | kUpdate),
                                                counted_keys(2, kRO | kAccess)};
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kAlgebraCommands[] = {
     {.name = "zunion", .run = combine<Operation::unite, Output::reply>, .arity = -3, .flags = kReadOnly,
      .keys = kReplyKeys, .since = "6.2.0",
      .syntax = "numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM | MIN | MAX | COUNT] [WITHSCORES]",
@@ -298,7 +298,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_sorted_set_algebra_commands(CommandTable& table) {
-  table.add(Group::sorted_set, kCommands);
+  table.add(Group::sorted_set, kAlgebraCommands);
 }
 
 }  // namespace inlay::detail

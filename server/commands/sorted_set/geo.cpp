@@ -326,25 +326,25 @@ constexpr std::string_view kSeveralStores =
     "Given several STORE or STOREDIST options, COMMAND GETKEYS and ACLs see the last, which is the "
     "one written. Redis sees the first of each.";
 
-constexpr KeySpec kReads = key_at(1, kRO | kAccess);
+constexpr KeySpec kReadsPlaces = key_at(1, kRO | kAccess);
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kGeoCommands[] = {
     {.name = "geoadd", .run = geoadd, .arity = -5, .flags = kWrite | kDenyOom,
      .keys = {key_at(1, kRW | kUpdate)}, .since = "3.2.0",
      .syntax = "key [NX | XX] [CH] longitude latitude member [longitude latitude member ...]",
      .summary = "Adds places, or moves them."},
-    {.name = "geopos", .run = geopos, .arity = -2, .flags = kReadOnly, .keys = {kReads},
+    {.name = "geopos", .run = geopos, .arity = -2, .flags = kReadOnly, .keys = {kReadsPlaces},
      .since = "3.2.0", .syntax = "key [member [member ...]]",
      .summary = "Returns the longitude and latitude of places."},
-    {.name = "geohash", .run = geohash, .arity = -2, .flags = kReadOnly, .keys = {kReads},
+    {.name = "geohash", .run = geohash, .arity = -2, .flags = kReadOnly, .keys = {kReadsPlaces},
      .since = "3.2.0", .syntax = "key [member [member ...]]",
      .summary = "Returns the standard geohash strings of places."},
-    {.name = "geodist", .run = geodist, .arity = -4, .flags = kReadOnly, .keys = {kReads},
+    {.name = "geodist", .run = geodist, .arity = -4, .flags = kReadOnly, .keys = {kReadsPlaces},
      .since = "3.2.0", .syntax = "key member1 member2 [M | KM | FT | MI]",
      .summary = "Returns the distance between two places."},
     {.name = "geosearch", .run = search<Syntax::named_options>, .arity = -7, .flags = kReadOnly,
-     .keys = {kReads}, .since = "6.2.0",
+     .keys = {kReadsPlaces}, .since = "6.2.0",
      .syntax = "key <FROMMEMBER member | FROMLONLAT longitude latitude> "
                "<BYRADIUS radius unit | BYBOX width height unit> [ASC | DESC] [COUNT count [ANY]] "
                "[WITHCOORD] [WITHDIST] [WITHHASH]",
@@ -357,27 +357,27 @@ constexpr Command kCommands[] = {
      .summary = "Stores the places within a circle or a box, or their distances."},
     {.name = "georadius", .run = search<Syntax::around_point, Storing::by_option>, .arity = -6,
      .flags = kWrite | kDenyOom,
-     .keys = {kReads, keys_after("STORE", 6, kOW | kUpdate), keys_after("STOREDIST", 6, kOW | kUpdate)},
+     .keys = {kReadsPlaces, keys_after("STORE", 6, kOW | kUpdate), keys_after("STOREDIST", 6, kOW | kUpdate)},
      .find_keys = radius_keys<6>, .since = "3.2.0",
      .syntax = "key longitude latitude radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] "
                "[ASC | DESC] [STORE key | STOREDIST key]",
      .summary = "Returns or stores the places within a distance of a point.",
      .differs = kSeveralStores},
     {.name = "georadius_ro", .run = search<Syntax::around_point>, .arity = -6, .flags = kReadOnly,
-     .keys = {kReads}, .since = "3.2.10",
+     .keys = {kReadsPlaces}, .since = "3.2.10",
      .syntax = "key longitude latitude radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] "
                "[ASC | DESC]",
      .summary = "Returns the places within a distance of a point."},
     {.name = "georadiusbymember", .run = search<Syntax::around_member, Storing::by_option>, .arity = -5,
      .flags = kWrite | kDenyOom,
-     .keys = {kReads, keys_after("STORE", 5, kOW | kUpdate), keys_after("STOREDIST", 5, kOW | kUpdate)},
+     .keys = {kReadsPlaces, keys_after("STORE", 5, kOW | kUpdate), keys_after("STOREDIST", 5, kOW | kUpdate)},
      .find_keys = radius_keys<5>, .since = "3.2.0",
      .syntax = "key member radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC | DESC] "
                "[STORE key | STOREDIST key]",
      .summary = "Returns or stores the places within a distance of one of them.",
      .differs = kSeveralStores},
     {.name = "georadiusbymember_ro", .run = search<Syntax::around_member>, .arity = -5, .flags = kReadOnly,
-     .keys = {kReads}, .since = "3.2.10",
+     .keys = {kReadsPlaces}, .since = "3.2.10",
      .syntax = "key member radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC | DESC]",
      .summary = "Returns the places within a distance of one of them."},
 };
@@ -385,6 +385,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_geo_commands(CommandTable& table) { table.add(Group::geo, kCommands); }
+void add_geo_commands(CommandTable& table) { table.add(Group::geo, kGeoCommands); }
 
 }  // namespace inlay::detail

@@ -154,7 +154,7 @@ void zscan(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kMemberCommands[] = {
     {.name = "zadd", .run = zadd<false>, .arity = -4, .flags = kWrite | kDenyOom | kFast,
      .keys = {key_at(1, kRW | kUpdate)},
      .since = "1.2.0", .syntax = "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
@@ -238,7 +238,7 @@ void store_members(Call& call, std::string_view key, std::span<const ScoredMembe
 }
 
 void add_sorted_set_commands(CommandTable& table) {
-  table.add(Group::sorted_set, kCommands);
+  table.add(Group::sorted_set, kMemberCommands);
   add_sorted_set_range_commands(table);
   add_sorted_set_pop_commands(table);
   add_sorted_set_algebra_commands(table);

@@ -89,7 +89,7 @@ void bzmpop(Call& call) {
 constexpr KeyFlags kPops = kRW | kAccess | kDelete;
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kPopCommands[] = {
     {.name = "zpopmin", .run = zpop<kMin>, .arity = -2, .flags = kWrite | kFast, .keys = {key_at(1, kPops)},
      .since = "5.0.0", .syntax = "key [count]", .summary = "Removes and returns the lowest members."},
     {.name = "zpopmax", .run = zpop<kMax>, .arity = -2, .flags = kWrite | kFast, .keys = {key_at(1, kPops)},
@@ -112,6 +112,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_sorted_set_pop_commands(CommandTable& table) { table.add(Group::sorted_set, kCommands); }
+void add_sorted_set_pop_commands(CommandTable& table) {
+  table.add(Group::sorted_set, kPopCommands);
+}
 
 }  // namespace inlay::detail

@@ -227,7 +227,7 @@ constexpr KeySpec kReads = key_at(1, kRO | kAccess);
 constexpr KeySpec kDeletes = key_at(1, kRW | kDelete);
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kRangeCommands[] = {
     {.name = "zrange", .run = zrange, .arity = -4, .flags = kReadOnly, .keys = {kReads},
      .since = "1.2.0", .syntax = "key start stop [BYSCORE | BYLEX] [REV] [LIMIT offset count] [WITHSCORES]",
      .summary = "Returns the members in a range of positions, of scores or of names."},
@@ -270,6 +270,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_sorted_set_range_commands(CommandTable& table) { table.add(Group::sorted_set, kCommands); }
+void add_sorted_set_range_commands(CommandTable& table) {
+  table.add(Group::sorted_set, kRangeCommands);
+}
 
 }  // namespace inlay::detail

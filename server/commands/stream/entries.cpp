@@ -237,7 +237,7 @@ void xsetid(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kEntryCommands[] = {
     {.name = "xadd", .run = xadd, .arity = -5, .flags = kWrite | kDenyOom | kFast,
      .keys = {key_at(1, kRW | kUpdate)}, .tips = "nondeterministic_output", .since = "5.0.0",
      .syntax = "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] [IDMPAUTO pid | IDMP pid iid] "
@@ -266,7 +266,7 @@ constexpr Command kCommands[] = {
 }  // namespace
 
 void add_stream_commands(CommandTable& table) {
-  table.add(Group::stream, kCommands);
+  table.add(Group::stream, kEntryCommands);
   add_stream_read_commands(table);
   add_stream_group_commands(table);
   add_stream_pending_commands(table);

@@ -113,7 +113,7 @@ void delconsumer(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kGroupCommands[] = {
     {.name = "xgroup", .arity = -2, .since = "5.0.0", .summary = "Manages a stream's consumer groups."},
     {.name = "xgroup|create", .run = create, .arity = -5, .flags = kWrite | kDenyOom,
      .keys = {key_at(2, kRW | kInsert)}, .since = "5.0.0",
@@ -139,6 +139,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_stream_group_commands(CommandTable& table) { table.add(Group::stream, kCommands); }
+void add_stream_group_commands(CommandTable& table) { table.add(Group::stream, kGroupCommands); }
 
 }  // namespace inlay::detail

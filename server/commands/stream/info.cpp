@@ -159,7 +159,7 @@ void describe_stream(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kInfoCommands[] = {
     {.name = "xinfo", .arity = -2, .since = "5.0.0", .summary = "Describes a stream and its groups."},
     {.name = "xinfo|stream", .run = describe_stream, .arity = -3, .flags = kReadOnly,
      .keys = {key_at(2, kRO | kAccess)}, .since = "5.0.0", .syntax = "key [FULL [COUNT count]]",
@@ -178,6 +178,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_stream_info_commands(CommandTable& table) { table.add(Group::stream, kCommands); }
+void add_stream_info_commands(CommandTable& table) { table.add(Group::stream, kInfoCommands); }
 
 }  // namespace inlay::detail

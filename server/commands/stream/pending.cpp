@@ -341,7 +341,7 @@ void xautoclaim(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kPendingCommands[] = {
     {.name = "xack", .run = xack, .arity = -4, .flags = kWrite | kFast, .keys = {key_at(1, kRW | kUpdate)},
      .since = "5.0.0", .syntax = "key group id [id ...]",
      .summary = "Takes entries off a group's pending list."},
@@ -370,6 +370,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_stream_pending_commands(CommandTable& table) { table.add(Group::stream, kCommands); }
+void add_stream_pending_commands(CommandTable& table) {
+  table.add(Group::stream, kPendingCommands);
+}
 
 }  // namespace inlay::detail

@@ -288,7 +288,7 @@ std::vector<KeyUse> read_keys(Args args) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kReadCommands[] = {
     {.name = "xlen", .run = count_elements<Stream>, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO)},
      .since = "5.0.0", .syntax = "key", .summary = "Counts the entries in a stream."},
     {.name = "xrange", .run = xrange, .arity = -4, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
@@ -312,6 +312,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_stream_read_commands(CommandTable& table) { table.add(Group::stream, kCommands); }
+void add_stream_read_commands(CommandTable& table) { table.add(Group::stream, kReadCommands); }
 
 }  // namespace inlay::detail

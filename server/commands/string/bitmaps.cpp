@@ -299,7 +299,7 @@ std::vector<KeyUse> bitfield_keys(Args args) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kBitmapCommands[] = {
     {.name = "setbit", .run = setbit, .arity = 4, .flags = kWrite | kDenyOom,
      .keys = {key_at(1, kRW | kAccess | kUpdate)}, .since = "2.2.0", .syntax = "key offset value",
      .summary = "Sets or clears one bit, growing the string to hold it, and returns what it was."},
@@ -331,6 +331,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_bitmap_commands(CommandTable& table) { table.add(Group::bitmap, kCommands); }
+void add_bitmap_commands(CommandTable& table) { table.add(Group::bitmap, kBitmapCommands); }
 
 }  // namespace inlay::detail

@@ -97,7 +97,7 @@ constexpr CommandFlags kCounts = kWrite | kDenyOom | kFast;
 constexpr KeySpec kCounter = key_at(1, kRW | kAccess | kUpdate);
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kEditCommands[] = {
     {.name = "incr", .run = incr, .arity = 2, .flags = kCounts, .keys = {kCounter},
      .since = "1.0.0", .syntax = "key", .summary = "Adds one to a counter, which starts from zero."},
     {.name = "decr", .run = decr, .arity = 2, .flags = kCounts, .keys = {kCounter},
@@ -124,6 +124,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_string_edit_commands(CommandTable& table) { table.add(Group::string, kCommands); }
+void add_string_edit_commands(CommandTable& table) { table.add(Group::string, kEditCommands); }
 
 }  // namespace inlay::detail

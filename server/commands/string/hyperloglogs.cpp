@@ -76,7 +76,7 @@ void pfmerge(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kHyperLogLogCommands[] = {
     {.name = "pfadd", .run = pfadd, .arity = -2, .flags = kWrite | kDenyOom | kFast,
      .keys = {key_at(1, kRW | kInsert)}, .since = "2.8.9", .syntax = "key [element ...]",
      .summary = "Notes elements in a sketch, and says whether that changed it.",
@@ -93,6 +93,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_hyperloglog_commands(CommandTable& table) { table.add(Group::hyperloglog, kCommands); }
+void add_hyperloglog_commands(CommandTable& table) {
+  table.add(Group::hyperloglog, kHyperLogLogCommands);
+}
 
 }  // namespace inlay::detail

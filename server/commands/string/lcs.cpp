@@ -105,7 +105,7 @@ void lcs(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kLcsCommands[] = {
     {.name = "lcs", .run = lcs, .arity = -3, .flags = kReadOnly, .keys = {key_range(1, 1, kRO | kAccess)},
      .since = "7.0.0", .syntax = "key1 key2 [LEN] [IDX] [MINMATCHLEN min-match-len] [WITHMATCHLEN]",
      .summary = "Finds the longest subsequence that two strings share."},
@@ -114,6 +114,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_lcs_commands(CommandTable& table) { table.add(Group::string, kCommands); }
+void add_lcs_commands(CommandTable& table) { table.add(Group::string, kLcsCommands); }
 
 }  // namespace inlay::detail

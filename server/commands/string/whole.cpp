@@ -263,7 +263,7 @@ constexpr CommandFlags kGrows = kWrite | kDenyOom;
 constexpr std::string_view kManyKeys = "request_policy:multi_shard response_policy:all_succeeded";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kWholeStringCommands[] = {
     {.name = "get", .run = get, .arity = 2, .flags = kReadOnly | kFast, .keys = {key_at(1, kRO | kAccess)},
      .since = "1.0.0", .syntax = "key", .summary = "Gives a key's string."},
     {.name = "set", .run = set, .arity = -3, .flags = kGrows,
@@ -312,6 +312,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_whole_string_commands(CommandTable& table) { table.add(Group::string, kCommands); }
+void add_whole_string_commands(CommandTable& table) {
+  table.add(Group::string, kWholeStringCommands);
+}
 
 }  // namespace inlay::detail

@@ -169,7 +169,7 @@ void use_file(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kAclCommands[] = {
     {.name = "acl", .arity = -2, .since = "6.0.0", .summary = "Manages users and their permissions."},
     {.name = "acl|whoami", .run = whoami, .arity = 2, .flags = kOutsideScripts,
      .since = "6.0.0", .summary = "Gives the connection's user."},
@@ -204,6 +204,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_acl_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void add_acl_commands(CommandTable& table) { table.add(Group::server, kAclCommands); }
 
 }  // namespace inlay::detail

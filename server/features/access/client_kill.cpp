@@ -76,7 +76,7 @@ void kill(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kClientKillCommands[] = {
     {.name = "client|kill", .run = kill, .arity = -3, .flags = kServerAdmin, .since = "2.4.0",
      .syntax = "<ip:port | [ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] "
                "[ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]>",
@@ -86,6 +86,8 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_client_kill_command(CommandTable& table) { table.add(Group::connection, kCommands); }
+void add_client_kill_command(CommandTable& table) {
+  table.add(Group::connection, kClientKillCommands);
+}
 
 }  // namespace inlay::detail

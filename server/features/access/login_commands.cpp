@@ -77,7 +77,7 @@ void hello(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kLoginCommands[] = {
     {.name = "auth", .run = auth, .arity = -2, .flags = kHandshake,
      .since = "1.0.0", .syntax = "[username] password", .summary = "Logs the connection in."},
     {.name = "hello", .run = hello, .arity = -1, .flags = kHandshake,
@@ -88,6 +88,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_login_commands(CommandTable& table) { table.add(Group::connection, kCommands); }
+void add_login_commands(CommandTable& table) { table.add(Group::connection, kLoginCommands); }
 
 }  // namespace inlay::detail

@@ -215,7 +215,7 @@ void debug(Call& call) {
 }
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kDebugCommands[] = {
     {.name = "debug", .run = debug, .arity = -2, .flags = kServerAdmin,
      .since = "1.0.0", .syntax = "subcommand [arg [arg ...]]", .summary = "Helps with tests, under enable-debug-command.",
      .differs = "It has the subcommands that monitoring.md lists. While it is off, one inside MULTI fails at EXEC, not when it is queued."},
@@ -224,7 +224,7 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void Debug::add_commands(CommandTable& table) { table.add(Group::server, kCommands); }
+void Debug::add_commands(CommandTable& table) { table.add(Group::server, kDebugCommands); }
 
 void Debug::add_directives(DirectiveTable& table) {
   static constexpr Directive kRows[] = {

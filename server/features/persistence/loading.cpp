@@ -22,8 +22,6 @@
 namespace inlay::detail {
 namespace {
 
-using Kind = LoadError::Kind;
-
 std::string at_offset(std::string_view cause, std::uint64_t offset) {
   return fmt::format("{} at offset {}", cause, offset);
 }
@@ -72,13 +70,15 @@ LoadedSnapshot Loader::load_rdb(File& file, const std::string& path,
                             .limits = engine_.config().pack,
                             .usage = engine_.key_usage().usage_for_new()});
   } catch (const RdbError& error) {
-    throw LoadError(error.kind() == RdbError::Kind::damaged ? Kind::damaged : Kind::unsupported,
+    throw LoadError(error.kind() == RdbError::Kind::damaged ? LoadError::Kind::damaged
+                                                            : LoadError::Kind::unsupported,
                     path, error.what());
   }
   try {
     scripting_.set_libraries(loaded.functions);
   } catch (const std::runtime_error& error) {
-    throw LoadError(Kind::unsupported, path, fmt::format("a library fails with {}", error.what()));
+    throw LoadError(LoadError::Kind::unsupported, path,
+                    fmt::format("a library fails with {}", error.what()));
   }
   return loaded;
 }
@@ -103,7 +103,8 @@ std::uint64_t Loader::replay_file(File& file, const std::string& path, LoadCount
       const auto error = replay.run(command);
       if (!error) return;
       const std::string cause = at_offset(quote_arg(command[0].substr(0, 64)), offset);
-      throw LoadError(Kind::unsupported, path, "the command " + cause + " fails with " + *error);
+      throw LoadError(LoadError::Kind::unsupported, path,
+                      "the command " + cause + " fails with " + *error);
     });
   } catch (const AofDamage& damage) {
     throw LoadError::cuttable(path, damage.what(), damage.offset());
@@ -121,14 +122,15 @@ void Loader::allow_torn_tail(const TornTail& tail) {
 }
 
 LoadError::LoadError(Kind kind, std::string path, const std::string& cause)
-    : std::runtime_error(fmt::format(
-          "{} {}: {}", path, kind == Kind::damaged ? "is damaged" : "cannot be loaded", cause)),
+    : std::runtime_error(
+          fmt::format("{} {}: {}", path,
+                      kind == LoadError::Kind::damaged ? "is damaged" : "cannot be loaded", cause)),
       kind_(kind),
       path_(std::move(path)) {}
 
 LoadError LoadError::cuttable(const std::string& path, const std::string& cause,
                               std::uint64_t offset) {
-  LoadError error(Kind::damaged, path, at_offset(cause, offset));
+  LoadError error(LoadError::Kind::damaged, path, at_offset(cause, offset));
   error.repair_ = fmt::format("keep a copy of the file and cut it to {} bytes", offset);
   return error;
 }
@@ -143,7 +145,7 @@ void read_aof_folder(AofFolder& folder) {
   try {
     folder.read();
   } catch (const AofDamage& damage) {
-    throw LoadError(Kind::damaged, folder.manifest_path(),
+    throw LoadError(LoadError::Kind::damaged, folder.manifest_path(),
                     at_offset(damage.what(), damage.offset()));
   }
 }
@@ -154,12 +156,13 @@ LoadedAof Loader::load_aof_folder(const AofFolder& folder, const ReplayObserver&
   const Manifest& manifest = *folder.manifest();
   for (const Manifest::Part& part : manifest.parts()) {
     const std::string path = folder.path_of(part);
-    if (!files_.exists(path)) throw LoadError(Kind::damaged, path, "it is listed, but missing");
+    if (!files_.exists(path))
+      throw LoadError(LoadError::Kind::damaged, path, "it is listed, but missing");
     const auto file = files_.open(path, FileSystem::Mode::read);
     const bool is_base = part == manifest.base;
     if (file->size() == 0) {
       if (is_base && part.name.ends_with(".rdb"))
-        throw LoadError(Kind::damaged, path, "it is empty");
+        throw LoadError(LoadError::Kind::damaged, path, "it is empty");
       continue;
     }
     // A crash can tear only the file that was being appended to.
@@ -169,7 +172,7 @@ LoadedAof Loader::load_aof_folder(const AofFolder& folder, const ReplayObserver&
     const std::uint64_t end = replay_file(*file, path, counts, observer);
     if (end == file->size()) continue;
     if (is_base && !manifest.increments.empty()) {
-      throw LoadError(Kind::damaged, path, at_offset("it breaks off", end));
+      throw LoadError(LoadError::Kind::damaged, path, at_offset("it breaks off", end));
     }
     torn_tail = {path, end};
   }

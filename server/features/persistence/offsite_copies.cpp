@@ -10,7 +10,7 @@
 namespace inlay::detail {
 namespace {
 
-constexpr std::chrono::minutes kRetryDelay{1};
+constexpr std::chrono::minutes kOffsiteRetryDelay{1};
 constexpr std::string_view kFailed = "The off-site copy of a backup failed, and is tried again";
 
 }  // namespace
@@ -32,13 +32,13 @@ void OffsiteCopies::invalidate(const std::string& daily) {
 
 void OffsiteCopies::tick() noexcept {
   if (task_ && task_->finished()) finish() ? backoff_.clear() : backoff_.record_failure(engine_);
-  if (task_ || pending_.empty() || backoff_.delays_retry(engine_, kRetryDelay)) return;
+  if (task_ || pending_.empty() || backoff_.delays_retry(engine_, kOffsiteRetryDelay)) return;
   try {
     start();
   } catch (const std::exception& error) {
     log_failure(engine_, kFailed, error);
     backoff_.record_failure(engine_);
-    backoff_.schedule_retry(engine_, kRetryDelay);
+    backoff_.schedule_retry(engine_, kOffsiteRetryDelay);
   }
 }
 

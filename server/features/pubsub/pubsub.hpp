@@ -12,8 +12,8 @@
 
 namespace inlay::detail {
 
-constexpr std::array kChannelKinds = {ChannelKind::channel, ChannelKind::pattern,
-                                      ChannelKind::shard};
+inline constexpr std::array kChannelKinds = {ChannelKind::channel, ChannelKind::pattern,
+                                             ChannelKind::shard};
 
 // Who is subscribed to what, and the delivery of messages and keyspace events.
 class PubSub final : public Feature {

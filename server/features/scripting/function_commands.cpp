@@ -171,7 +171,7 @@ constexpr std::string_view kAllShards = "request_policy:all_shards response_poli
 constexpr std::string_view kCallSyntax = "function numkeys [key [key ...]] [arg [arg ...]]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kFunctionCommands[] = {
     {.name = "fcall", .run = fcall, .arity = -3, .flags = kRunsScript | kMayReplicate,
      .keys = {kScriptKeys}, .find_flags = script_flags, .since = "7.0.0", .syntax = kCallSyntax,
      .summary = "Runs a library's function as one command."},
@@ -211,6 +211,6 @@ constexpr Command kCommands[] = {
 
 }  // namespace
 
-void add_function_commands(CommandTable& table) { table.add(Group::scripting, kCommands); }
+void add_function_commands(CommandTable& table) { table.add(Group::scripting, kFunctionCommands); }
 
 }  // namespace inlay::detail

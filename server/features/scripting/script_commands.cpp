@@ -73,7 +73,7 @@ constexpr std::string_view kEvalSyntax = "script numkeys [key [key ...]] [arg [a
 constexpr std::string_view kShaSyntax = "sha1 numkeys [key [key ...]] [arg [arg ...]]";
 
 // clang-format off
-constexpr Command kCommands[] = {
+constexpr Command kScriptCommands[] = {
     {.name = "eval", .run = with_script_errors<eval>, .arity = -3, .flags = kRunsScript | kMayReplicate,
      .keys = {kScriptKeys}, .find_flags = script_flags, .since = "2.6.0", .syntax = kEvalSyntax,
      .summary = "Runs a Lua script as one command.",
@@ -127,6 +127,6 @@ bool is_flush_mode(Args args) {
          (args.size() == 1 && (is_keyword(args[0], "SYNC") || is_keyword(args[0], "ASYNC")));
 }
 
-void add_script_commands(CommandTable& table) { table.add(Group::scripting, kCommands); }
+void add_script_commands(CommandTable& table) { table.add(Group::scripting, kScriptCommands); }
 
 }  // namespace inlay::detail

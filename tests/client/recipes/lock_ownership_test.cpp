@@ -16,7 +16,7 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char* kLedger = "inlay:lock:{ledger}";
+constexpr const char* kLedgerKey = "inlay:lock:{ledger}";
 
 std::set<std::string> threads() {
   std::set<std::string> ids;
@@ -44,7 +44,7 @@ TEST_P(LockOwnerTest, NestedLocksOfOneNameReenterAndEndInAnyOrder) {
   EXPECT_TRUE(outer.held());
   inner.lock();
   EXPECT_EQ(inner.fencing_token(), outer.fencing_token());
-  EXPECT_GT(other().call("TTL", kLedger).integer(), 3500);
+  EXPECT_GT(other().call("TTL", kLedgerKey).integer(), 3500);
   EXPECT_TRUE(outer.unlock());
   EXPECT_THROW(outer.unlock(), UsageError);
   EXPECT_FALSE(rival.try_lock());
@@ -83,12 +83,12 @@ TEST_P(LockOwnerTest, ANameIsAnotherLockInEachDatabaseAndOnEachServer) {
 
   client().call("SELECT", 1);
   other().call("SELECT", 1);
-  other().call("SET", kLedger, "a rival's token");
+  other().call("SET", kLedgerKey, "a rival's token");
   Lock second(client(), "ledger");
   EXPECT_FALSE(second.try_lock());
-  other().call("DEL", kLedger);
+  other().call("DEL", kLedgerKey);
   second.lock();
-  EXPECT_EQ(other().call("EXISTS", kLedger).integer(), 1);
+  EXPECT_EQ(other().call("EXISTS", kLedgerKey).integer(), 1);
   EXPECT_TRUE(second.unlock());
   client().call("SELECT", 0);
   EXPECT_TRUE(lock.unlock());
@@ -97,7 +97,7 @@ TEST_P(LockOwnerTest, ANameIsAnotherLockInEachDatabaseAndOnEachServer) {
 TEST_P(LockOwnerTest, ALostLeaseIsNotReentered) {
   Lock outer(client(), "ledger");
   outer.lock();
-  other().call("SET", kLedger, "a successor's token");
+  other().call("SET", kLedgerKey, "a successor's token");
   EXPECT_FALSE(Lock(client(), "ledger").try_lock());
 }
 
@@ -113,14 +113,14 @@ TEST_P(LockOwnerTest, AnUnlockThatGetsAnErrorKeepsItsToken) {
   };
   fail_to_unlock();
   EXPECT_TRUE(lock->unlock());
-  EXPECT_EQ(other().call("EXISTS", kLedger).integer(), 0);
+  EXPECT_EQ(other().call("EXISTS", kLedgerKey).integer(), 0);
 
   fail_to_unlock();
-  const Reply old_token = other().call("GET", kLedger);
+  const Reply old_token = other().call("GET", kLedgerKey);
   fail_to_unlock();
-  EXPECT_NE(other().call("GET", kLedger), old_token);
+  EXPECT_NE(other().call("GET", kLedgerKey), old_token);
   lock.reset();
-  EXPECT_EQ(other().call("EXISTS", kLedger).integer(), 0);
+  EXPECT_EQ(other().call("EXISTS", kLedgerKey).integer(), 0);
 }
 
 TEST_P(LockOwnerTest, AThreadMayWaitOutALeaseThatItFailedToRelease) {
@@ -130,7 +130,7 @@ TEST_P(LockOwnerTest, AThreadMayWaitOutALeaseThatItFailedToRelease) {
   lock.lock();
   faults.errors = 1;
   lock.unlock();
-  other().call("PEXPIRE", kLedger, kShort.count());
+  other().call("PEXPIRE", kLedgerKey, kShort.count());
   std::future<void> clock;
   if (has_controls()) {
     clock = std::async(std::launch::async, [&] {
@@ -235,7 +235,7 @@ TEST_P(LockClockTest, AShorterLeaseEndsTheRenewersWait) {
   Lock quick(client(), "ledger",
              {.lease = 300ms, .auto_renew = true, .on_lost = [&] { lost.set_value(); }});
   quick.lock();
-  other().call("DEL", kLedger);
+  other().call("DEL", kLedgerKey);
   EXPECT_EQ(lost.get_future().wait_for(kLong), std::future_status::ready);
   EXPECT_TRUE(slow.unlock());
 }

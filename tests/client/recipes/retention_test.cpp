@@ -8,7 +8,7 @@
 namespace inlay::test {
 namespace {
 
-constexpr const char* kStream = "inlay:work:{orders}:stream";
+constexpr const char* kOrdersStream = "inlay:work:{orders}:stream";
 
 class RetentionTest : public BackendTest {
  protected:
@@ -21,7 +21,7 @@ class RetentionTest : public BackendTest {
     WorkQueue late(other(), "orders", {.group = "late"});
     return drain(late);
   }
-  std::int64_t length() { return other().call("XLEN", kStream).integer(); }
+  std::int64_t length() { return other().call("XLEN", kOrdersStream).integer(); }
 };
 INLAY_ON_ALL_BACKENDS(RetentionTest);
 
@@ -32,7 +32,7 @@ TEST_P(RetentionTest, AGroupThatJoinsLateGetsWhatAnotherHasAcknowledged) {
   if (!has_controls()) return;
   controls().advance(10min);
   EXPECT_FALSE(WorkQueue(client(), "orders").take());
-  EXPECT_EQ(keys("*:{orders}:[rst]*"), Strings{kStream});
+  EXPECT_EQ(keys("*:{orders}:[rst]*"), Strings{kOrdersStream});
   EXPECT_EQ(length(), 0);
 }
 
@@ -95,7 +95,7 @@ TEST_P(RetentionTest, NoLimitTakesAJobThatAGroupStillNeeds) {
     } else if (!jobs.empty()) {
       std::swap(jobs[random() % jobs.size()], jobs.back());
       const std::string& id = jobs.back().id;
-      ASSERT_EQ(other().call("XRANGE", kStream, id, id).array().size(), 1);
+      ASSERT_EQ(other().call("XRANGE", kOrdersStream, id, id).array().size(), 1);
       ASSERT_TRUE(groups[group].ack(jobs.back()));
       jobs.pop_back();
       ++done;

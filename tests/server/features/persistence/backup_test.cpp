@@ -12,8 +12,6 @@
 namespace inlay::test {
 namespace {
 
-constexpr const char* kSnapshot = "/data/dump.rdb";
-
 class BackupTest : public testing::Test {
  protected:
   // The documented way to restore.

@@ -13,9 +13,6 @@
 namespace inlay::test {
 namespace {
 
-constexpr std::string_view kAof = "appendonly yes\nappendfsync always";
-constexpr const char* kIncrement = "/data/appendonlydir/appendonly.aof.1.incr.aof";
-
 class CollectionEffects : public testing::Test {
  protected:
   // Runs a command, and returns what that added to the log.
@@ -30,7 +27,7 @@ class CollectionEffects : public testing::Test {
   }
 
   Disk disk_ = new_disk();
-  DiskServer server_{disk_, kAof};
+  DiskServer server_{disk_, kSyncedAof};
   std::string reply_;
 };
 
@@ -98,12 +95,12 @@ TEST_F(CollectionEffects, AWriteThatRunsOutOfMemoryIsLoggedAsFarAsItGot) {
 TEST(CollectionReplay, AFieldThatWasPersistedInTimeSurvivesALateRestart) {
   const Disk disk = new_disk();
   {
-    DiskServer server(disk, kAof);
+    DiskServer server(disk, kSyncedAof);
     server.given("HSETEX h EX 5 FIELDS 3 kept 1 counted 1 gone 1");
     server.given("HPERSIST h FIELDS 1 kept");
     server.given("HINCRBY h counted 1");
   }
-  DiskServer(disk, kAof, {.later = 1h}).check("HGETALL h", "[kept, 1]");
+  DiskServer(disk, kSyncedAof, {.later = 1h}).check("HGETALL h", "[kept, 1]");
 }
 
 }  // namespace

@@ -12,10 +12,7 @@ namespace {
 
 constexpr std::string_view kOn = "appendonly yes\nsave 3600 1";
 constexpr std::string_view kOff = "save 3600 1";
-constexpr const char* kSnapshot = "/data/dump.rdb";
-constexpr const char* kAof = "/data/appendonlydir";
-constexpr const char* kBase = "/data/appendonlydir/appendonly.aof.1.base.rdb";
-constexpr const char* kIncrement = "/data/appendonlydir/appendonly.aof.1.incr.aof";
+constexpr const char* kAofFolder = "/data/appendonlydir";
 constexpr const char* kRecord = "/data/appendonlydir/covers-dump.rdb";
 
 class PrecedenceTest : public testing::Test {
@@ -42,7 +39,8 @@ class PrecedenceTest : public testing::Test {
                            {"move /data/appendonlydir away", "move /data/dump.rdb away"}));
     }
     EXPECT_EQ(disk_->operation_count(), before);
-    for (const auto& [moved, contents] : {std::pair(kAof, in_snapshot), {kSnapshot, in_aof}}) {
+    for (const auto& [moved, contents] :
+         {std::pair(kAofFolder, in_snapshot), {kSnapshot, in_aof}}) {
       const Disk copy = disk_->after_crash();
       copy->rename(moved, "/away");
       EXPECT_EQ(DiskServer(copy, kOn).contents(), contents);

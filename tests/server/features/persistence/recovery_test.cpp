@@ -11,12 +11,8 @@
 namespace inlay::test {
 namespace {
 
-constexpr std::string_view kAof = "appendonly yes\nappendfsync always";
 constexpr std::string_view kRecover = "appendonly yes\nrecover-damaged yes\nbackup-dir /backups";
-constexpr const char* kSnapshot = "/data/dump.rdb";
 constexpr const char* kManifest = "/data/appendonlydir/appendonly.aof.manifest";
-constexpr const char* kBase = "/data/appendonlydir/appendonly.aof.1.base.rdb";
-constexpr const char* kIncrement = "/data/appendonlydir/appendonly.aof.1.incr.aof";
 
 std::string log_of(std::initializer_list<Names> commands) {
   std::string bytes;
@@ -37,7 +33,7 @@ class RecoveryTest : public testing::Test {
     disk_->put(path, bytes);
     return bytes;
   }
-  std::string loaded(std::string_view directives = kAof) {
+  std::string loaded(std::string_view directives = kSyncedAof) {
     return DiskServer(disk_, directives).contents();
   }
 
@@ -68,7 +64,7 @@ TEST_F(RecoveryTest, ASnapshotLeavesOutWhatHasExpired) {
 
 TEST_F(RecoveryTest, NothingExpiresDuringReplay) {
   {
-    DiskServer server(disk_, kAof);
+    DiskServer server(disk_, kSyncedAof);
     server.given("SET in-base 1 EX 10");
     server.given("BGREWRITEAOF");
     server.settle();
@@ -77,7 +73,7 @@ TEST_F(RecoveryTest, NothingExpiresDuringReplay) {
       server.given(command);
     }
   }
-  EXPECT_EQ(DiskServer(disk_, kAof, {.later = 1h}).contents(), "0:in-base=1 0:logged=1 ");
+  EXPECT_EQ(DiskServer(disk_, kSyncedAof, {.later = 1h}).contents(), "0:in-base=1 0:logged=1 ");
 }
 
 TEST_F(RecoveryTest, FunctionsComeBackFromTheSnapshotAndTheLog) {
@@ -86,13 +82,13 @@ TEST_F(RecoveryTest, FunctionsComeBackFromTheSnapshotAndTheLog) {
                        name);
   };
   {
-    DiskServer server(disk_, kAof);
+    DiskServer server(disk_, kSyncedAof);
     server.client().call("FUNCTION", "LOAD", library("in_base"));
     server.given("BGREWRITEAOF");
     server.settle();
     server.client().call("FUNCTION", "LOAD", library("logged"));
   }
-  DiskServer server(disk_, kAof);
+  DiskServer server(disk_, kSyncedAof);
   server.check("FCALL in_base 0", "1");
   server.check("FCALL logged 0", "1");
 }
@@ -103,9 +99,9 @@ TEST_F(RecoveryTest, WritesAfterTheRepairOfAnyTornTailSurvive) {
   for (std::size_t size = 1; size < tail.size(); size += 3) {
     disk_ = new_disk();
     put_log(whole + tail.substr(0, size));
-    DiskServer server(disk_, kAof);
+    DiskServer server(disk_, kSyncedAof);
     server.given("SET z 1");
-    ASSERT_EQ(DiskServer(disk_->after_power_loss(), kAof).contents(), "0:a=1 0:z=1 ") << size;
+    ASSERT_EQ(DiskServer(disk_->after_power_loss(), kSyncedAof).contents(), "0:a=1 0:z=1 ") << size;
     ASSERT_EQ(disk_->get(fmt::format("{}.torn-{}", kIncrement, whole.size())),
               tail.substr(0, size));
   }
@@ -128,7 +124,8 @@ TEST_F(RecoveryTest, ATearBeforeLaterWritesIsDamage) {
   disk_->put(kManifest, "file one seq 1 type i\nfile two seq 2 type i\n");
   disk_->put("/data/appendonlydir/one", log_of({{"SET", "k", "v"}}) + "*3\r\n$");
   disk_->put("/data/appendonlydir/two", log_of({{"DEL", "k"}}));
-  EXPECT_TRUE(mentions(start_refusal(disk_, kAof), {"appendonlydir/one is damaged", "offset 27"}));
+  EXPECT_TRUE(
+      mentions(start_refusal(disk_, kSyncedAof), {"appendonlydir/one is damaged", "offset 27"}));
   disk_->put("/data/appendonlydir/two", "");
   EXPECT_EQ(loaded(), "0:k=v ");
 }
@@ -144,7 +141,7 @@ TEST_F(RecoveryTest, LoadsABaseOfCommandsAndStartsEachFileInDatabaseZero) {
 TEST_F(RecoveryTest, TakesOverASingleFileAofAndKeepsIt) {
   const std::string old = snapshot_of("SET n 1") + log_of({{"INCR", "n"}}) + "*2\r\n";
   disk_->put("/data/appendonly.aof", old);
-  DiskServer(disk_, kAof).check("INCR n", "3");
+  DiskServer(disk_, kSyncedAof).check("INCR n", "3");
   EXPECT_EQ(loaded(), "0:n=3 ");
   EXPECT_EQ(disk_->get("/data/appendonly.aof.set-aside-1"), old);
 }
@@ -162,14 +159,14 @@ TEST_F(RecoveryTest, DamageInsideTheAofNamesTheFileTheOffsetAndTheWayOut) {
 }
 
 TEST_F(RecoveryTest, ALostPartOfTheAofRefusesTheStart) {
-  DiskServer(disk_, kAof).given("SET k v");
+  DiskServer(disk_, kSyncedAof).given("SET k v");
   for (const char* path : {kManifest, kBase, kIncrement}) {
     const Disk copy = disk_->after_crash();
     copy->remove(path);
-    EXPECT_TRUE(mentions(start_refusal(copy, kAof), {path, "missing"}));
+    EXPECT_TRUE(mentions(start_refusal(copy, kSyncedAof), {path, "missing"}));
   }
   disk_->put(kBase, "");
-  EXPECT_TRUE(mentions(start_refusal(disk_, kAof), {kBase, "empty"}));
+  EXPECT_TRUE(mentions(start_refusal(disk_, kSyncedAof), {kBase, "empty"}));
 }
 
 TEST_F(RecoveryTest, ACommandThatCannotBeReplayedIsNeverDropped) {
