@@ -1,5 +1,5 @@
-// A shared folder: its hand-over, a call beside hiredis, and the recipes beside SQLite. It is run by
-// `scripts/bench folder`, with an empty folder and the Unix socket of a Redis.
+// A shared folder: its hand-over, a call beside hiredis, and the recipes beside SQLite. It is run
+// by `scripts/bench folder`, with an empty folder and the Unix socket of a Redis.
 
 #include <fmt/core.h>
 #include <hiredis/hiredis.h>
@@ -96,12 +96,14 @@ void report_calls(const std::string& folder, const std::string& redis_socket) {
   for (std::vector<const char*> args : {std::vector{"SET", "key", "value"}, {"GET", "key"}}) {
     const std::vector<std::string_view> views(args.begin(), args.end());
     const auto through_hiredis = [&] {
-      void* reply = redisCommandArgv(redis.get(), static_cast<int>(args.size()), args.data(), nullptr);
+      void* reply =
+          redisCommandArgv(redis.get(), static_cast<int>(args.size()), args.data(), nullptr);
       if (reply == nullptr) throw std::runtime_error("Redis did not answer");
       freeReplyObject(reply);
     };
-    compare_calls(fmt::format("{} from a joined process, beside hiredis and Redis", args[0]),
-                  [&] { joined.call(std::span(views)); }, through_hiredis, 2000);
+    compare_calls(
+        fmt::format("{} from a joined process, beside hiredis and Redis", args[0]),
+        [&] { joined.call(std::span(views)); }, through_hiredis, 2000);
   }
   joined.close();
   kill(owner, SIGUSR1);
@@ -112,8 +114,9 @@ void report_calls(const std::string& folder, const std::string& redis_socket) {
   Client client = server.connect();
   own.call("SET", "key", "value");
   client.call("SET", "key", "value");
-  compare_calls("GET in the owner, beside a Server's own Client", [&] { own.call("GET", "key"); },
-                [&] { client.call("GET", "key"); }, 50'000);
+  compare_calls(
+      "GET in the owner, beside a Server's own Client", [&] { own.call("GET", "key"); },
+      [&] { client.call("GET", "key"); }, 50'000);
 }
 
 // Of all the processes together, over one second.
@@ -162,7 +165,9 @@ void report_recipes(const std::string& folder) {
   const auto sqlite_lock = [&](int name) -> Step {
     return [jobs = sqlite(), name] { jobs->lock_and_unlock(name); };
   };
-  const auto sqlite_queue = [&](int) -> Step { return [jobs = sqlite()] { jobs->push_take_ack(); }; };
+  const auto sqlite_queue = [&](int) -> Step {
+    return [jobs = sqlite()] { jobs->push_take_ack(); };
+  };
 
   struct Case {
     std::string_view title;
@@ -177,7 +182,8 @@ void report_recipes(const std::string& folder) {
       {"Push, take and acknowledge", 1, inlay_queue, sqlite_queue},
       {"Push, take and acknowledge", 4, inlay_queue, sqlite_queue},
   }};
-  fmt::print("\n| Each second | Processes | Inlay | SQLite | Rate ratio |\n|---|---:|---:|---:|---:|\n");
+  fmt::print(
+      "\n| Each second | Processes | Inlay | SQLite | Rate ratio |\n|---|---:|---:|---:|---:|\n");
   for (const Case& job : cases) {
     std::vector<double> owns, peers;
     for (int round = 0; round < kRounds; ++round) {

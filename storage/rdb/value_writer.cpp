@@ -27,8 +27,7 @@ std::optional<RdbLayout> layout_for(const Entry& entry, RdbTarget target) {
   if (usual.version <= target.version || (usual.version == RdbVersion::plain && !has_older)) {
     return RdbLayout{usual.tag, std::min(usual.version, target.version)};
   }
-  const auto older =
-      has_older ? type.older_tag(entry.collection(), target.version) : std::nullopt;
+  const auto older = has_older ? type.older_tag(entry.collection(), target.version) : std::nullopt;
   return older ? std::optional(RdbLayout{*older, target.version}) : std::nullopt;
 }
 

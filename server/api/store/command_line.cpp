@@ -34,7 +34,9 @@ std::vector<std::string> directives_after(std::span<const std::string> arguments
 // The folder may be given as the program gives it to `inlay::open`.
 std::string folder_named(const std::string& argument) {
   if (argument.starts_with("file:")) return StoreUrl::parse(argument).folder;
-  return StoreUrl::parse("file:" + std::string(argument.starts_with("/") ? "//" : "") + percent_encoded(argument)).folder;
+  return StoreUrl::parse("file:" + std::string(argument.starts_with("/") ? "//" : "") +
+                         percent_encoded(argument))
+      .folder;
 }
 
 Store open_folder(const std::string& folder, std::vector<std::string> directives) {
@@ -42,7 +44,8 @@ Store open_folder(const std::string& folder, std::vector<std::string> directives
 }
 
 std::string run_backup(std::span<const std::string> arguments) {
-  auto directives = directives_after(arguments, 1, "usage: --backup FOLDER [--directive value ...]");
+  auto directives =
+      directives_after(arguments, 1, "usage: --backup FOLDER [--directive value ...]");
   const std::string folder = folder_named(arguments[0]);
   if (!std::filesystem::is_directory(folder) || std::filesystem::is_empty(folder)) {
     throw UsageError("there is no data to back up in " + folder);

@@ -114,7 +114,8 @@ Options owner_options(const std::string& folder, const OpenOptions& given) {
 class FolderBackend final : public StoreBackend {
  public:
   FolderBackend(const std::string& path, const OpenOptions& options)
-      : folder_(std::make_shared<SharedFolder>(path, owner_options(path, options), options.timeouts)),
+      : folder_(
+            std::make_shared<SharedFolder>(path, owner_options(path, options), options.timeouts)),
         wants_tcp_(server_options(options).listen) {
     folder_->find_owner([] { return false; });
   }

@@ -144,7 +144,8 @@ class JoinedConnection final : public OwnerConnection {
   }
 
   Time slice_end(Time now) const {
-    const Time end = now + std::min(kLongestSlice, folder_.timeouts().call_timeout / 2 + milliseconds(1));
+    const Time end =
+        now + std::min(kLongestSlice, folder_.timeouts().call_timeout / 2 + milliseconds(1));
     return std::min(end, reply_due_.value_or(end));
   }
 
@@ -176,7 +177,8 @@ class JoinedConnection final : public OwnerConnection {
       return false;
     }
     if (!stopped_since_ || status_ != before) stopped_since_ = now;
-    return std::chrono::ceil<milliseconds>(now - *stopped_since_) >= folder_.timeouts().call_timeout;
+    return std::chrono::ceil<milliseconds>(now - *stopped_since_) >=
+           folder_.timeouts().call_timeout;
   }
 
   SharedFolder& folder_;

@@ -46,8 +46,8 @@ class SharedFolder {
   SharedRenewer& renewer() { return renewer_; }
 
   // Takes the folder over if it has no owner, and waits while it changes hands. Throws
-  // ConnectionError once `should_stop` gives true, at `connect_timeout` and after `close`. Any other
-  // error names what keeps this process from joining or serving.
+  // ConnectionError once `should_stop` gives true, at `connect_timeout` and after `close`. Any
+  // other error names what keeps this process from joining or serving.
   Owner find_owner(const std::function<bool()>& should_stop);
   // For a message: "the owner of /path, process 4242, is stopped", or what else it fails to do.
   std::string describe_silence(std::optional<pid_t> owner) const;

@@ -18,7 +18,8 @@ class StoreBackupTest : public FolderTest {
         {{"SET", "plain", "old"},
          {"SET", "timed", "v", "PXAT", "99999999999999"},
          {"XADD", "stream", "1-1", "f", "v"},
-         {"FUNCTION", "LOAD", "#!lua name=a\nredis.register_function('f', function() return 1 end)"},
+         {"FUNCTION", "LOAD",
+          "#!lua name=a\nredis.register_function('f', function() return 1 end)"},
          {"SELECT", "3"},
          {"RPUSH", "list", "a", "b"}});
   }

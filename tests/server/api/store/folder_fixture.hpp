@@ -19,7 +19,8 @@ class FolderTest : public testing::Test {
   }
   static pid_t owner_of(const Store& store) { return std::stoi(info_field(store, "process_id")); }
   static void await_blocked(const Store& store, int count) {
-    ASSERT_TRUE(eventually([&] { return std::stoi(info_field(store, "blocked_clients")) == count; }));
+    ASSERT_TRUE(
+        eventually([&] { return std::stoi(info_field(store, "blocked_clients")) == count; }));
   }
 
   ScratchFolder scratch_;

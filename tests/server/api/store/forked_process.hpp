@@ -57,8 +57,8 @@ class Line {
   detail::Descriptor descriptor_;
 };
 
-// Runs a function in a forked child, which is killed when this is destroyed. Its exit status is 0 if
-// the function returns, and 1 if it throws.
+// Runs a function in a forked child, which is killed when this is destroyed. Its exit status is 0
+// if the function returns, and 1 if it throws.
 class ForkedProcess {
  public:
   explicit ForkedProcess(const std::function<void(const Line& parent)>& work) {

@@ -1,5 +1,5 @@
-// Eight processes count, lock and work a queue in one folder, whose owner is killed again and again.
-// INLAY_FOLDER_KILLS sets how often, and INLAY_FOLDER_SEED the seed.
+// Eight processes count, lock and work a queue in one folder, whose owner is killed again and
+// again. INLAY_FOLDER_KILLS sets how often, and INLAY_FOLDER_SEED the seed.
 
 #include <sys/mman.h>
 
@@ -143,7 +143,8 @@ TEST_F(KillTest, EightProcessesLoseAndRepeatNothingWhileOwnersAreKilled) {
       const std::optional<pid_t> holder = folder.lock_holder();
       for (owner = 0; owner < kWorkers && workers[owner]->pid() != holder;) ++owner;
       return owner < kWorkers;
-    })) << "no progress after kill " << kill;
+    })) << "no progress after kill "
+        << kill;
     ASSERT_FALSE(has_failed()) << "after kill " << kill;
     ASSERT_EQ(workers[owner]->kill(), 128 + SIGKILL);
     if (ledger.may_have_lock[owner].exchange(false)) ++ledger.round;
@@ -164,7 +165,8 @@ TEST_F(KillTest, EightProcessesLoseAndRepeatNothingWhileOwnersAreKilled) {
       if (!ledger.is_pushed[id] || ledger.is_done[id]) return true;
       work_on_job(queue, ledger);
       return false;
-    })) << "job " << id << " was lost";
+    })) << "job "
+        << id << " was lost";
   }
   EXPECT_GT(ledger.locks, 0);
   EXPECT_GT(ledger.jobs, 0);
