@@ -16,7 +16,7 @@ def main() -> int:
         socket = Path(folder) / "redis.sock"
         # It keeps its data as a shared folder does.
         settings = ["--dir", folder, "--appendonly", "yes", "--save", ""]
-        command = [redis_server, "--port", "0", "--unixsocket", socket, *settings]
+        command = [str(redis_server), "--port", "0", "--unixsocket", str(socket), *settings]
         with subprocess.Popen(command, stdout=subprocess.DEVNULL) as redis:
             try:
                 while not socket.exists() and redis.poll() is None:

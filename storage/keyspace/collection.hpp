@@ -89,6 +89,7 @@ class Collection {
 
 // The base of the final class `T`, whose row is `Type`.
 template <class T, const ValueType& Type>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): `T` may derive through another base.
 class CollectionOf : public Collection {
  public:
   static constexpr const ValueType& kType = Type;

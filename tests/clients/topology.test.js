@@ -52,30 +52,34 @@ topologyTest("ioredis: a sentinel's client follows failovers", "sentinel", async
   assert.equal(await redis.incr("count"), 3);
 });
 
-topologyTest("BullMQ: jobs run once through a reshard and a failover", "cluster", async (topology) => {
-  const { entry, inlay, nodes, own } = topology;
-  const connection = own(new Cluster([entry], { retryDelayOnTryAgain: 10 }), "disconnect");
-  const options = { connection, prefix: "{a}" };
-  const queue = own(new Queue("work", options));
-  const done = [];
-  const worker = own(new Worker("work", async (job) => void done.push(job.data.n), options));
-  for (const emitter of [connection, queue, worker]) emitter.on("error", ignore);
-  let added = 0;
-  const runTenJobs = async () => {
-    const all = new Promise((resolve) => {
-      worker.on("completed", () => done.length === added && resolve());
-    });
-    const numbers = Array.from({ length: 10 }, () => added++);
-    for (const n of numbers) await queue.add("count", { n });
-    await all;
-  };
-  const [, second] = await nodes();
+topologyTest(
+  "BullMQ: jobs run once through a reshard and a failover",
+  "cluster",
+  async (topology) => {
+    const { entry, inlay, nodes, own } = topology;
+    const connection = own(new Cluster([entry], { retryDelayOnTryAgain: 10 }), "disconnect");
+    const options = { connection, prefix: "{a}" };
+    const queue = own(new Queue("work", options));
+    const done = [];
+    const worker = own(new Worker("work", async (job) => void done.push(job.data.n), options));
+    for (const emitter of [connection, queue, worker]) emitter.on("error", ignore);
+    let added = 0;
+    const runTenJobs = async () => {
+      const all = new Promise((resolve) => {
+        worker.on("completed", () => done.length === added && resolve());
+      });
+      const numbers = Array.from({ length: 10 }, () => added++);
+      for (const n of numbers) await queue.add("count", { n });
+      await all;
+    };
+    const [, second] = await nodes();
 
-  await runTenJobs();
-  await inlay("SLOT", "MOVE", slot, second.port);
-  await runTenJobs();
-  await inlay("NODE", "FAIL", second.port);
-  await runTenJobs();
-  assert.deepEqual(done, [...Array(added).keys()]);
-  assert.equal(await queue.getCompletedCount(), added);
-});
+    await runTenJobs();
+    await inlay("SLOT", "MOVE", slot, second.port);
+    await runTenJobs();
+    await inlay("NODE", "FAIL", second.port);
+    await runTenJobs();
+    assert.deepEqual(done, [...Array(added).keys()]);
+    assert.equal(await queue.getCompletedCount(), added);
+  },
+);
