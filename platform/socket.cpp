@@ -67,7 +67,7 @@ class SocketStream final : public ByteStream {
     return transferred(::sendmsg(socket_.get(), &message, MSG_NOSIGNAL));
   }
 
-  void shut_down() noexcept override { ::shutdown(socket_.get(), SHUT_RDWR); }
+  void shut_down() noexcept override { shut_down_socket(socket_.get()); }
 
  private:
   Descriptor socket_;
@@ -104,6 +104,8 @@ Descriptor accept_socket(int listener, std::error_code& error) noexcept {
     return {};
   }
 }
+
+void shut_down_socket(int socket) noexcept { ::shutdown(socket, SHUT_RDWR); }
 
 Descriptor start_connecting(const SocketAddress& address) {
   Descriptor socket = open_socket(address);

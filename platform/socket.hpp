@@ -23,6 +23,9 @@ Descriptor listen_on_path(const std::string& path, int backlog, unsigned permiss
 // `error`.
 Descriptor accept_socket(int listener, std::error_code& error) noexcept;
 
+// Ends a connection, and any wait on it. From any thread.
+void shut_down_socket(int socket) noexcept;
+
 // Once the socket is writable, `finish_connecting` throws if the attempt has failed.
 Descriptor start_connecting(const SocketAddress& address);
 void finish_connecting(int socket);

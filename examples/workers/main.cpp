@@ -35,7 +35,8 @@ void work(const inlay::Store& store, inlay::WorkQueue& queue) {
     {
       const std::lock_guard one_process_at_a_time(printer);
       std::cout << "process " << getpid() << " resizes " << job->payload << ", attempt "
-                << job->attempt << std::endl;
+                << job->attempt << '\n'
+                << std::flush;
     }
     try {
       store.call("SADD", "resized", job->payload);
@@ -76,7 +77,8 @@ int main(int argc, char** argv) {
     const auto job = queue.take();
     close(ready[1]);
     while (store.call("SCARD", "resized").integer() < kImages / 4) usleep(1000);
-    std::cout << "process " << getpid() << " is killed with " << job.value().payload << std::endl;
+    std::cout << "process " << getpid() << " is killed with " << job.value().payload << '\n'
+              << std::flush;
     raise(SIGKILL);
   });
   // The pipe ends once the jobs are there.

@@ -17,8 +17,8 @@ void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size) {
 
 // On macOS, MADV_DONTNEED frees nothing. Fresh pages in the same place do.
 void discard_pages(void* pages, std::size_t size) {
-  static_cast<void>(
-      ::mmap(pages, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0));
+  [[maybe_unused]] const void* same =
+      ::mmap(pages, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 void allow_huge_pages(void* /*pages*/, std::size_t /*size*/, bool /*allowed*/) {}

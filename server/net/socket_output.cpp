@@ -53,7 +53,8 @@ std::string SocketOutput::describe_reply(std::size_t wanted) const {
     for (const std::string_view run : std::span(runs).first(writer_.output().front(runs))) {
       const std::size_t next = reply_start_ + resp.size();
       if (next < position + run.size()) resp += run.substr(next - position, end - next);
-      if ((position += run.size()) >= end) return reply_text(resp);
+      position += run.size();
+      if (position >= end) return reply_text(resp);
     }
     runs.resize(2 * runs.size());
   }

@@ -78,6 +78,7 @@ class Payload {
 // What a set and a hash share: the elements are packed until `T` converts them, for good, to a
 // `Table`, which must `put` whatever `T::for_each` visits.
 template <class T, class Table, const ValueType& Type>
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility): `T` inherits the constructors.
 class PackedOrTable : public CollectionOf<T, Type> {
  public:
   using CollectionOf<T, Type>::CollectionOf;

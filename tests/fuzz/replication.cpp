@@ -1,6 +1,8 @@
 // What a primary sends a replica. An input's first byte is the size of each read, and the rest is
 // the primary's side of a link: the answers of the handshake, a snapshot, and the stream.
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -87,12 +89,13 @@ Corpus replication_corpus() {
   const std::string full = "\n+FULLRESYNC " + id + " 7\r\n\n$";
   Corpus corpus{.dictionary = {"MULTI\r\n", "EXEC\r\n", "SELECT 1\r\n", "REPLCONF GETACK *\r\n",
                                "*1\r\n$4\r\nPING\r\n", "$EOF:", "-ERR\r\n"}};
-  for (const std::string& start :
-       {"+CONTINUE " + id + "\r\n", full + std::to_string(snapshot.size()) + "\r\n" + snapshot,
-        full + "EOF:" + id + "\r\n" + snapshot + id}) {
+  for (const std::string& start : {fmt::format("+CONTINUE {}\r\n", id),
+                                   fmt::format("{}{}\r\n{}", full, snapshot.size(), snapshot),
+                                   fmt::format("{0}EOF:{1}\r\n{2}{1}", full, id, snapshot)}) {
     for (const Group group : {Group::string, Group::hash, Group::stream, Group::sorted_set}) {
-      corpus.seeds.push_back("\3+OK\r\n+OK\r\n" + start + "*1\r\n$5\r\nMULTI\r\n" +
-                             test::CommandSampler::setup(group) + "*1\r\n$4\r\nEXEC\r\nDEL a\r\n");
+      corpus.seeds.push_back(
+          fmt::format("\3+OK\r\n+OK\r\n{}*1\r\n$5\r\nMULTI\r\n{}*1\r\n$4\r\nEXEC\r\nDEL a\r\n",
+                      start, test::CommandSampler::setup(group)));
     }
   }
   return corpus;

@@ -374,7 +374,7 @@ TEST_F(OwnerFailureTest, AChildThatOutlivesAJoinedProcessDoesNotKeepItsPopWaitin
   OwnerProcess owner(url_);
   ForkedProcess joined([&](const Line& test) {
     const Store store = open(url_);
-    auto pop = std::async([&] { store.call("BLPOP", "jobs", 0); });
+    [[maybe_unused]] auto pop = std::async([&] { store.call("BLPOP", "jobs", 0); });
     await_blocked(store, 1);
     if (::fork() == 0) {
       test.signal();

@@ -21,8 +21,11 @@ using namespace std::chrono_literals;
 
 constexpr std::size_t kWorkers = 8;
 constexpr std::size_t kCapacity = 1 << 24;
-const WorkQueueOptions kQueue{
-    .group = "workers", .visibility_timeout = 200ms, .max_attempts = 1'000'000, .retention = 0s};
+
+WorkQueueOptions queue_options() {
+  return {
+      .group = "workers", .visibility_timeout = 200ms, .max_attempts = 1'000'000, .retention = 0s};
+}
 
 // What the processes have been told, in memory that they share and that starts as zeros.
 struct Ledger {
@@ -90,7 +93,7 @@ void run_worker(const std::string& url, Ledger& ledger, std::size_t worker, std:
   // The AOF is rewritten often, so that some kills fall into a rewrite.
   const Store store = open(url, {.directives = {"auto-aof-rewrite-min-size 64kb"},
                                  .timeouts = {.connect_timeout = 60s, .call_timeout = 60s}});
-  WorkQueue queue(store, "jobs", kQueue);
+  WorkQueue queue(store, "jobs", queue_options());
   for (; !ledger.is_over; ++ledger.steps) {
     switch (random() % 8) {
       case 0:
@@ -159,7 +162,7 @@ TEST_F(KillTest, EightProcessesLoseAndRepeatNothingWhileOwnersAreKilled) {
   EXPECT_GE(counter, ledger.numbers);
   EXPECT_LE(counter, ledger.numbers + ledger.unknown_numbers + static_cast<std::int64_t>(kills));
 
-  WorkQueue queue(store, "jobs", kQueue);
+  WorkQueue queue(store, "jobs", queue_options());
   for (std::size_t id = 0; std::cmp_less(id, ledger.jobs.load()); ++id) {
     ASSERT_TRUE(eventually([&] {
       if (!ledger.is_pushed[id] || ledger.is_done[id]) return true;

@@ -179,8 +179,11 @@ TEST_F(BackupTest, TheShortestRunMakesItsOffsiteCopy) {
   disk_->put(kSnapshot, snapshot_of("SET k v"));
   for (int day = 0; day < 20; ++day) {
     int calls = 0;
-    DiskServer(disk_, "backup-dir /backups",
-               {.later = day * 24h, .on_daily_backup = [&](const std::string&) { ++calls; }});
+    {
+      const DiskServer run(
+          disk_, "backup-dir /backups",
+          {.later = day * 24h, .on_daily_backup = [&](const std::string&) { ++calls; }});
+    }
     ASSERT_EQ(calls, 1) << day;
   }
 }

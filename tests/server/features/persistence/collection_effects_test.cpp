@@ -46,7 +46,7 @@ TEST_F(CollectionEffects, APopOfNearlyAllOfALargeSetKeepsTheRestAndItsDeadline) 
   EXPECT_EQ(std::ranges::count(popped, 'm'), 2999);
   EXPECT_EQ(popped.find(kept + ','), std::string::npos);
   server_.check("TTL s", "100");
-  DiskServer(disk_->after_crash(), kAof).check("SMEMBERS s", "[" + kept + "]");
+  DiskServer(disk_->after_crash(), kSyncedAof).check("SMEMBERS s", "[" + kept + "]");
 }
 
 TEST_F(CollectionEffects, RandomPopsAreLoggedByName) {

@@ -50,7 +50,7 @@ TEST_F(FaultChoiceTest, ATestCanWaitUntilAFaultHasFired) {
   EXPECT_THAT(ask("INLAY WAIT HITS 1 FAULT 1 TIMEOUT 1"), StartsWith("TIMEOUT"));
   wire_.send_bytes("INLAY WAIT HITS 2 FAULT 1\r\n");
   call("PING");
-  auto second = call_async({"PING"});
+  [[maybe_unused]] auto second = call_async({"PING"});
   EXPECT_TRUE(controls().wait_for_hits(id, 2));
   EXPECT_EQ(wire_.read(), "+OK\r\n");
 }
