@@ -47,7 +47,7 @@ using Wake = std::function<void()>;
 
 // When to look again at a transport that had nothing to give: once `descriptor`, if it has one, can
 // be read, or at `deadline`.
-struct Readiness {
+struct PollTarget {
   int descriptor = -1;
   RealDeadline deadline{};
 };
@@ -71,7 +71,7 @@ class Transport {
   }
   // After `try_call` or `receive` gave none: says when to try again. It may also call `wake`, as
   // one with no descriptor must: once, from any thread and perhaps under a lock.
-  virtual Readiness watch(const Wake& /*wake*/) { return {}; }
+  virtual PollTarget watch(const Wake& /*wake*/) { return {}; }
   // True if no timeout bounds a command that a fault or a pause holds, so that any call may wait.
   virtual bool waits_without_limit() const { return false; }
 

@@ -52,12 +52,12 @@ inline std::size_t free_stack() {
 inline void run_with_stack(std::size_t size, const std::function<void()>& work) {
   if (free_stack() >= size) return work();
 
-  struct Task {
+  struct Job {
     const std::function<void()>& work;
     std::exception_ptr failure;
-  } task{.work = work};
+  } job{.work = work};
   const auto run = [](void* data) -> void* {
-    Task& own = *static_cast<Task*>(data);
+    Job& own = *static_cast<Job*>(data);
     try {
       own.work();
     } catch (...) {
@@ -72,11 +72,11 @@ inline void run_with_stack(std::size_t size, const std::function<void()>& work) 
   pthread_attr_setstacksize(&attributes, size + kThreadLocals);
   pthread_t thread{};
   const SignalsBlocked blocked;
-  const int error = pthread_create(&thread, &attributes, run, &task);
+  const int error = pthread_create(&thread, &attributes, run, &job);
   pthread_attr_destroy(&attributes);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start a thread");
   pthread_join(thread, nullptr);
-  if (task.failure) std::rethrow_exception(task.failure);
+  if (job.failure) std::rethrow_exception(job.failure);
 }
 
 }  // namespace inlay::detail

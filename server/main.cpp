@@ -221,10 +221,10 @@ void announce(Engine& engine) {
   print(STDOUT_FILENO, fmt::format("inlay-server ready port={} pid={}{}\n", port, getpid(), tls));
 }
 
-// Returns when the server has stopped, or should.
-void await_end(Engine& engine, std::optional<pid_t> parent) {
+// Returns when the server has stopped, or should. A `parent` of 0 is not followed.
+void await_end(Engine& engine, pid_t parent) {
   const sigset_t awaited = signal_set(kAwaitedSignals);
-  while (!parent || getppid() == *parent) {
+  while (parent == 0 || getppid() == parent) {
     int number = 0;
     sigwait(&awaited, &number);
     if (number == SIGTERM || number == SIGINT) {
@@ -260,8 +260,8 @@ void serve(Config config, const std::optional<std::string>& notice) {
   pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
   for (const int number : kIgnoredSignals) std::signal(number, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
-  const auto parent = config.exit_with_parent ? std::optional(getppid()) : std::nullopt;
-  if (parent) signal_when_parent_exits(kParentSignal);
+  const pid_t parent = config.exit_with_parent ? getppid() : 0;
+  if (config.exit_with_parent) signal_when_parent_exits(kParentSignal);
   raise_descriptor_limit();  // The usual soft limit of 1024 is far below `maxclients`.
 
   // Unlike an embedded server, the binary loads the files in its working folder.

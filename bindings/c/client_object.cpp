@@ -6,8 +6,8 @@
 
 namespace inlay::c {
 
+using detail::PollTarget;
 using detail::Progress;
-using detail::Readiness;
 using detail::Waiting;
 using detail::Wake;
 
@@ -85,7 +85,7 @@ template <class Start>
 Pending<Value> ClientObject::in_turn(Start start) {
   struct Steps {
     Progress<Value> operator()(Waiting waiting, const Wake& wake) {
-      if (!turn->has_come(wake)) return Readiness();
+      if (!turn->has_come(wake)) return PollTarget();
       if (!started) started = begin();
       return detail::step_pending(*started, waiting, wake);
     }
@@ -135,7 +135,7 @@ Pending<Value> ClientObject::receive(std::chrono::milliseconds timeout) {
           Waiting waiting, const Wake& wake) -> Progress<Value> {
         if (waiting == Waiting::cancel) throw Cancelled();
         if (const std::lock_guard lock(mutex_); wake) *own->place = wake;
-        Readiness next;
+        PollTarget next;
         if (Turn turn(*this, false); turn.has_come({})) {
           Pending<std::optional<Reply>> look = client_.receive_async();
           auto progress = detail::step_pending(look, Waiting::not_at_all, wake);
@@ -143,7 +143,7 @@ Pending<Value> ClientObject::receive(std::chrono::milliseconds timeout) {
           next = std::get<0>(progress);
         }
         if (detail::has_passed(deadline)) return Value();
-        return Readiness{next.descriptor, detail::earliest(next.deadline, deadline)};
+        return PollTarget{next.descriptor, detail::earliest(next.deadline, deadline)};
       });
 }
 

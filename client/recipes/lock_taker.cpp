@@ -178,7 +178,7 @@ Progress<bool> LockTaker::acquire(milliseconds timeout, bool is_detached, Waitin
     phase_ = Phase::attempted;
   }
   const Progress<Reply> progress = ask(timeout, waiting, wake);
-  if (progress.index() == 0) return std::get<Readiness>(progress);
+  if (progress.index() == 0) return std::get<PollTarget>(progress);
   return accept(Answer(std::get<Reply>(progress)));
 }
 

@@ -168,7 +168,7 @@ struct Quorum {
             if (detail::has_passed(deadline)) return false;
             next = std::min(deadline, detail::real_time_in(jittered(retry_delay)));
           }
-          return detail::Readiness{.deadline = next};
+          return detail::PollTarget{.deadline = next};
         });
   }
 

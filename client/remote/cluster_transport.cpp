@@ -83,7 +83,7 @@ class ClusterTransport final : public Transport {
     throw;
   }
 
-  Readiness watch(const Wake& wake) override {
+  PollTarget watch(const Wake& wake) override {
     return (stepped_ ? stepped_->route.connection : listener_)->transport->watch(wake);
   }
 

@@ -114,7 +114,7 @@ class RemoteTransport final : public ServerTransport {
     return reply;
   }
 
-  Readiness watch(const Wake& wake) override {
+  PollTarget watch(const Wake& wake) override {
     const auto now = std::chrono::steady_clock::now();
     const std::lock_guard lock(wake_mutex_);
     if (is_interrupted_ || !socket_.is_open()) return {.deadline = now};

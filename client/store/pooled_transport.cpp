@@ -32,7 +32,7 @@ class PooledTransport final : public Transport {
     stepped_.reset();
     throw;
   }
-  Readiness watch(const Wake& wake) override {
+  PollTarget watch(const Wake& wake) override {
     return stepped_->connection().transport().watch(wake);
   }
 

@@ -15,7 +15,7 @@ Progress<Reply> step_call(Transport& transport, Args args, Waiting waiting, cons
   std::optional<Reply> reply = transport.try_call(args, waiting == Waiting::cancel);
   if (reply) return std::move(*reply);
   transport.is_waiting = true;
-  return wake ? transport.watch(wake) : Readiness();
+  return wake ? transport.watch(wake) : PollTarget();
 }
 
 Pending<Reply> pending_call(Transport& transport, Args args) {
@@ -38,7 +38,7 @@ Pending<std::optional<Reply>> pending_receive(Transport& transport, milliseconds
     transport.refuse_if_waiting();
     Message message = transport.receive(milliseconds(0));
     if (message || has_passed(deadline)) return message;
-    Readiness next = wake ? transport.watch(wake) : Readiness();
+    PollTarget next = wake ? transport.watch(wake) : PollTarget();
     next.deadline = earliest(next.deadline, deadline);
     return next;
   });

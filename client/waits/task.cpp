@@ -13,11 +13,11 @@ Task& usable(Task* task) {
 
 }  // namespace
 
-std::optional<Readiness> Task::step(Waiting waiting, const Wake& wake) noexcept {
+std::optional<PollTarget> Task::step(Waiting waiting, const Wake& wake) noexcept {
   if (is_over_) return std::nullopt;
   try {
     if (!std::exchange(is_started_, true) && waiting == Waiting::cancel) throw Cancelled();
-    if (const std::optional<Readiness> next = advance(waiting, wake)) {
+    if (const std::optional<PollTarget> next = advance(waiting, wake)) {
       if (waiting == Waiting::cancel) throw Cancelled();
       return next;
     }
@@ -40,7 +40,7 @@ bool Task::run(RealDeadline deadline, const std::stop_token& stop) {
   const std::stop_callback on_stop(stop, wake);
   for (;;) {
     wakeup_->clear();
-    const std::optional<Readiness> next = step(mode(), wake);
+    const std::optional<PollTarget> next = step(mode(), wake);
     if (!next) return true;
     if (has_passed(deadline)) return false;
     wait_until_readable(std::array{wakeup_->descriptor(), next->descriptor},

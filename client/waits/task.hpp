@@ -19,7 +19,7 @@ namespace inlay::detail {
 
 // A step's result: when to take the next, or the value.
 template <class T>
-using Progress = std::variant<Readiness, T>;
+using Progress = std::variant<PollTarget, T>;
 
 // What is behind a Pending. Used by one thread at a time.
 class Task {
@@ -32,7 +32,7 @@ class Task {
   // None once it is over, which it is after Waiting::cancel. Only the first step may be
   // Waiting::until_done. A step may come before it is due. With an empty `wake`, the result does
   // not say when the next is due.
-  std::optional<Readiness> step(Waiting waiting, const Wake& wake) noexcept;
+  std::optional<PollTarget> step(Waiting waiting, const Wake& wake) noexcept;
   // Takes steps on this thread. False if the deadline comes first.
   bool run(RealDeadline deadline, const std::stop_token& stop);
 
@@ -42,7 +42,7 @@ class Task {
   std::exception_ptr error;
 
  private:
-  virtual std::optional<Readiness> advance(Waiting waiting, const Wake& wake) = 0;
+  virtual std::optional<PollTarget> advance(Waiting waiting, const Wake& wake) = 0;
   // Gives back what the steps held, such as a connection.
   virtual void release() noexcept = 0;
 
@@ -73,7 +73,7 @@ Pending<T> make_pending(Step step) {
     std::optional<T> value;
 
    private:
-    std::optional<Readiness> advance(Waiting waiting, const Wake& wake) override {
+    std::optional<PollTarget> advance(Waiting waiting, const Wake& wake) override {
       Progress<T> progress = (*step_)(waiting, wake);
       if (progress.index() == 0) return std::get<0>(progress);
       value.emplace(std::get<1>(std::move(progress)));

@@ -152,7 +152,7 @@ class Waiter::Loop : public std::enable_shared_from_this<Loop> {
   // These are the thread's. A wait on an in-process server is not polled, and costs nothing until
   // it is woken.
   std::unordered_map<WaitId, std::unique_ptr<AddedWait>> waits_;
-  std::map<WaitId, detail::Readiness> polled_;
+  std::map<WaitId, detail::PollTarget> polled_;
 };
 
 Waiter::Waiter() try : loop_(std::make_shared<Loop>()) {

@@ -124,7 +124,7 @@ class LocalTransport final : public Transport,
     throw;
   }
 
-  Readiness watch(const Wake& wake) override {
+  PollTarget watch(const Wake& wake) override {
     const std::lock_guard lock(wake_mutex_);
     if (std::exchange(woken_, false)) return {.deadline = std::chrono::steady_clock::now()};
     wake_ = wake;

@@ -116,7 +116,7 @@ class FolderTransport final : public Transport {
     throw;
   }
 
-  Readiness watch(const std::function<void()>& wake) override {
+  PollTarget watch(const std::function<void()>& wake) override {
     if (!connection_ || (!stepped_ && !client_.pushes.empty())) {
       return {.deadline = steady_clock::now()};
     }

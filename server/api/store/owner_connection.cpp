@@ -71,7 +71,7 @@ class InProcessConnection final : public OwnerConnection {
     throw OwnerLost();
   }
 
-  Readiness watch(const std::function<void()>& wake) override { return transport_->watch(wake); }
+  PollTarget watch(const std::function<void()>& wake) override { return transport_->watch(wake); }
   void interrupt() noexcept override { transport_->interrupt(); }
 
  private:
@@ -117,7 +117,7 @@ class JoinedConnection final : public OwnerConnection {
     if (auto push = read(deadline)) client_.pushes.push_back(std::move(*push));
   }
 
-  Readiness watch(const std::function<void()>& /*wake*/) override {
+  PollTarget watch(const std::function<void()>& /*wake*/) override {
     const auto now = steady_clock::now();
     return {socket_->descriptor(), socket_->has_unsent() ? now + milliseconds(1) : slice_end(now)};
   }

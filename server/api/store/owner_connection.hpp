@@ -52,7 +52,7 @@ class OwnerConnection {
                         Waiting waiting) = 0;
   // Adds a push to the client's, unless the deadline comes first.
   virtual void await_push(RealDeadline deadline) = 0;
-  virtual Readiness watch(const std::function<void()>& wake) = 0;
+  virtual PollTarget watch(const std::function<void()>& wake) = 0;
   virtual void interrupt() noexcept = 0;
 };
 
