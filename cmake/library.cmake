@@ -18,15 +18,18 @@ list(TRANSFORM merged_components REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VAR
 list(TRANSFORM components REPLACE ".+" "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE other_objects)
 
 set(folder ${PROJECT_BINARY_DIR}/merged/$<CONFIG>)
-add_custom_command(OUTPUT ${folder}/inlay.o
+add_custom_command(OUTPUT ${folder}/lua.a
   COMMAND ${CMAKE_COMMAND} -E make_directory ${folder}
   # See lua/standard_streams.cpp.
   COMMAND ${CMAKE_OBJCOPY} --redefine-sym stdin=lua_stdin --redefine-sym stdout=lua_stdout
           --redefine-sym stderr=lua_stderr ${INLAY_LUA_ARCHIVE} ${folder}/lua.a
+  DEPENDS ${INLAY_LUA_ARCHIVE} VERBATIM)
+add_custom_target(inlay_lua_archive DEPENDS ${folder}/lua.a)
+add_custom_command(OUTPUT ${folder}/inlay.o
   COMMAND ${CMAKE_CXX_COMPILER} -r -nostdlib ${merge_options} -o ${folder}/inlay.o
           ${merged_objects} ${folder}/lua.a
   COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=lua* ${folder}/inlay.o
-  DEPENDS ${merged_components} ${merged_objects} ${INLAY_LUA_ARCHIVE}
+  DEPENDS ${merged_components} ${merged_objects} inlay_lua_archive ${folder}/lua.a
   COMMENT "Merging the library with Lua"
   COMMAND_EXPAND_LISTS VERBATIM)
 
@@ -41,16 +44,26 @@ add_library(inlay::inlay ALIAS inlay)
 set_target_properties(inlay PROPERTIES LINKER_LANGUAGE CXX)
 target_compile_features(inlay PUBLIC cxx_std_20)
 target_include_directories(inlay PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(inlay PRIVATE fmt::fmt Threads::Threads PkgConfig::INLAY_LZF m)
+set(libraries fmt::fmt Threads::Threads PkgConfig::INLAY_LZF m)
 if(INLAY_TLS)
-  target_link_libraries(inlay PRIVATE OpenSSL::SSL OpenSSL::Crypto)
+  list(APPEND libraries OpenSSL::SSL OpenSSL::Crypto)
 endif()
+target_link_libraries(inlay PRIVATE ${libraries})
 
 add_executable(inlay-server ${PROJECT_SOURCE_DIR}/server/main.cpp)
 add_executable(inlay::server ALIAS inlay-server)
 inlay_configure(inlay-server)
 set_target_properties(inlay-server PROPERTIES EXPORT_NAME server)
-target_link_libraries(inlay-server PRIVATE inlay)
+if(INLAY_LTO)
+  # A link of its own can use every core, and leaves out what only the library needs.
+  target_sources(inlay-server PRIVATE ${merged_objects})
+  add_dependencies(inlay-server inlay_lua_archive)
+  target_compile_options(inlay-server PRIVATE -flto)
+  target_link_options(inlay-server PRIVATE -flto=auto)
+  target_link_libraries(inlay-server PRIVATE ${folder}/lua.a ${libraries})
+else()
+  target_link_libraries(inlay-server PRIVATE inlay)
+endif()
 
 add_library(inlay_gtest INTERFACE)
 add_library(inlay::gtest ALIAS inlay_gtest)

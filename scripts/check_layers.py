@@ -41,7 +41,7 @@ Include = tuple[PurePosixPath, PurePosixPath]
 def includes(root: Path) -> Iterator[Include]:
     for top in sorted({layer.split("/")[0] for layer in LAYERS}):
         for file in sorted((root / top).rglob("*")):
-            if file.suffix not in (".cpp", ".hpp", ".h"):
+            if file.suffix not in (".cpp", ".hpp", ".h") or "node_modules" in file.parts:
                 continue
             source = PurePosixPath(file.relative_to(root).as_posix())
             for name in re.findall(r'^#include "(.+)"', file.read_text(), re.MULTILINE):

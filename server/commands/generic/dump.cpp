@@ -127,12 +127,14 @@ constexpr Command kDumpCommands[] = {
     {.name = "dump", .run = dump, .arity = 2, .flags = kReadOnly, .keys = {key_at(1, kRO | kAccess)},
      .tips = "nondeterministic_output", .since = "2.6.0", .syntax = "key",
      .summary = "Returns a key's value in the form that RESTORE takes.",
-     .differs = "The payload is not compressed, and has the lowest RDB version that holds the value."},
+     .differs = "The payload has the lowest RDB version that holds the value."},
     {.name = "restore", .run = restore, .arity = -4, .flags = kWrite | kDenyOom,
      .keys = {key_at(1, kOW | kUpdate)}, .categories = kAclKeyspace | kAclDangerous, .since = "2.6.0",
      .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Creates a key from a payload of DUMP.",
      .differs = "The payload is always checked in full. A TTL that overflows is an error."},
+};
+constexpr Command kImportCommands[] = {
     {.name = "restore-asking", .run = restore, .arity = -4, .flags = kWrite | kDenyOom | kAsking,
      .keys = {key_at(1, kOW | kUpdate)}, .categories = kAclKeyspace | kAclDangerous, .since = "3.0.0",
      .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
@@ -142,6 +144,9 @@ constexpr Command kDumpCommands[] = {
 
 }  // namespace
 
-void add_dump_commands(CommandTable& table) { table.add(Group::generic, kDumpCommands); }
+void add_dump_commands(CommandTable& table) {
+  table.add(Group::generic, kDumpCommands);
+  table.add(Group::server, kImportCommands);
+}
 
 }  // namespace inlay::detail

@@ -195,12 +195,13 @@ void slot_control(Call& call) {
 constexpr CommandFlags kChangesCluster = kAdmin | kStale | kNoAsyncLoading;
 
 constexpr Command refused_change(std::string_view name, int arity, std::string_view since,
-                                 CommandFlags flags = kChangesCluster) {
+                                 CommandFlags flags = kChangesCluster, std::string_view tips = {}) {
   return {
       .name = name,
       .run = refuse_change,
       .arity = arity,
       .flags = flags,
+      .tips = tips,
       .since = since,
       .summary = "Refused: a cluster keeps the nodes that it starts with, and no file or count."};
 }
@@ -233,8 +234,8 @@ constexpr Command kChanges[] = {
     refused_change("cluster|reset", -2, "3.0.0", kAdmin | kNoScript | kStale),
     refused_change("cluster|saveconfig", 2, "3.0.0"),
     refused_change("cluster|set-config-epoch", 3, "3.0.0"),
-    refused_change("cluster|slot-stats", -4, "8.2.0", kWithoutData),
-    refused_change("cluster|syncslots", -3, "8.4.0"),
+    refused_change("cluster|slot-stats", -4, "8.2.0", kWithoutData, "nondeterministic_output request_policy:all_shards"),
+    refused_change("cluster|syncslots", -3, "8.4.0", kChangesCluster, kTipVaries),
 };
 
 constexpr Command kServerCommands[] = {

@@ -4,6 +4,7 @@
 #include <new>
 #include <vector>
 
+#include "protocol/key_slot.hpp"
 #include "server/core/call.hpp"
 #include "server/core/info_report.hpp"
 
@@ -80,10 +81,13 @@ void HotKeys::count(const Call& call, std::chrono::nanoseconds took, std::size_t
   std::erase_if(keys, [](const KeyUse& key) { return key.flags.any(kNotKey); });
   if (keys.empty()) return;
   const std::size_t bytes = request_size(call.args()) + reply_bytes;
-  report_->command_time += took;
-  report_->net_bytes += bytes;
+  const HotKeyReport::Cost cost{took, bytes};
   const HotKeyOptions& options = report_->options;
+  report_->of_all_slots += cost;
+  if (!options.slots.empty() && !options.slots.contains(key_slot(call.arg(keys[0].index)))) return;
+  report_->of_selected_slots += cost;
   if (options.sample_ratio > 1 && engine_.random().below(options.sample_ratio) != 0) return;
+  report_->of_sampled += cost;
   for (const KeyUse& key : keys) {
     const std::string_view name = call.arg(key.index);
     if (options.by_cpu) report_->by_nanoseconds.add(name, took.count() / keys.size());

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 
 #include "platform/process.hpp"
 #include "server/core/engine.hpp"
@@ -19,6 +20,7 @@ struct HotKeyOptions {
   std::size_t count = 10;
   std::optional<std::chrono::seconds> duration;
   std::uint64_t sample_ratio = 1;
+  std::set<std::uint16_t> slots;  // Empty for all of them.
 };
 
 // What has been collected since HOTKEYS START, of the commands that name keys.
@@ -28,11 +30,22 @@ struct HotKeyReport {
     CpuTime cpu;
   };
 
+  struct Cost {
+    std::chrono::nanoseconds time{0};
+    std::uint64_t net_bytes = 0;
+
+    void operator+=(const Cost& more) {
+      time += more.time;
+      net_bytes += more.net_bytes;
+    }
+  };
+
   HotKeyOptions options;
   Moment started;
   std::optional<Moment> stopped;
-  std::chrono::nanoseconds command_time{0};
-  std::uint64_t net_bytes = 0;
+  Cost of_all_slots;
+  Cost of_selected_slots;
+  Cost of_sampled;                       // Within the selected slots.
   std::chrono::nanoseconds own_time{0};  // What the collecting itself has cost.
   TopKeys by_nanoseconds;
   TopKeys by_bytes;

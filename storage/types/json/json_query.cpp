@@ -11,7 +11,6 @@ namespace inlay::detail {
 namespace {
 
 // Of names and strings that are compared.
-constexpr std::size_t kBytesPerStep = 64;
 
 // Only a filter inside a filter recurses, so the stack does not grow with the document's depth.
 class JsonQuery {
@@ -59,7 +58,7 @@ class JsonQuery {
     const auto size = static_cast<std::int64_t>(parent.size());
     const auto from_start = [&](std::int64_t index) { return index < 0 ? index + size : index; };
     for (const PathSelector& selector : segment.selectors) {
-      work_.spend(1 + selector.name.size() / kBytesPerStep);
+      work_.spend(1 + selector.name.size() / kJsonBytesPerStep);
       std::int64_t first = 0;
       std::int64_t end = size;
       if (selector.kind == Kind::name) {
@@ -128,7 +127,7 @@ class JsonQuery {
       return equal;
     }
     const bool are_strings = a.is(JsonValue::Kind::string) && b.is(JsonValue::Kind::string);
-    if (are_strings) work_.spend(b.string().size() / kBytesPerStep);
+    if (are_strings) work_.spend(b.string().size() / kJsonBytesPerStep);
     if (kind == Kind::matches) return are_strings && matches(a.string(), b.string());
 
     std::partial_ordering order = std::partial_ordering::unordered;

@@ -289,7 +289,6 @@ std::partial_ordering compare_json_numbers(const JsonValue& a, const JsonValue& 
 
 bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std::size_t& steps) {
   using Kind = JsonValue::Kind;
-  constexpr std::size_t kBytesPerStep = 64;
   ++steps;
   if (a.is_number() && b.is_number()) {
     return (numbers == JsonNumbers::by_value || a.kind() == b.kind()) &&
@@ -298,7 +297,7 @@ bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std
   if (a.kind() != b.kind() || a.size() != b.size()) return false;
   if (a.is(Kind::boolean)) return a.boolean() == b.boolean();
   if (a.is(Kind::string)) {
-    steps += std::min(a.string().size(), b.string().size()) / kBytesPerStep;
+    steps += std::min(a.string().size(), b.string().size()) / kJsonBytesPerStep;
     return a.string() == b.string();
   }
   for (std::size_t i = 0; i < a.size(); ++i) {

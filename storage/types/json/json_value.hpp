@@ -166,6 +166,8 @@ struct JsonMember {
 // Whether 1 and 1.0 are the same.
 enum class JsonNumbers : bool { by_kind, by_value };
 
+// Comparing this much text counts as one step of a query.
+inline constexpr std::size_t kJsonBytesPerStep = 64;
 // The order of an object's members does not matter. Adds the work that it took to `steps`.
 bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std::size_t& steps);
 // Of two numbers, with no rounding.

@@ -60,6 +60,8 @@ class RealCluster {
   void finish_move(const std::string& key, std::size_t from, std::size_t to) {
     while (move_one_key(key, from, to)) {
     }
+    // Redis gives the new owner the highest epoch that it has heard of, plus one.
+    await_that([&] { return current_epoch(to) >= current_epoch(from); });
     set_slot(to, key, "NODE", to);
     set_slot(from, key, "NODE", to);
     for (RedisNode& each : nodes_) {
@@ -73,6 +75,10 @@ class RealCluster {
   }
 
  private:
+  long current_epoch(std::size_t on) {
+    const std::string info = node(on).client.call("CLUSTER", "INFO").string();
+    return std::stol(info.substr(info.find(':', info.find("cluster_current_epoch")) + 1));
+  }
   void set_slot(std::size_t on, const std::string& key, const char* state, std::size_t other) {
     EXPECT_EQ(node(on)
                   .client.call("CLUSTER", "SETSLOT", detail::key_slot(key), state, ids_[other])

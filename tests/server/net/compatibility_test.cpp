@@ -199,7 +199,7 @@ TEST_P(CompatibilityTest, ObjectMissesQuietlyAndDelexOnlyWithACondition) {
 
 TEST_P(CompatibilityTest, AProbeForWhatIsLeftOutGetsAnErrorAndKeepsTheConnection) {
   for (const std::string_view probe :
-       {"CLIENT MAINT_NOTIFICATIONS ON", "CLUSTER SLOTS", "SENTINEL MASTERS", "JSON.GET k"}) {
+       {"CLIENT MAINT_NOTIFICATIONS ON", "CLUSTER SLOTS", "SENTINEL MASTERS", "TS.GET k"}) {
     EXPECT_EQ(call(probe).substr(0, 5), "-ERR ") << probe;
   }
   EXPECT_EQ(call("PING"), "+PONG\r\n");

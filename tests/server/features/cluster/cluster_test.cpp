@@ -44,6 +44,18 @@ TEST_F(ClusterTest, DescribesItsNodesAndSlots) {
   EXPECT_EQ(other.ask("CLUSTER MEET 127.0.0.1 0"), "ERR CLUSTER MEET is not supported by Inlay");
 }
 
+TEST_F(ClusterTest, HotkeysCountsTheKeysOfTheSelectedSlots) {
+  EXPECT_EQ(owner.ask("HOTKEYS START METRICS 1 NET SLOTS 1 15495"),
+            "ERR slot 15495 not handled by this node");
+  owner.ask("HOTKEYS START METRICS 1 NET SLOTS 3 3300 2 1");
+  owner.ask("SET b 1");
+  owner.ask("SET f 1");
+  const std::string report = owner.ask("HOTKEYS GET");
+  EXPECT_THAT(report, HasSubstr("selected-slots, [[1, 2], [3300]]"));
+  EXPECT_THAT(report, HasSubstr("selected-slots, 32, net-bytes-all-commands-all-slots, 64"));
+  EXPECT_THAT(report, HasSubstr("by-net-bytes, [b, 32]"));
+}
+
 TEST_F(ClusterTest, AReplicaServesReadsOnlyAfterReadonly) {
   owner.ask("SET b v");
   EXPECT_EQ(follower.ask("GET b"), sent_to("MOVED", all[0]));

@@ -171,8 +171,8 @@ TEST_F(RecoveryTest, ALostPartOfTheAofRefusesTheStart) {
 
 TEST_F(RecoveryTest, ACommandThatCannotBeReplayedIsNeverDropped) {
   disk_->put(kSnapshot, snapshot_of("SET k v"));
-  put_log(log_of({{"SET", "k", "v"}, {"JSON.SET", "doc", "$", "1"}}));
-  EXPECT_TRUE(mentions(start_refusal(disk_, kRecover), {kIncrement, "JSON.SET", "offset 27"}));
+  put_log(log_of({{"SET", "k", "v"}, {"TS.ADD", "series", "1", "1"}}));
+  EXPECT_TRUE(mentions(start_refusal(disk_, kRecover), {kIncrement, "TS.ADD", "offset 27"}));
 }
 
 TEST_F(RecoveryTest, ADamagedSnapshotRefusesTheStartAndStays) {

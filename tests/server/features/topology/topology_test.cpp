@@ -266,7 +266,8 @@ TEST(TopologyStartTest, ATakenPortStartsNothing) {
 TEST(TopologyStartTest, TheBinaryEndsWhenAnyNodeIsShutDown) {
   ServerProcess process({"--topology", "cluster", "--enable-test-commands", "yes"});
   TopologyControls nodes(Client::connect("redis://127.0.0.1:" + std::to_string(process.port())));
-  SocketClient(nodes.primary(2).port).send({"SHUTDOWN"});
+  SocketClient last_node(nodes.primary(2).port);
+  last_node.send({"SHUTDOWN"});
   EXPECT_EQ(process.wait(), 0) << process.output();
 }
 
