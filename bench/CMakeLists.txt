@@ -5,6 +5,10 @@ add_executable(inlay-bench ${sources})
 inlay_configure(inlay-bench)
 target_link_libraries(inlay-bench PRIVATE inlay benchmark::benchmark_main)
 
+add_executable(inlay-bare-server bare/main.cpp)
+inlay_configure(inlay-bare-server)
+add_dependencies(inlay-bench inlay-bare-server)
+
 # It forks, so it is a program of its own. scripts/bench builds it with the other.
 find_package(SQLite3 QUIET)
 pkg_check_modules(INLAY_HIREDIS QUIET IMPORTED_TARGET hiredis)

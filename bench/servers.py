@@ -15,6 +15,7 @@ from itertools import islice
 from pathlib import Path
 
 TIMEOUT_SECONDS = 300
+END_MARK = b"the end of the replies"
 
 
 def path_from(variable: str) -> Path:
@@ -75,11 +76,34 @@ class Server:
                 if (reply := self._read()).startswith(b"-"):
                     raise RuntimeError(reply)
 
+    def run_lua(self, source: str) -> None:
+        """In it, `call` is `redis.call`."""
+        self.expect(b"1", b"EVAL", f"local call = redis.call {source} return 1".encode(), b"0")
+
+    def run_unread(self, requests: bytes) -> bytes:
+        """Runs encoded commands without parsing their replies. Gives the end of the last one."""
+        self._connection.sendall(requests + encode([b"ECHO", END_MARK]))
+        tail = b""
+        while not tail.endswith(END_MARK + b"\r\n"):
+            if not (chunk := self._replies.read1(1 << 20)):
+                raise ConnectionError("the server closed the connection")
+            tail = (tail + chunk[-200:])[-200:]
+        return tail
+
+    @contextmanager
+    def connected(self) -> Iterator["Server"]:
+        """Another connection."""
+        with socket.create_connection(("127.0.0.1", self.port), TIMEOUT_SECONDS) as connection:
+            yield Server(self.pid, self.port, connection)
+
     def _read(self) -> bytes:
         line = self._replies.readline()
         if not line:
             raise ConnectionError("the server closed the connection")
-        if line.startswith(b"$"):
+        if line.startswith((b"*", b"%")):
+            count = int(line[1:]) * (2 if line.startswith(b"%") else 1)
+            return b" ".join([self._read() for _ in range(count)])
+        if line.startswith(b"$") and line != b"$-1\r\n":
             return self._replies.read(int(line[1:]) + 2)[:-2]
         return line[:-2] if line.startswith(b"-") else line[1:-2]
 

@@ -21,6 +21,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from chart import ratio_chart
+from figures import with_spread
 from servers import TIMEOUT_SECONDS, Server, binaries, encode, path_from, running
 
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
@@ -148,9 +149,10 @@ LOGGED: Words = (
     "--auto-aof-rewrite-percentage",
     "0",
 )
+UNPIPELINED_SET = Workload("SET, unpipelined", SET, 200_000, depth=1)
 OTHERS = [
     Workload("SET, AOF everysec", SET, flags=LOGGED),
-    Workload("SET, unpipelined", SET, 200_000, depth=1),
+    UNPIPELINED_SET,
     Workload("GET, unpipelined", GET, 200_000, prepare=SET, depth=1),
     Workload("PUBLISH to 50", ("PUBLISH", "news", VALUE), 200_000, driver=drive_with_subscribers),
     Workload("BRPOP hand-off", LPUSH, 100_000, depth=1, driver=drive_with_waiters),
@@ -165,16 +167,30 @@ def compare(workload: Workload, rounds: int) -> float:
         return [statistics.median(map(figure, server)) for server in zip(*runs)]
 
     rates = medians(lambda run: run.per_cpu_second / 1000)
-    ratio = rates[0] / max(rates[1:])
+    ratios = [
+        inlay.per_cpu_second / max(peer.per_cpu_second for peer in peers) for inlay, *peers in runs
+    ]
     cells = [
         workload.name,
         *(f"{rate:,.0f}" for rate in rates),
-        f"**{ratio:.2f}**",
+        with_spread(ratios),
         " / ".join(f"{rate:,.0f}" for rate in medians(lambda run: run.per_second / 1000)),
         " / ".join(f"{p99:.2f}" for p99 in medians(lambda run: run.p99_ms)),
     ]
     print(f"| {' | '.join(cells)} |", flush=True)
-    return ratio
+    return statistics.median(ratios)
+
+
+def compare_with_bare_server(rounds: int) -> None:
+    """Prints the share of the kernel's limit that each server reaches, unpipelined."""
+    programs = {**binaries(), "Bare": binaries()["Inlay"].parent / "bench" / "inlay-bare-server"}
+    runs = [
+        [UNPIPELINED_SET.measure(binary).per_cpu_second for binary in programs.values()]
+        for _ in range(rounds)
+    ]
+    print("\nUnpipelined SET, as a share of a bare server's requests per CPU second:")
+    for index, name in enumerate(binaries()):
+        print(f"- {name}: {with_spread([run[index] / run[-1] for run in runs])}")
 
 
 def main() -> None:
@@ -186,12 +202,14 @@ def main() -> None:
     os.sched_setaffinity(0, {CLIENT_CORE})
 
     print("| Workload | Inlay | Redis | Valkey | Ratio | Wall rates | p99, ms |")
-    print("|---|---:|---:|---:|---:|---:|---:|")
+    print("|---|---:|---:|---:|---|---:|---:|")
     chosen = [each for each in PIPELINED + OTHERS if re.search(options.only, each.name)]
     ratios = {each.name: compare(each, options.rounds) for each in chosen}
     if all(each in chosen for each in PIPELINED):
         mean = statistics.geometric_mean(ratios[each.name] for each in PIPELINED)
         print(f"\nGeometric mean of the first nine ratios: {mean:.2f}")
+    if UNPIPELINED_SET in chosen:
+        compare_with_bare_server(options.rounds)
     if options.chart:
         title = "Requests per second of server CPU, as a multiple of the better peer's"
         options.chart.write_text(ratio_chart(title, ratios))

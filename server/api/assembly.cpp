@@ -69,7 +69,7 @@ void add_standard_parts(Registry& registry) {
   registry.add_feature<Transactions, AccessControl>();
   registry.add_feature<Tracking>();
   registry.add_feature<HotKeys>();
-  registry.add_feature<Persistence, Scripting, Blocking>();
+  registry.add_feature<Persistence, Scripting, Blocking, Transactions>();
   registry.add_feature<Debug>();
   registry.add_feature<TestController, Blocking, PubSub, Scripting, Transactions>();
   registry.add_feature<Replication, Scripting, Blocking, Persistence>();

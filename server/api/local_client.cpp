@@ -15,6 +15,7 @@
 #include "server/core/reply_control.hpp"
 #include "server/features/access/access_control.hpp"
 #include "server/features/blocking/blocking.hpp"
+#include "server/features/persistence/persistence.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -270,10 +271,13 @@ class LocalTransport final : public Transport,
   // Runs `then` under the command lock, once the command is no longer waiting.
   template <class Then>
   [[gnu::noinline]] void once_answered(Then then) {
-    for (bool in_time = true;; in_time = await_wake(deadline_)) {
+    bool has_worked = false;
+    for (bool in_time = true;; in_time = has_worked || await_wake(deadline_)) {
       const CommandScope scope(engine_);
       if (!session_.waiting) return then();
       if (!in_time || interrupted_) give_up();
+      // The loop would do the same, but this may be its own thread, in a callback.
+      has_worked = engine_.features().get<Persistence>().work_for(session_);
     }
   }
 

@@ -60,6 +60,8 @@ class Connection {
   virtual ConnectionInfo describe() const = 0;
   // The program that embeds the server needs no password.
   virtual bool is_in_process() const { return false; }
+  // False if whoever runs its commands needs each answer at once.
+  virtual bool can_wait() const { return true; }
 
  protected:
   struct UnreadOutput {

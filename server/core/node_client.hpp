@@ -23,6 +23,7 @@ class SilentConnection : public Connection {
   UnreadOutput unread_output() noexcept override { return {}; }
   void discard_output() noexcept override {}
   void notify() noexcept override {}
+  bool can_wait() const override { return false; }
 };
 
 // Runs commands on a node of the topology, from within a command on another.

@@ -66,6 +66,8 @@ class Collection {
   virtual std::size_t memory_usage() const = 0;
   virtual Owned<> clone() const = 0;
 
+  // About how many elements freeing it goes through, those that `size` leaves out included.
+  virtual std::size_t free_effort() const { return size(); }
   // Frees about `elements` elements of a value that is no longer wanted, so that a huge one goes in
   // slices. True when only a cheap destructor remains. Nothing else may be called afterwards.
   virtual bool free_incrementally(std::size_t elements) noexcept = 0;

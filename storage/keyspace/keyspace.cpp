@@ -43,7 +43,7 @@ std::size_t Keyspace::flush(std::optional<DbIndex> only) {
 }
 
 void Keyspace::discard(Owned<> collection) noexcept {
-  if (collection->size() <= kFreeAtOnce) return;
+  if (collection->free_effort() <= kFreeAtOnce) return;
   try {
     dead_values_.push_back(std::move(collection));
     note_garbage();
@@ -62,7 +62,7 @@ void Keyspace::note_garbage() noexcept {
 }
 
 std::size_t Keyspace::elements_freed_with(const Entry& entry) {
-  const std::size_t size = entry.is_string() ? 0 : entry.collection().size();
+  const std::size_t size = entry.is_string() ? 0 : entry.collection().free_effort();
   return size <= kFreeAtOnce ? size : 0;
 }
 

@@ -24,6 +24,11 @@ class SnapshotHook {
   virtual void before_change(const Database& database, Entry& entry) noexcept = 0;
   // The entry goes, so the hook may keep its value by `take_collection`.
   virtual void before_removal(const Database& database, Entry& entry) noexcept = 0;
+
+  // Whether `before_change` would take longer than a slice. If so, calls of `save_slice` between
+  // commands get there without a pause.
+  virtual bool is_slow_to_save(const Entry& entry) const noexcept = 0;
+  virtual void save_slice(const Database& database, Entry& entry) noexcept = 0;
 };
 
 // A server's numbered databases. A snapshot shares ownership of those that it walks, so swapping

@@ -8,6 +8,7 @@
 #include <new>
 #include <optional>
 #include <unordered_map>
+#include <utility>
 
 #include "storage/keyspace/keyspace.hpp"
 #include "storage/rdb/value_writer.hpp"
@@ -89,9 +90,9 @@ class Output {
     return chunk;
   }
 
- private:
   void end_chunk() { full_.push_back(writer_.take()); }
 
+ private:
   void select(Source& source) {
     selected_ = &source;
     writer_.tag(RdbTag::select);
@@ -179,6 +180,27 @@ class Snapshot::Walk final : public SnapshotHook {
   [[gnu::noinline]] void before_removal(const Database& database, Entry& entry) noexcept override {
     if (!is_large(entry)) return before_change(database, entry);
     guarded([&] { take_over(*source_of_.at(&database), entry); });
+  }
+
+  bool is_slow_to_save(const Entry& entry) const noexcept override {
+    if (failed_ || entry.epoch() == keyspace_.epoch()) return false;
+    if (entry.is_string()) return entry.string().size() > kSlice.output_size;
+    return std::cmp_greater(entry.collection().size(), kSlice.elements) ||
+           entry.collection().memory_usage() > kSlice.output_size;
+  }
+
+  // If another value is open, that has to end first.
+  void save_slice(const Database& database, Entry& entry) noexcept override {
+    guarded([&] {
+      if (!open_) {
+        Source& source = *source_of_.at(&database);
+        ValueWriter value(entry, target_);
+        output_.begin_record(source, entry.key(), entry.deadline(), value.layout());
+        open_ = OpenValue{.value = std::move(value), .source = &source, .entry = &entry};
+      }
+      Allowance allowance = kSlice;
+      open_->value.write(output_.writer(), allowance) ? close() : output_.end_chunk();
+    });
   }
 
  private:

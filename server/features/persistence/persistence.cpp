@@ -44,13 +44,27 @@ std::chrono::seconds seconds_since(RealTime start) {
 
 }  // namespace
 
-Persistence::Persistence(Engine& engine, Scripting& scripting, Blocking& blocking)
+Persistence::Persistence(Engine& engine, Scripting& scripting, Blocking& blocking,
+                         Transactions& transactions)
     : Feature(engine),
       scripting_(scripting),
       blocking_(blocking),
       data_(engine.services().files, engine.config()),
       aof_(engine, data_),
-      backups_(engine, data_) {}
+      backups_(engine, data_),
+      held_writes_(engine, blocking, transactions) {}
+
+bool Persistence::divert(Call& call) {
+  if (engine_.keyspace().snapshot_hook() != nullptr) return held_writes_.hold(call);
+  subscribe(Hook::before_command, false);
+  return false;
+}
+
+bool Persistence::work_for(const Session& client) noexcept {
+  if (engine_.admission().is_busy() || !held_writes_.holds(client)) return false;
+  held_writes_.advance();
+  return true;
+}
 
 std::string Persistence::write_refusal() {
   if (aof_.failure().empty()) {
@@ -78,6 +92,8 @@ void Persistence::flushed(std::optional<DbIndex> db) noexcept {
 }
 
 void Persistence::tick() {
+  held_writes_.advance();
+  if (!held_writes_.empty()) engine_.wake_soon();
   if (!serving_) return;
   if (running_ && running_->job->step()) engine_.wake_soon();
   flush_aof();
@@ -89,7 +105,7 @@ void Persistence::tick() {
 
 void Persistence::settle() {
   if (!serving_) return;
-  for (tick(); running_ || backups_.wait_for_copy(); tick()) {
+  for (tick(); running_ || !held_writes_.empty() || backups_.wait_for_copy(); tick()) {
     if (running_) running_->job->run_to_end();
   }
 }
@@ -102,6 +118,7 @@ void Persistence::start_job(Job job) {
     record_failure(job, error);
     throw;
   }
+  subscribe(Hook::before_command, true);
   engine_.wake_soon();
 }
 

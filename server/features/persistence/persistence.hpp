@@ -15,6 +15,7 @@
 #include "server/features/persistence/backoff.hpp"
 #include "server/features/persistence/backups.hpp"
 #include "server/features/persistence/data_folder.hpp"
+#include "server/features/persistence/held_writes.hpp"
 #include "server/features/persistence/loading.hpp"
 #include "server/features/scripting/scripting.hpp"
 
@@ -27,7 +28,7 @@ class Persistence final : public Feature, private Journal {
  public:
   enum class Job : std::uint8_t { save, rewrite };
 
-  Persistence(Engine& engine, Scripting& scripting, Blocking& blocking);
+  Persistence(Engine& engine, Scripting& scripting, Blocking& blocking, Transactions& transactions);
   static void add_commands(CommandTable& table);
   static void add_directives(DirectiveTable& table);
 
@@ -36,6 +37,10 @@ class Persistence final : public Feature, private Journal {
   void open() override;
   // Loads the data.
   void start() override;
+  bool divert(Call& call) override;
+  bool run_held_command(Session& client) noexcept override { return held_writes_.run_now(client); }
+  void cancel_wait(Session& client) noexcept override { held_writes_.forget(client); }
+  void detach(Session& client) noexcept override { held_writes_.forget(client); }
   void flushed(std::optional<DbIndex> db) noexcept override;
   void tick() override;
   // Returns once the saves, rewrites and backup copies that are running or due have ended.
@@ -73,11 +78,15 @@ class Persistence final : public Feature, private Journal {
   // one that cannot wait calls `finish`, which must end in `return_snapshot`.
   void lend_snapshot(std::function<void()> finish) {
     finish_borrowed_snapshot_ = std::move(finish);
+    subscribe(Hook::before_command, true);
   }
   void return_snapshot() noexcept;
   // Before all of the data is replaced with no effects logged: ends the running job, and has the
   // AOF start again from a new base.
   void before_reload() noexcept;
+
+  // Does a slice of the work that the client's write is waiting for. False if there is none.
+  bool work_for(const Session& client) noexcept;
 
   AppendLog& append_log() { return aof_; }
   // A WAITAOF has blocked because the AOF cannot be synced. It is retried once the AOF works.
@@ -151,6 +160,7 @@ class Persistence final : public Feature, private Journal {
   DataFolder data_;
   AppendLog aof_;
   Backups backups_;
+  HeldWrites held_writes_;
   std::optional<Running> running_;
   std::function<void()> finish_borrowed_snapshot_;
   JobStatus saves_;

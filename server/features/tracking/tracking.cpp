@@ -124,9 +124,20 @@ void Tracking::invalidate(Readers::iterator key, std::optional<SessionId> writer
 
 void Tracking::flushed(std::optional<DbIndex> /*db*/) noexcept {
   for (const auto& [id, client] : clients_) invalidate_all(*client);
+  if (readers_.size() > flushed_readers_.size()) readers_.swap(flushed_readers_);
   readers_.clear();
   next_to_trim_ = readers_.end();
   item_count_ = 0;
+  free_flushed_readers(kKeysPerTrim);
+}
+
+void Tracking::tick() { free_flushed_readers(kKeysPerTrim); }
+
+void Tracking::free_flushed_readers(std::size_t count) noexcept {
+  for (; count > 0 && !flushed_readers_.empty(); --count) {
+    flushed_readers_.erase(flushed_readers_.begin());
+  }
+  if (!flushed_readers_.empty()) engine_.wake_soon();
 }
 
 void Tracking::unit_ended(Session* client) noexcept {
@@ -174,6 +185,7 @@ void Tracking::trim() noexcept {
   const auto has_excess = [&] {
     return clients_.empty() ? !readers_.empty() : limit != 0 && readers_.size() > limit;
   };
+  free_flushed_readers(keys_added_);
   const std::size_t slice = kKeysPerTrim + std::exchange(keys_added_, 0);
   for (std::size_t done = 0; has_excess(); ++done) {
     if (done == slice) return engine_.wake_soon();

@@ -53,6 +53,7 @@ class Tracking final : public Feature {
   void unit_ended(Session* client) noexcept override;
   void key_changed(DbIndex db, std::string_view key, KeyChange kind) override;
   void flushed(std::optional<DbIndex> db) noexcept override;
+  void tick() override;
   bool release(Session& client) noexcept override;
   void describe(const Session& client, ClientInfo& info) const override;
   void info(InfoSection section, InfoReport& report) override;
@@ -73,6 +74,7 @@ class Tracking final : public Feature {
   void set_in_use(bool in_use) noexcept;
   void send_changes(Broadcast& broadcast) noexcept;
   void trim() noexcept;
+  void free_flushed_readers(std::size_t count) noexcept;
   Session* find(SessionId id) const;
   template <class WriteKeys>
   void send(Session& client, WriteKeys write_keys) noexcept;
@@ -82,6 +84,7 @@ class Tracking final : public Feature {
   bool has_changes_ = false;
   std::map<SessionId, Session*> clients_;
   Readers readers_;
+  Readers flushed_readers_;                          // They are freed in slices.
   Readers::iterator next_to_trim_ = readers_.end();  // Cycles through the keys.
   std::size_t item_count_ = 0;
   std::size_t keys_added_ = 0;  // Since the last trim.

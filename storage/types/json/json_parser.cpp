@@ -6,8 +6,16 @@
 #define RAPIDJSON_ASSERT(condition) static_cast<void>(0)
 
 #include <fmt/core.h>
+
+// RapidJSON's stack compares a null pointer plus an offset, before its first allocation.
+#ifdef __clang__
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#endif
 #include <rapidjson/memorystream.h>
 #include <rapidjson/reader.h>
+#ifdef __clang__
+#pragma clang attribute pop
+#endif
 
 #include <algorithm>
 #include <charconv>

@@ -82,6 +82,14 @@ Owned<> Stream::clone() const {
   return copy;
 }
 
+std::size_t Stream::free_effort() const {
+  std::size_t effort = size();
+  for (const auto& [name, group] : groups_) {
+    effort += 1 + group.pending().size() + group.consumers().size();
+  }
+  return effort;
+}
+
 bool Stream::free_incrementally(std::size_t elements) noexcept {
   for (; elements > 0 && !blocks_.empty(); --elements) erase_block(blocks_.begin());
   while (elements > 0 && !groups_.empty() && groups_.begin()->second.free_incrementally(elements)) {

@@ -81,6 +81,7 @@ class Stream final : public CollectionOf<Stream, kStreamType> {
   std::string_view encoding() const override { return "stream"; }
   std::size_t memory_usage() const override;
   Owned<> clone() const override;
+  std::size_t free_effort() const override;
   bool free_incrementally(std::size_t elements) noexcept override;
 
   // `id` is above `last_id()`, and becomes it.

@@ -139,6 +139,24 @@ TEST_F(SnapshotTest, AHugeValueThatChangesHalfwayIsFinishedFirst) {
   expect_the_starting_moment();
 }
 
+TEST_F(SnapshotTest, AHugeValueCanBeSavedAheadInSlices) {
+  put("open", make(kSetType, 3 * kHuge));
+  put("wanted", make(kListType, 3 * kHuge), {}, 1);
+  put("small", "v", {}, 1);
+  begin();
+  slice();
+  SnapshotHook& hook = *keyspace.snapshot_hook();
+  EXPECT_FALSE(hook.is_slow_to_save(*db(1).find("small").entry));
+  int slices = 0;
+  for (Entry& wanted = *db(1).find("wanted").entry; hook.is_slow_to_save(wanted); ++slices) {
+    hook.save_slice(db(1), wanted);
+  }
+  EXPECT_GT(slices, 2);
+  EXPECT_EQ(snapshot->keys_saved(), 2U);
+  static_cast<List&>(db(1).edit_collection(db(1).find("wanted"))).pop(ListEnd::back, kHuge);
+  expect_the_starting_moment();
+}
+
 TEST_F(SnapshotTest, DeletedHugeValuesAreKeptUntilSavedAndThenFreed) {
   put_every_type(kHuge);
   put("long string", noise(1'000'000));

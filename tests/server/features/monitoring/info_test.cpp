@@ -110,6 +110,16 @@ TEST_F(InfoTest, EstimatesTheSizesOfManyKeysAndCountsThoseFreedLater) {
   EXPECT_EQ(field("lazyfreed_objects"), "5000");
 }
 
+TEST_F(InfoTest, AnEmptyStreamWithManyPendingEntriesIsFreedInSlices) {
+  run("EVAL", "for i = 1, 5000 do redis.call('XADD', 's', '*', 'f', 'v') end", 0);
+  given("XGROUP CREATE s g 0");
+  given("XREADGROUP GROUP g c STREAMS s >");
+  given("XTRIM s MAXLEN 0");
+  given("UNLINK s");
+  while (field("lazyfree_pending_objects") != "0") advance(1ms);
+  EXPECT_EQ(field("lazyfreed_objects"), "1");
+}
+
 TEST_F(InfoTest, TheSlowLogShortensAsItIsTold) {
   given("CONFIG SET slowlog-entry-max-argc 3 slowlog-entry-max-string-len 4");
   given("CONFIG SET slowlog-log-slower-than 0");
