@@ -287,7 +287,12 @@ std::partial_ordering compare_json_numbers(const JsonValue& a, const JsonValue& 
   return as(__int128_t{}, a) <=> as(__int128_t{}, b);
 }
 
-bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std::size_t& steps) {
+namespace {
+
+// These two are apart from `json_equal` to keep its frames small, since it recurses.
+
+bool equal_but_for_children(const JsonValue& a, const JsonValue& b, JsonNumbers numbers,
+                            std::size_t& steps) {
   using Kind = JsonValue::Kind;
   ++steps;
   if (a.is_number() && b.is_number()) {
@@ -300,8 +305,19 @@ bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std
     steps += std::min(a.string().size(), b.string().size()) / kJsonBytesPerStep;
     return a.string() == b.string();
   }
+  return true;
+}
+
+const JsonValue* counterpart(const JsonValue& a, std::size_t child, const JsonValue& b) {
+  return a.is(JsonValue::Kind::array) ? &b.child(child) : b.find(a.members()[child].name.string());
+}
+
+}  // namespace
+
+bool json_equal(const JsonValue& a, const JsonValue& b, JsonNumbers numbers, std::size_t& steps) {
+  if (!equal_but_for_children(a, b, numbers, steps)) return false;
   for (std::size_t i = 0; i < a.size(); ++i) {
-    const JsonValue* other = a.is(Kind::array) ? &b.child(i) : b.find(a.members()[i].name.string());
+    const JsonValue* other = counterpart(a, i, b);
     if (other == nullptr || !json_equal(a.child(i), *other, numbers, steps)) return false;
   }
   return true;
