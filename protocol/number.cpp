@@ -95,23 +95,6 @@ char* print_double(char* out, char* end, double value) {
 
 }  // namespace
 
-std::optional<std::int64_t> parse_integer(std::string_view text) {
-  const bool negative = !text.empty() && text.front() == '-';
-  if (negative) text.remove_prefix(1);
-  // Nineteen digits cannot overflow the unsigned sum.
-  if (text.empty() || text.size() > 19) return std::nullopt;
-  if (text.front() == '0' && (negative || text.size() > 1)) return std::nullopt;
-  std::uint64_t magnitude = 0;
-  for (const char c : text) {
-    const auto digit = static_cast<unsigned>(c - '0');
-    if (digit > 9) return std::nullopt;
-    magnitude = magnitude * 10 + digit;
-  }
-  constexpr auto kMax = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
-  if (magnitude > (negative ? kMax + 1 : kMax)) return std::nullopt;
-  return static_cast<std::int64_t>(negative ? 0 - magnitude : magnitude);
-}
-
 std::optional<double> parse_double(std::string_view text) {
   return read_double(text, Reading::strict);
 }

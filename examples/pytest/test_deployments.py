@@ -13,7 +13,8 @@ def test_tls(inlay_server):
 
 @pytest.mark.inlay(topology="sentinel", replicas=1)
 def test_a_failover_loses_a_write(inlay_server):
-    db = redis.Sentinel([("127.0.0.1", inlay_server.port)]).master_for("mymaster")
+    sentinel = redis.Sentinel([("127.0.0.1", inlay_server.port)])
+    db = sentinel.master_for("mymaster", retry_on_error=[redis.ConnectionError])
     nodes = inlay_server.topology
     nodes.set_lagging(nodes.replica())
     db.set("lock", "ada")

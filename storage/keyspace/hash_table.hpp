@@ -55,6 +55,10 @@ class BucketArray {
 
     void* node(unsigned slot) const { return slots[slot].get(); }
     Bucket* next() const { return chained ? static_cast<Bucket*>(node(kSlots - 1)) : nullptr; }
+    // An empty slot may hold anything, which does a prefetch no harm.
+    void prefetch_nodes() const {
+      for (unsigned slot = 0; slot < kSlots; ++slot) prefetch_line(node(slot));
+    }
     // A bit for each slot that has this tag.
     unsigned match(std::uint8_t tag) const {
       constexpr std::uint64_t kLow = 0x7f7f7f7f7f7f7f7f;
@@ -161,7 +165,11 @@ class HashTable : public BucketArray {
 
   template <class Visit>
   void for_each(Visit&& visit) const {
-    for (std::size_t index = 0; index < count_; ++index) visit_nodes(index, visit);
+    constexpr std::size_t kBucketsAhead = 3;
+    for (std::size_t index = 0; index < count_; ++index) {
+      if (index + kBucketsAhead < count_) buckets_[index + kBucketsAhead].prefetch_nodes();
+      visit_nodes(index, visit);
+    }
   }
 
   // Visits one bucket and returns the next cursor. A walk from 0 back to 0 visits every node that
@@ -169,8 +177,10 @@ class HashTable : public BucketArray {
   template <class Visit>
   std::uint64_t scan(std::uint64_t cursor, Visit&& visit) const {
     if (empty()) return 0;
+    const std::uint64_t next = cursor_after(cursor);
+    buckets_[index_of(next)].prefetch_nodes();
     visit_nodes(index_of(cursor), visit);
-    return cursor_after(cursor);
+    return next;
   }
 
   // Hands about `limit` nodes to `dispose` and forgets them. True once the table is empty; until

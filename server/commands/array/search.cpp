@@ -9,6 +9,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "protocol/long_double.hpp"
@@ -153,14 +154,24 @@ std::optional<std::int64_t> value_as_bits(std::string_view value) {
 }
 
 // Combines the values that `read` takes for numbers. Nothing if there is none.
-template <class Read, class Combine>
-auto fold_values(const Array* array, ArrayRange range, Read read, Combine combine) {
-  decltype(read("")) total;
-  if (array == nullptr) return total;
+template <class Number, class Combine>
+std::optional<Number> fold_values(const Array* array, ArrayRange range,
+                                  std::optional<Number> (*read)(std::string_view),
+                                  Combine combine) {
+  if (array == nullptr) return std::nullopt;
+  Number total = 0;
+  bool has_total = false;
+  const auto add = [&](Number number) {
+    total = std::exchange(has_total, true) ? combine(total, number) : number;
+  };
   for (auto item = array->read(range); item.next();) {
-    if (const auto number = read(item.value())) total = total ? combine(*total, *number) : *number;
+    if (item.element().is_integer()) {
+      add(static_cast<Number>(item.element().integer()));
+    } else if (const auto number = read(item.value())) {
+      add(*number);
+    }
   }
-  return total;
+  return has_total ? std::optional(total) : std::nullopt;
 }
 
 template <class Combine>
@@ -179,10 +190,12 @@ void reply_bits_total(Call& call, const Array* array, ArrayRange range) {
 
 // USED, and MATCH with its value.
 void reply_value_count(Call& call, const Array* array, ArrayRange range) {
-  const auto one_if_wanted = [&](std::string_view value) {
-    return std::optional<std::size_t>(call.arg_count() == 5 || value == call.arg(5) ? 1 : 0);
-  };
-  call.reply().count(fold_values(array, range, one_if_wanted, std::plus<>()).value_or(0));
+  if (array == nullptr) return call.reply().count(0);
+  std::size_t count = 0;
+  for (auto item = array->read(range); item.next();) {
+    if (call.arg_count() == 5 || item.value() == call.arg(5)) ++count;
+  }
+  call.reply().count(count);
 }
 
 struct RoundedSum {

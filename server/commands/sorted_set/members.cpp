@@ -145,7 +145,8 @@ void zscan(Call& call) {
   begin_scan_reply(call.reply(), cursor, 2 * found.size());
   for (const auto& [score, member] : found) {
     call.reply().bulk(member);
-    if (zset->is_packed()) {
+    // A small whole number is written alike either way, and the first is quicker.
+    if (zset->is_packed() || (std::abs(score) < 1e6 && score == std::trunc(score))) {
       call.reply().bulk(NumberText(score));
     } else {
       call.reply().bulk(fmt::format("{:.17g}", score));  // Redis does not shorten these.

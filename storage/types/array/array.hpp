@@ -44,7 +44,8 @@ class Array final : public CollectionOf<Array, kArrayType> {
    public:
     bool next();
     ArrayIndex index() const { return slice_->first + slice_->second[current_].offset(); }
-    std::string_view value() { return slice_->second[current_].value(scratch_); }
+    const ArrayElement& element() const { return slice_->second[current_]; }
+    std::string_view value() { return element().value(scratch_); }
 
    private:
     friend class Array;

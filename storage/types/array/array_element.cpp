@@ -58,13 +58,18 @@ std::size_t ArrayElement::heap_bytes() const {
   return own != nullptr ? Heap::good_size(packed_size(read_packed(own))) : 0;
 }
 
+bool ArrayElement::is_integer() const { return form_of(word_) == Form::integer; }
+
+std::int64_t ArrayElement::integer() const {
+  return static_cast<std::int64_t>((word_ & PackedWord::kMax) >> kFormBits) - kIntegerLimit;
+}
+
 std::string_view ArrayElement::value(Scratch& scratch) const {
   if (const char* own = block()) return read_packed(own);
   const std::uint64_t bits = word_ & PackedWord::kMax;
-  if (form_of(bits) == Form::integer) {
-    const std::int64_t number = static_cast<std::int64_t>(bits >> kFormBits) - kIntegerLimit;
+  if (is_integer()) {
     return {scratch.data(),
-            std::to_chars(scratch.data(), scratch.data() + scratch.size(), number).ptr};
+            std::to_chars(scratch.data(), scratch.data() + scratch.size(), integer()).ptr};
   }
   std::memcpy(scratch.data(), &bits, sizeof bits);
   return {scratch.data() + 1, (bits & 0xff) >> kFormBits};

@@ -23,6 +23,9 @@ class ArrayElement {
 
   std::uint16_t offset() const { return static_cast<std::uint16_t>(word_ >> kValueBits); }
   std::string_view value(Scratch& scratch) const;
+  // Whether the word holds the value as a number. A longer integer is held as text.
+  bool is_integer() const;
+  std::int64_t integer() const;
   // Of its block, if it has one.
   std::size_t heap_bytes() const;
 

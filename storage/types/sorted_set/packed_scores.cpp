@@ -109,6 +109,14 @@ void PackedScores::insert(Heap& heap, ScoredMember value) {
   ++size_;
 }
 
+void PackedScores::copy_from(Heap& heap, const PackedScores& other) {
+  if (other.size_ == 0) return;
+  set_capacity(heap, other.used_);
+  std::memcpy(data_, other.data_, other.used_);
+  used_ = other.used_;
+  size_ = other.size_;
+}
+
 void PackedScores::erase(Heap& heap, RankRange ranks) noexcept {
   if (ranks.size() == size_) return clear(heap);
   const std::size_t begin = skip(0, ranks.begin);

@@ -12,8 +12,8 @@
 namespace inlay::detail {
 
 // A small sorted set's members, in order in one buffer. Every operation is a linear walk. The
-// owner passes its heap in, and calls `clear` last. Only `insert` can throw, and it then changes
-// nothing. Used under the command lock.
+// owner passes its heap in, and calls `clear` last. What adds entries can throw, and it then
+// changes nothing. Used under the command lock.
 class PackedScores {
  public:
   static constexpr std::size_t kMaxMemberSize = 4095;
@@ -40,6 +40,8 @@ class PackedScores {
 
   // One member may be there under two scores. Its bytes must lie outside this buffer.
   void insert(Heap& heap, ScoredMember value);
+  // It must be empty.
+  void copy_from(Heap& heap, const PackedScores& other);
   void erase(Heap& heap, RankRange ranks) noexcept;
   void clear(Heap& heap) noexcept;
 

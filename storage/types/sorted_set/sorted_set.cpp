@@ -93,7 +93,7 @@ std::size_t SortedSet::memory_usage() const {
 Owned<> SortedSet::clone() const {
   auto copy = make_collection<SortedSet>(heap());
   if (is_packed()) {
-    for_each([&](ScoredMember value) { copy->packed_.insert(heap(), value); });
+    copy->packed_.copy_from(heap(), packed_);
   } else {
     copy->index_ = build_index();
   }

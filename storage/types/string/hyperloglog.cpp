@@ -217,8 +217,17 @@ bool HyperLogLogUnion::add(std::string_view bytes) {
 std::uint64_t HyperLogLogUnion::cardinality() const {
   // Neighbours are often equal, and one counter would make each increment wait for the last.
   std::array<std::array<std::uint32_t, 4>, kRegisterMask + 1> counters{};
-#pragma GCC unroll 4
-  for (std::size_t i = 0; i < kRegisters; ++i) ++counters[registers_[i]][i % 4];
+  std::size_t empty = 0;
+  for (std::size_t first = 0; first < kRegisters; first += 8) {
+    const auto eight = load_unaligned<std::uint64_t>(&registers_[first]);
+    if (eight == 0) {
+      empty += 8;
+      continue;
+    }
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < 8; ++i) ++counters[eight >> 8 * i & kRegisterMask][i % 4];
+  }
+  counters[0][0] += empty;
   const auto holding = [&](int value) -> double {
     return counters[value][0] + counters[value][1] + counters[value][2] + counters[value][3];
   };
@@ -266,8 +275,14 @@ void HyperLogLog::assign(const HyperLogLogUnion& all) {
     write_dense(all);
   } else {
     // How runs are cut depends on the order of the changes, and Redis makes them one by one.
-    for (std::size_t index = 0; index < kRegisters; ++index) {
-      if (all.registers_[index] != 0) raise(index, all.registers_[index]);
+    HyperLogLogUnion own;
+    const bool is_known = own.add({bytes().data(), bytes().size()});
+    for (std::size_t first = 0; first < kRegisters; first += 16) {
+      if (is_known && std::memcmp(&all.registers_[first], &own.registers_[first], 16) == 0)
+        continue;
+      for (std::size_t index = first; index < first + 16; ++index) {
+        if (all.registers_[index] != 0) raise(index, all.registers_[index]);
+      }
     }
   }
   mark_stale(bytes());
