@@ -47,8 +47,6 @@ CASES: dict[str, tuple[Commands, Commands]] = {
 def nanoseconds(server: Server, commands: Commands, rng: random.Random, count: int) -> float:
     before = server.cpu_seconds()
     server.load(commands(rng) for _ in range(count))
-    # A thread's time is brought up to date when it goes back to sleep.
-    server.expect(b"PONG", b"PING")
     return (server.cpu_seconds() - before) / count * 1e9
 
 
