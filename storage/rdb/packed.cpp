@@ -148,8 +148,16 @@ ListpackWriter::ListpackWriter(bool pads_like_redis_7)
 void ListpackWriter::add(std::string_view text) {
   const std::size_t start = bytes_.size();
   if (text.size() < 64) {
-    append_big_endian(bytes_, 0x80 | text.size(), 1);
-  } else if (text.size() < 4096) {
+    // The usual case is put together here, and appended once. Its trailer is one byte.
+    std::array<char, 65> element;
+    element[0] = static_cast<char>(0x80 | text.size());
+    text.copy(&element[1], text.size());
+    element[1 + text.size()] = static_cast<char>(1 + text.size());
+    bytes_.append(element.data(), text.size() + 2);
+    ++count_;
+    return;
+  }
+  if (text.size() < 4096) {
     append_big_endian(bytes_, 0xe000 | text.size(), 2);
   } else {
     bytes_.push_back(static_cast<char>(kListpackLongString));

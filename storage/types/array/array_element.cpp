@@ -25,13 +25,13 @@ std::uint64_t with_form(std::uint64_t bits, Form form) {
 }
 
 std::uint64_t value_bits(Heap& heap, std::string_view value) {
+  if (const auto n = parse_integer(value); n && *n >= -kIntegerLimit && *n < kIntegerLimit) {
+    return with_form(static_cast<std::uint64_t>(*n + kIntegerLimit), Form::integer);
+  }
   if (value.size() <= kShortTextSize) {
     std::uint64_t bytes = 0;
     std::ranges::copy(value, reinterpret_cast<char*>(&bytes));
     return bytes << 8 | with_form(value.size(), Form::short_text);
-  }
-  if (const auto n = parse_integer(value); n && *n >= -kIntegerLimit && *n < kIntegerLimit) {
-    return with_form(static_cast<std::uint64_t>(*n + kIntegerLimit), Form::integer);
   }
   char* block = static_cast<char*>(heap.allocate(packed_size(value)));
   write_packed(block, value);
