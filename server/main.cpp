@@ -149,7 +149,7 @@ void notify_systemd(std::string_view state) {
     address.local.sun_path[0] = '\0';
     address.size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + path.size());
   }
-  const Descriptor sender(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  const Descriptor sender(socket(AF_UNIX, SOCK_DGRAM, 0));
   sendto(sender.get(), state.data(), state.size(), 0, &address.any, address.size);
 }
 
@@ -157,11 +157,12 @@ void notify_systemd(std::string_view state) {
 // result, or has ended. No thread may have been started.
 Descriptor daemonize() {
   std::array<int, 2> ends{};
-  const pid_t child = pipe2(ends.data(), O_CLOEXEC) == 0 ? fork() : -1;
+  const pid_t child = pipe(ends.data()) == 0 ? fork() : -1;
   if (child < 0) throw std::system_error(errno, std::generic_category(), "cannot daemonize");
   const Descriptor from_child(ends[0]);
   if (child == 0) {
     setsid();
+    fcntl(ends[1], F_SETFD, FD_CLOEXEC);
     return Descriptor(ends[1]);
   }
   close(ends[1]);

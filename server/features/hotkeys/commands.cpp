@@ -1,3 +1,9 @@
+#include <fmt/core.h>
+
+#include <set>
+#include <utility>
+#include <vector>
+
 #include "protocol/key_slot.hpp"
 #include "server/core/admin_commands.hpp"
 #include "server/core/command_table.hpp"
