@@ -76,7 +76,7 @@ TEST(RequestParserTest, FindsTheSameRequestsHoweverTheyAreSplit) {
       for (const std::string& arg : args) input += quote_arg(arg) + ' ';
       input += random() % 2 == 0 ? "\r\n" : "\n";
     }
-    for (const std::size_t piece : {SIZE_MAX, std::size_t{1}, 2 + random() % 200}) {
+    for (const std::size_t piece : {SIZE_MAX, std::size_t{1}, std::size_t{2 + random() % 200}}) {
       ASSERT_EQ(parse(input, {}, piece), (Parsed{requests, ""})) << "round " << round;
     }
   }

@@ -69,7 +69,7 @@ ChildProcess::~ChildProcess() {
 void ChildProcess::signal(int number) const { check(!status_ && kill(pid_, number) == 0, "kill"); }
 
 void ChildProcess::limit(int resource, rlim_t value) const {
-  const auto which = static_cast<__rlimit_resource>(resource);
+  const auto which = static_cast<decltype(RLIMIT_NOFILE)>(resource);
   rlimit limits{};
   check(prlimit(pid_, which, nullptr, &limits) == 0, "prlimit");
   limits.rlim_cur = value;
