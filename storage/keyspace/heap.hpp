@@ -96,6 +96,8 @@ class HeapAllocator {
  public:
   using value_type = T;
 
+  // Never defined. Clang needs it to find out whether a libstdc++ 16 string can be made from `{}`.
+  HeapAllocator();
   HeapAllocator(Heap& heap) : heap_(&heap) {}
   template <class U>
   HeapAllocator(const HeapAllocator<U>& other) : heap_(&other.heap()) {}
