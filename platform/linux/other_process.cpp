@@ -5,42 +5,13 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <charconv>
-#include <span>
 #include <string>
 #include <system_error>
 
 #include "platform/linux/system_table.hpp"
 
 namespace inlay::detail {
-namespace {
-
-template <class Number>
-Number number_in(const std::string& text) {
-  Number number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
-}  // namespace
-
-std::optional<ProcessStatus> status_of_process(pid_t pid) {
-  constexpr std::size_t kUserTime = 11;
-  constexpr std::size_t kSystemTime = 12;
-  const auto lines = read_system_table(fmt::format("/proc/{}/stat", pid));
-  if (lines.empty()) return std::nullopt;
-  // The fields follow the program's name, which is in brackets and may hold any character.
-  const auto name_end = std::find_if(lines.back().rbegin(), lines.back().rend(),
-                                     [](const std::string& field) { return field.ends_with(')'); });
-  const std::span<const std::string> fields(name_end.base(), lines.back().end());
-  if (fields.size() <= kSystemTime) return std::nullopt;
-  return ProcessStatus{.is_stopped = fields[0] == "T" || fields[0] == "t",
-                       .ticks = number_in<std::uint64_t>(fields[kUserTime]) +
-                                number_in<std::uint64_t>(fields[kSystemTime])};
-}
-
 std::optional<pid_t> lock_holder(int descriptor) {
   struct stat file{};
   if (::fstat(descriptor, &file) != 0) return std::nullopt;

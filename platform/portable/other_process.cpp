@@ -20,16 +20,16 @@ std::optional<pid_t> lock_holder(int /*descriptor*/) { return std::nullopt; }
 
 PeerUser PeerUserLookup::find(int /*socket*/) noexcept { return PeerUser::unsupported; }
 
-std::optional<ProcessStatus> status_of_process([[maybe_unused]] pid_t pid) {
 #ifdef __APPLE__
+std::optional<ProcessStatus> status_of_process(pid_t pid) {
   proc_taskallinfo process{};
   if (::proc_pidinfo(pid, PROC_PIDTASKALLINFO, 0, &process, sizeof process) > 0) {
     return ProcessStatus{.is_stopped = process.pbsd.pbi_status == SSTOP,
                          .ticks = process.ptinfo.pti_total_user + process.ptinfo.pti_total_system};
   }
-#endif
   return std::nullopt;
 }
+#endif
 
 UnixPeer peer_of_unix_socket(int socket) {
 #ifdef __APPLE__
