@@ -1,8 +1,10 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -22,7 +24,15 @@ StackBounds query_stack_bounds() {
   std::size_t size = 0;
   pthread_attr_getstack(&attributes, &low, &size);
   pthread_attr_destroy(&attributes);
-  return {.low = reinterpret_cast<std::uintptr_t>(low), .size = size};
+  const std::uintptr_t high = reinterpret_cast<std::uintptr_t>(low) + size;
+#ifndef __GLIBC__
+  // For the main thread musl gives only what is in use so far. Arguments may take part of the
+  // limit.
+  if (rlimit limit{}; ::gettid() == ::getpid() && ::getrlimit(RLIMIT_STACK, &limit) == 0) {
+    size = std::max(size, std::min<std::size_t>(limit.rlim_cur, 8 << 20) / 2);
+  }
+#endif
+  return {.low = high - size, .size = size};
 }
 
 std::string executable_path() {

@@ -105,7 +105,7 @@ TEST_F(CApiTest, ALongMessageIsCutToFit) {
 
 TEST_F(CApiTest, ADirKeepsTheDataAndCloseSaysWhetherItWasSaved) {
   const ScratchFolder folder;
-  const std::string directives = "dir " + folder.path().string();
+  const std::string directives = "protected-mode no\ndir " + folder.path().string();
   for (const char* starts : {"1", "2", "3"}) {
     inlay_stop(server_);
     server_ = inlay_start(directives.c_str(), &error_);
