@@ -12,6 +12,7 @@
 
 #include "inlay/recipes.hpp"
 #include "server/api/store/folder.hpp"
+#include "server/api/store/owner_record.hpp"
 #include "tests/server/api/store/folder_fixture.hpp"
 
 namespace inlay::test {
@@ -143,7 +144,11 @@ TEST_F(KillTest, EightProcessesLoseAndRepeatNothingWhileOwnersAreKilled) {
     ASSERT_TRUE(eventually([&] {
       if (has_failed()) return true;
       if (ledger.steps < enough) return false;
-      const std::optional<pid_t> holder = folder.lock_holder();
+      std::optional<pid_t> holder = folder.lock_holder();
+      if (!holder) {  // Only Linux can tell.
+        if (const auto record = detail::OwnerRecord::open(folder.socket_path()))
+          holder = record->pid();
+      }
       for (owner = 0; owner < kWorkers && workers[owner]->pid() != holder;) ++owner;
       return owner < kWorkers;
     })) << "no progress after kill "
