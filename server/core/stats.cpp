@@ -48,11 +48,13 @@ nanoseconds Histogram::percentile(double percent) const {
 }
 
 void CommandStats::add_timing(nanoseconds duration, bool with_histogram) noexcept {
-  ++timed_calls;
-  timed_total += duration;
+  if (!timings) timings.reset(new (std::nothrow) Timings);
+  if (!timings) return;
+  ++timings->calls;
+  timings->total += duration;
   if (!with_histogram) return;
-  if (!histogram) histogram.reset(new (std::nothrow) Histogram);
-  if (histogram) histogram->add(duration);
+  if (!timings->histogram) timings->histogram.reset(new (std::nothrow) Histogram);
+  if (timings->histogram) timings->histogram->add(duration);
 }
 
 Traffic TrafficMeter::read(Time now, const Traffic& totals) {

@@ -26,16 +26,22 @@ class Histogram {
   std::array<std::uint64_t, 320> buckets_{};
 };
 
+// A server has one for every command, so what only a command in use needs is allocated apart.
 struct CommandStats {
+  // Reading a precise clock costs as much as a GET, so only some calls are timed.
+  struct Timings {
+    std::uint64_t calls = 0;
+    std::chrono::nanoseconds total{0};
+    std::unique_ptr<Histogram> histogram;
+  };
+
   void add_timing(std::chrono::nanoseconds duration, bool with_histogram) noexcept;
+  const Histogram* histogram() const { return timings ? timings->histogram.get() : nullptr; }
 
   std::uint64_t calls = 0;
   std::uint64_t rejected = 0;
   std::uint64_t failed = 0;
-  // Reading a precise clock costs as much as a GET, so only some calls are timed.
-  std::uint64_t timed_calls = 0;
-  std::chrono::nanoseconds timed_total{0};
-  std::unique_ptr<Histogram> histogram;
+  std::unique_ptr<Timings> timings;
 };
 
 // Commands, bytes and turns of the event loop, in all or per second.

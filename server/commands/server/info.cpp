@@ -85,8 +85,9 @@ void threads(Engine& engine, InfoReport& report) {
 }
 
 double mean_micros(const CommandStats& stats) {
-  return std::chrono::duration<double, std::micro>(stats.timed_total).count() /
-         static_cast<double>(std::max<std::uint64_t>(stats.timed_calls, 1));
+  if (!stats.timings) return 0;
+  return std::chrono::duration<double, std::micro>(stats.timings->total).count() /
+         static_cast<double>(stats.timings->calls);
 }
 
 void stats(Engine& engine, InfoReport& report) {
@@ -196,8 +197,8 @@ void errorstats(Engine& engine, InfoReport& report) {
 
 void latencystats(Engine& engine, InfoReport& report) {
   for (const RegisteredCommand& command : engine.commands().all()) {
-    const auto& histogram = engine.stats().commands[command.id].histogram;
-    if (!histogram || !engine.config().latency_tracking) continue;
+    const Histogram* histogram = engine.stats().commands[command.id].histogram();
+    if (histogram == nullptr || !engine.config().latency_tracking) continue;
     std::string values;
     for (const double percent : engine.config().latency_percentiles) {
       const std::chrono::duration<double, std::micro> time = histogram->percentile(percent);

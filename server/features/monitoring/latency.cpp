@@ -120,7 +120,7 @@ void latency_histogram(Call& call) {
   for (const std::string_view name : call.args_from(2)) named.insert(table.named(name));
   std::vector<std::pair<std::string_view, const Histogram*>> found;
   for (const RegisteredCommand& command : table.all()) {
-    const Histogram* histogram = call.engine().stats().commands[command.id].histogram.get();
+    const Histogram* histogram = call.engine().stats().commands[command.id].histogram();
     const bool wanted = named.empty() || named.contains(&command) ||
                         (command.parent != nullptr && named.contains(command.parent));
     if (wanted && histogram != nullptr) found.emplace_back(command.name, histogram);
