@@ -4,9 +4,7 @@
 The figure is server CPU time. The ratio is to the cheaper peer, so below 1 Inlay is ahead.
 """
 
-import argparse
 import os
-import re
 import resource
 import socket
 import tempfile
@@ -14,8 +12,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from figures import cost_heading, cost_row
-from servers import binaries, encode, running
+from figures import print_costs
+from servers import encode, running
 
 SERVER_CORE, CLIENT_CORE = sorted(os.sched_getaffinity(0))[:2]
 
@@ -88,21 +86,10 @@ WORKLOADS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--only", default="", help="the workloads whose names match this")
-    options = parser.parse_args()
     os.sched_setaffinity(0, {CLIENT_CORE})
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-
-    print(cost_heading("Workload, ms of CPU"))
-    for workload in WORKLOADS:
-        if not re.search(options.only, workload.name):
-            continue
-        programs = binaries().values()
-        rounds = [[workload.measure(each) for each in programs] for _ in range(options.rounds)]
-        print(cost_row(workload.name, rounds)[1], flush=True)
+    print_costs("Workload, ms of CPU", WORKLOADS, __doc__)
 
 
 if __name__ == "__main__":

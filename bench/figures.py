@@ -1,7 +1,13 @@
 """How the benchmarks print a ratio to a peer."""
 
+import argparse
+import re
 import statistics
 from collections.abc import Sequence
+from pathlib import Path
+from typing import Protocol
+
+from servers import binaries
 
 
 def with_spread(ratios: Sequence[float]) -> str:
@@ -25,3 +31,25 @@ def cost_row(name: str, rounds: Sequence[Sequence[float | None]]) -> tuple[float
 
 def cost_heading(what: str) -> str:
     return f"| {what} | Inlay | Redis | Valkey | Ratio |\n|---|---:|---:|---:|---|"
+
+
+class Workload(Protocol):
+    @property
+    def name(self) -> str: ...
+    def measure(self, binary: Path) -> float | None: ...
+
+
+def print_costs(what: str, workloads: Sequence[Workload], description: str | None) -> None:
+    """Reads the command line, and prints a table of the workloads that it chooses."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
+    parser.add_argument("--only", default="", help="the workloads whose names match this")
+    options = parser.parse_args()
+
+    print(cost_heading(what))
+    for workload in workloads:
+        if not re.search(options.only, workload.name):
+            continue
+        programs = binaries().values()
+        rounds = [[workload.measure(each) for each in programs] for _ in range(options.rounds)]
+        print(cost_row(workload.name, rounds)[1], flush=True)

@@ -4,8 +4,6 @@
 Each workload runs on a new server. The ratio is to the better peer, so below 1 Inlay is ahead.
 """
 
-import argparse
-import re
 import tempfile
 import threading
 import time
@@ -14,8 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from figures import cost_heading, cost_row
-from servers import Server, binaries, encode, polls, running
+from figures import print_costs
+from servers import Server, encode, polls, running
 
 LARGE_HASH = "for i = 1, 3e6 do call('HSET', 'k', 'f' .. i, i) end"
 PENDING = """
@@ -112,18 +110,7 @@ WORKLOADS = [
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--only", default="", help="the workloads whose names match this")
-    options = parser.parse_args()
-
-    print(cost_heading("Longest wait while, ms"))
-    for workload in WORKLOADS:
-        if not re.search(options.only, workload.name):
-            continue
-        programs = binaries().values()
-        rounds = [[workload.measure(each) for each in programs] for _ in range(options.rounds)]
-        print(cost_row(workload.name, rounds)[1], flush=True)
+    print_costs("Longest wait while, ms", WORKLOADS, __doc__)
 
 
 if __name__ == "__main__":
