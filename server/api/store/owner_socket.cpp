@@ -1,5 +1,6 @@
 #include "server/api/store/owner_socket.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
 #include <sys/socket.h>
@@ -25,6 +26,16 @@ namespace {
 constexpr std::size_t kReadSize = std::size_t{16} << 10;
 // Buffers that have grown past this are given back once they are empty.
 constexpr std::size_t kKeptBufferSize = std::size_t{1} << 20;
+// A quick reply is awaited in `recv` for this long, which saves the call of `poll`.
+constexpr int kReceiveWaitMs = 10;
+
+// From now on, a call that must not wait says MSG_DONTWAIT.
+void let_receive_wait(int socket) {
+  const timeval limit{.tv_usec = kReceiveWaitMs * 1000};
+  if (::setsockopt(socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit) == 0) {
+    ::fcntl(socket, F_SETFL, 0);
+  }
+}
 
 int poll_timeout(RealDeadline deadline) {
   if (!deadline) return -1;
@@ -65,6 +76,7 @@ std::unique_ptr<OwnerSocket> OwnerSocket::connect(const Folder& folder) {
                                  folder.path(), peer.user));
   }
   socket->owner_pid_ = peer.pid;
+  let_receive_wait(socket->descriptor());
   const std::string protocol = std::to_string(kSharingProtocol);
   socket->queue(std::array<std::string_view, 2>{"INLAY.JOIN", protocol});
   return socket;
@@ -97,12 +109,14 @@ std::optional<Reply> OwnerSocket::read(RealDeadline deadline) {
   for (;;) {
     if (auto reply = parse()) return reply;
     send_some();
+    const int timeout = poll_timeout(deadline);
+    if (!has_unsent() && (timeout < 0 || timeout > 2 * kReceiveWaitMs) && receive_some(0)) continue;
     pollfd wanted{descriptor(), static_cast<short>(has_unsent() ? POLLIN | POLLOUT : POLLIN), 0};
     const int ready = ::poll(&wanted, 1, poll_timeout(deadline));
     if (ready == 0) return std::nullopt;
     if (ready < 0 && errno != EINTR)
       throw std::system_error(errno, std::generic_category(), "poll");
-    if ((wanted.revents & ~POLLOUT) != 0) receive_some();
+    if ((wanted.revents & ~POLLOUT) != 0) receive_some(MSG_DONTWAIT);
   }
 }
 
@@ -118,7 +132,8 @@ std::optional<Reply> OwnerSocket::parse() {
 
 void OwnerSocket::send_some() {
   if (!has_unsent()) return;
-  const ssize_t size = ::send(descriptor(), output_.view().data(), output_.size(), MSG_NOSIGNAL);
+  const ssize_t size =
+      ::send(descriptor(), output_.view().data(), output_.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
   if (size >= 0) {
     output_.consume(static_cast<std::size_t>(size));
   } else if (errno == EPIPE || errno == ECONNRESET) {
@@ -130,14 +145,18 @@ void OwnerSocket::send_some() {
   shrink_if_empty(output_);
 }
 
-void OwnerSocket::receive_some() {
+bool OwnerSocket::receive_some(int flags) {
   char* const room = input_.prepare(kReadSize);
-  const ssize_t size = ::recv(descriptor(), room, input_.room(), 0);
-  if (size > 0) return input_.commit(static_cast<std::size_t>(size));
+  const ssize_t size = ::recv(descriptor(), room, input_.room(), flags);
+  if (size > 0) {
+    input_.commit(static_cast<std::size_t>(size));
+    return true;
+  }
   if (size == 0 || errno == ECONNRESET) throw_lost();
   if (errno != EAGAIN && errno != EINTR) {
     throw std::system_error(errno, std::generic_category(), "recv");
   }
+  return false;
 }
 
 void OwnerSocket::throw_lost() const {

@@ -63,7 +63,8 @@ class OwnerSocket {
  private:
   std::optional<Reply> parse();
   void send_some();
-  void receive_some();
+  // False if nothing came. Without MSG_DONTWAIT it waits for a moment.
+  bool receive_some(int flags);
   [[noreturn]] void throw_lost() const;
 
   const Folder& folder_;
