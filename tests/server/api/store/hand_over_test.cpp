@@ -8,6 +8,12 @@
 #include "tests/server/api/store/folder_fixture.hpp"
 #include "tests/support/socket_client.hpp"
 
+// LeakSanitizer cannot follow the keyspace's packed pointers, so it takes live keys for leaks.
+static bool exits_with_data = false;
+extern "C" [[gnu::visibility("default")]] int __lsan_is_turned_off() {
+  return exits_with_data ? 1 : 0;
+}
+
 namespace inlay::test {
 namespace {
 
@@ -30,6 +36,7 @@ class HandOverTest : public FolderTest, public testing::WithParamInterface<End> 
   }
 
   OwnerProcess owner_{url_, {}, [](const Store& store) {
+                        exits_with_data = GetParam() == End::exit;
                         // NOLINTNEXTLINE(concurrency-mt-unsafe): it exits with the store open.
                         GetParam() == End::exit ? std::exit(0) : store.close();
                       }};
