@@ -29,6 +29,9 @@ class ByteStream {
   virtual Transfer send(std::span<const std::string_view> runs) noexcept = 0;
   // Ends the connection, even if a forked child holds a copy of the descriptor.
   virtual void shut_down() noexcept = 0;
+  // From any thread, ahead of `shut_down`: lets the peer see the end at once. A stream that has to
+  // send something first does nothing.
+  virtual void interrupt() noexcept {}
 };
 
 }  // namespace inlay::detail

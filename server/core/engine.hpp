@@ -90,7 +90,8 @@ class Engine {
   const std::map<SessionId, Session*>& sessions() const { return sessions_; }
   // The sessions, less those that `close_session` has closed.
   std::size_t client_count() const { return client_count_; }
-  // Has its transport drop it. During its own command, the reply is still sent.
+  // Drops it. A plain socket has ended on return, so a client's pool will not reuse it. During its
+  // own command, the reply is still sent.
   void close_session(Session& session) noexcept;
   // Gives up what RESET gives up.
   void release_session(Session& session) noexcept;

@@ -33,6 +33,7 @@ class SocketConnection final : public Connection,
 
   ReplyWriter& pushes() override { return output_.begin_push(); }
   ByteBuffer* raw_output() override { return &output_.begin_reply().buffer(); }
+  void interrupt() noexcept override { stream_->interrupt(); }
   ConnectionInfo describe() const override;
 
   void on_ready(Readiness readiness) noexcept override;
