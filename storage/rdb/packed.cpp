@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "storage/rdb/format.hpp"
 #include "storage/rdb/reader.hpp"
@@ -142,62 +143,60 @@ PackedElement PackedReader::listpack_content() {
   return take_integer(kListpackIntegerWidths[index]);
 }
 
-ListpackWriter::ListpackWriter(bool pads_like_redis_7)
-    : pads_like_redis_7_(pads_like_redis_7), bytes_(kListpackHeaderSize, '\0') {}
+ListpackWriter::ListpackWriter(bool pads_like_redis_7) : pads_like_redis_7_(pads_like_redis_7) {
+  constexpr std::size_t kFirstRoom = 1024;
+  bytes_.prepare(kFirstRoom);
+  bytes_.commit(kListpackHeaderSize);
+}
 
-void ListpackWriter::add(std::string_view text) {
-  const std::size_t start = bytes_.size();
-  if (text.size() < 64) {
-    // The usual case is put together here, and appended once. Its trailer is one byte.
-    std::array<char, 65> element;
-    element[0] = static_cast<char>(0x80 | text.size());
-    text.copy(&element[1], text.size());
-    element[1 + text.size()] = static_cast<char>(1 + text.size());
-    bytes_.append(element.data(), text.size() + 2);
-    ++count_;
-    return;
-  }
+void ListpackWriter::add_long(std::string_view text) {
+  std::string head;
   if (text.size() < 4096) {
-    append_big_endian(bytes_, 0xe000 | text.size(), 2);
+    append_big_endian(head, 0xe000 | text.size(), 2);
   } else {
-    bytes_.push_back(static_cast<char>(kListpackLongString));
-    append_little_endian(bytes_, text.size(), 4);
+    head.push_back(static_cast<char>(kListpackLongString));
+    append_little_endian(head, text.size(), 4);
   }
+  bytes_.append(head);
   bytes_.append(text);
-  end_element(start);
+  const std::size_t size = head.size() + text.size();
+  const std::size_t groups = trailer_size(pads_like_redis_7_ && size > 127 ? size + 1 : size);
+  char* const trailer = bytes_.prepare(groups);
+  for (std::size_t i = 0; i < groups; ++i) trailer[i] = trailer_byte(size, i, groups);
+  bytes_.commit(groups);
+  ++count_;
 }
 
 void ListpackWriter::add(std::int64_t integer) {
-  const std::size_t start = bytes_.size();
   const auto bits = static_cast<std::uint64_t>(integer);
+  char* const out = bytes_.prepare(2 + sizeof bits);
+  std::size_t size = 1;
   if (bits < 128) {
-    append_big_endian(bytes_, bits, 1);
+    out[0] = static_cast<char>(bits);
   } else if (integer >= -4096 && integer < 4096) {
-    append_big_endian(bytes_, 0xc000 | (bits & 0x1fff), 2);
+    out[0] = static_cast<char>(0xc0 | (bits >> 8 & 0x1f));
+    out[size++] = static_cast<char>(bits);
   } else {
     const std::int64_t magnitude = integer < 0 ? ~integer : integer;
     std::size_t index = 0;
     while (magnitude >> (8 * kListpackIntegerWidths[index] - 1) != 0) ++index;
-    bytes_.push_back(static_cast<char>(kListpackLongString + 1 + index));
-    append_little_endian(bytes_, bits, kListpackIntegerWidths[index]);
+    out[0] = static_cast<char>(kListpackLongString + 1 + index);
+    std::memcpy(out + 1, &bits, sizeof bits);
+    size += kListpackIntegerWidths[index];
   }
-  end_element(start);
-}
-
-void ListpackWriter::end_element(std::size_t start) {
-  const std::size_t size = bytes_.size() - start;
-  const std::size_t groups = trailer_size(pads_like_redis_7_ && size > 127 ? size + 1 : size);
-  for (std::size_t i = 0; i < groups; ++i) bytes_.push_back(trailer_byte(size, i, groups));
-  ++count_;
+  end_short(out, size);
 }
 
 std::string_view ListpackWriter::finish() {
-  bytes_.push_back(static_cast<char>(kEndMark));
+  char* const end = bytes_.prepare(1);
+  char* const start = end - bytes_.size();
+  *end = static_cast<char>(kEndMark);
+  bytes_.commit(1);
   std::string header;
   append_little_endian(header, bytes_.size(), 4);
   append_little_endian(header, std::min<std::uint64_t>(count_, kUnknownCount), 2);
-  bytes_.replace(0, header.size(), header);
-  return bytes_;
+  header.copy(start, header.size());
+  return bytes_.view();
 }
 
 }  // namespace inlay::detail

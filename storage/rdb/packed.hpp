@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "protocol/byte_buffer.hpp"
 #include "protocol/number.hpp"
 
 namespace inlay::detail {
@@ -72,16 +73,28 @@ class ListpackWriter {
   // Redis 7.4 and earlier end a few sizes of string with one more byte.
   explicit ListpackWriter(bool pads_like_redis_7 = false);
 
-  void add(std::string_view text);
+  void add(std::string_view text) {
+    if (text.size() >= 64) return add_long(text);
+    char* const out = bytes_.prepare(text.size() + 2);
+    out[0] = static_cast<char>(0x80 | text.size());
+    text.copy(out + 1, text.size());
+    end_short(out, 1 + text.size());
+  }
   void add(std::int64_t integer);
   // The whole listpack. Nothing may follow.
   std::string_view finish();
 
  private:
-  void end_element(std::size_t start);
+  void add_long(std::string_view text);
+  // For an element whose trailer is one byte.
+  void end_short(char* element, std::size_t size) {
+    element[size] = static_cast<char>(size);
+    bytes_.commit(size + 1);
+    ++count_;
+  }
 
   bool pads_like_redis_7_;
-  std::string bytes_;
+  ByteBuffer bytes_;
   std::size_t count_ = 0;
 };
 

@@ -13,7 +13,8 @@ namespace inlay::detail {
 // less memory than this has no such element.
 inline constexpr std::size_t kMostPackedMemory = 16'378;
 
-inline void add_text_or_integer(ListpackWriter& pack, std::string_view text) {
+[[gnu::always_inline]] inline void add_text_or_integer(ListpackWriter& pack,
+                                                       std::string_view text) {
   const auto integer = parse_integer(text);
   integer ? pack.add(*integer) : pack.add(text);
 }

@@ -159,12 +159,23 @@ std::optional<Number> fold_values(const Array* array, ArrayRange range,
                                   std::optional<Number> (*read)(std::string_view),
                                   Combine combine) {
   if (array == nullptr) return std::nullopt;
-  Number total = 0;
+  // Integers are combined as such for as long as that is exact, since `long double` is slow.
+  constexpr std::int64_t kExact = std::int64_t{1} << 62;
+  std::int64_t whole = 0;
   bool has_total = false;
+  auto item = array->read(range);
+  bool has_item = item.next();
+  for (; has_item && item.element().is_integer() && std::abs(whole) < kExact;
+       has_item = item.next()) {
+    const std::int64_t number = item.element().integer();
+    whole = std::exchange(has_total, true) ? combine(whole, number) : number;
+  }
+
+  auto total = static_cast<Number>(whole);
   const auto add = [&](Number number) {
     total = std::exchange(has_total, true) ? combine(total, number) : number;
   };
-  for (auto item = array->read(range); item.next();) {
+  for (; has_item; has_item = item.next()) {
     if (item.element().is_integer()) {
       add(static_cast<Number>(item.element().integer()));
     } else if (const auto number = read(item.value())) {
@@ -199,13 +210,14 @@ void reply_value_count(Call& call, const Array* array, ArrayRange range) {
 }
 
 struct RoundedSum {
+  std::int64_t operator()(std::int64_t a, std::int64_t b) const { return a + b; }
   long double operator()(long double a, long double b) const { return to_x86_precision(a + b); }
 };
 struct Least {
-  long double operator()(long double a, long double b) const { return std::min(a, b); }
+  auto operator()(auto a, auto b) const { return std::min(a, b); }
 };
 struct Greatest {
-  long double operator()(long double a, long double b) const { return std::max(a, b); }
+  auto operator()(auto a, auto b) const { return std::max(a, b); }
 };
 
 void arop(Call& call) {

@@ -31,7 +31,7 @@ struct AddOptions {
 void add_members(Call& call, const AddOptions& options, std::span<const ScoredMember> members);
 
 // Overwrites a key with these distinct members, which may point into it, and replies their number.
-void store_members(Call& call, std::string_view key, std::span<const ScoredMember> members,
+void store_members(Call& call, std::string_view key, std::span<ScoredMember> members,
                    std::string_view event);
 
 enum class Scores : std::uint8_t {

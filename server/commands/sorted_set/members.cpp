@@ -228,13 +228,10 @@ void add_members(Call& call, const AddOptions& options, std::span<const ScoredMe
   call.reply().count(options.count_changed ? changed : added);
 }
 
-void store_members(Call& call, std::string_view key, std::span<const ScoredMember> members,
+void store_members(Call& call, std::string_view key, std::span<ScoredMember> members,
                    std::string_view event) {
   auto result = make_collection<SortedSet>(call.heap());
-  std::size_t longest = 0;
-  for (const ScoredMember& entry : members) longest = std::max(longest, entry.member.size());
-  result->expect(members.size(), call.limits(), longest);
-  for (const auto& [score, member] : members) result->put(member, score, call.limits());
+  result->fill(members, call.limits());
   call.reply().count(call.write_any(key).store(std::move(result), event));
 }
 

@@ -1,6 +1,7 @@
 #include "storage/types/hash/hash.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <new>
 #include <utility>
@@ -30,7 +31,7 @@ void write_deadline(char* out, std::optional<UnixTime> deadline) {
   std::memcpy(out, &ms, sizeof ms);
 }
 
-Record record_at(const Payload& payload, std::size_t offset) {
+[[gnu::always_inline]] inline Record record_at(const Payload& payload, std::size_t offset) {
   const char* start = payload.data() + offset;
   const std::string_view name = read_packed(start);
   HashField field{name, read_packed(end_of(name)), std::nullopt};
@@ -67,6 +68,24 @@ std::size_t append_record(Payload& payload, Heap& heap, const HashField& field) 
   return offset;
 }
 
+// As std::rotate, which goes byte by byte.
+void swap_runs(char* first, char* middle, char* last) {
+  std::array<char, 256> aside;
+  const auto left = static_cast<std::size_t>(middle - first);
+  const auto right = static_cast<std::size_t>(last - middle);
+  if (left <= aside.size()) {
+    std::memcpy(aside.data(), first, left);
+    std::memmove(first, middle, right);
+    std::memcpy(first + right, aside.data(), left);
+  } else if (right <= aside.size()) {
+    std::memcpy(aside.data(), middle, right);
+    std::memmove(first + right, first, left);
+    std::memcpy(first, aside.data(), right);
+  } else {
+    std::rotate(first, middle, last);
+  }
+}
+
 // Moves the record ahead of all that are due no sooner; with no deadline, to the very end.
 void reschedule(const Payload& payload, std::size_t offset, std::optional<UnixTime> deadline) {
   const Record record = record_at(payload, offset);
@@ -80,9 +99,9 @@ void reschedule(const Payload& payload, std::size_t offset, std::optional<UnixTi
   char* data = payload.data();
   write_deadline(data + record.end() - kDeadlineBytes, deadline);
   if (target < offset) {
-    std::rotate(data + target, data + offset, data + record.end());
+    swap_runs(data + target, data + offset, data + record.end());
   } else {
-    std::rotate(data + offset, data + record.end(), data + target);
+    swap_runs(data + offset, data + record.end(), data + target);
   }
 }
 

@@ -199,6 +199,20 @@ std::optional<double> SortedSet::put(std::string_view member, double score,
   return old;
 }
 
+void SortedSet::fill(std::span<ScoredMember> members, const PackLimits& limits) {
+  std::size_t longest = 0;
+  for (const ScoredMember& each : members) longest = std::max(longest, each.member.size());
+  expect(members.size(), limits, longest);
+  if (!is_packed()) {
+    for (const auto& [score, member] : members) put(member, score, limits);
+    return;
+  }
+  // From the top down, so that each search ends at once.
+  std::sort(members.begin(), members.end());
+  std::for_each(members.rbegin(), members.rend(),
+                [&](ScoredMember each) { packed_.insert(heap(), each); });
+}
+
 void SortedSet::expect(std::size_t count, const PackLimits& limits, std::size_t longest) {
   if (is_packed() && !can_pack(count, longest, limits)) unpack();
 }

@@ -77,6 +77,8 @@ class SortedSet final : public CollectionOf<SortedSet, kSortedSetType> {
   // Adds the member or changes its score, and returns the score that it had. `score` is not NaN,
   // and `member` does not point into this set. Loading in either order is quickest and leanest.
   std::optional<double> put(std::string_view member, double score, const PackLimits& limits);
+  // Fills an empty set with distinct members, which it may reorder. If it throws, some are missing.
+  void fill(std::span<ScoredMember> members, const PackLimits& limits);
   // Stops packing now if `count` members, or one of `longest` bytes, would not fit.
   void expect(std::size_t count, const PackLimits& limits, std::size_t longest = 0);
 

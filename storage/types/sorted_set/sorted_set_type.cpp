@@ -69,7 +69,11 @@ void save_packed(const SortedSet& zset, ValueOutput& to) {
   zset.for_each([&](const ScoredMember& scored) {
     --to.allowance.elements;
     add_text_or_integer(pack, scored.member);
-    add_text_or_integer(pack, NumberText(scored.score));
+    // A larger whole number may be printed with an exponent.
+    const auto whole = static_cast<std::int64_t>(std::abs(scored.score) < 1e15 ? scored.score : 0);
+    static_cast<double>(whole) == scored.score
+        ? pack.add(whole)
+        : add_text_or_integer(pack, NumberText(scored.score));
   });
   to.out.string(pack.finish());
 }

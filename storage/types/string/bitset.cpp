@@ -166,9 +166,13 @@ struct Kernels {
 }
 
 // Memory is the limit, and one core reads it faster from several places at once.
+constexpr std::size_t kParts = 4;
+std::size_t part_size(std::string_view bytes) {
+  return bytes.size() / (kParts * kStripeBytes) * kStripeBytes;
+}
+
 [[gnu::target("avx2,popcnt")]] std::uint64_t count_bytes_avx2(std::string_view bytes) {
-  constexpr std::size_t kParts = 4;
-  const std::size_t part_bytes = bytes.size() / (kParts * kStripeBytes) * kStripeBytes;
+  const std::size_t part_bytes = part_size(bytes);
   __m256i totals = _mm256_setzero_si256();
   for (std::size_t in_part = 0; in_part < part_bytes; in_part += kStripeBytes) {
 #pragma GCC unroll 4
@@ -185,6 +189,23 @@ struct Kernels {
          count_bytes(bytes.substr(kParts * part_bytes));
 }
 
+[[gnu::target("avx512f,avx512vpopcntdq,popcnt")]] std::uint64_t count_bytes_avx512(
+    std::string_view bytes) {
+  const std::size_t part_bytes = part_size(bytes);
+  __m512i totals = _mm512_setzero_si512();
+  for (std::size_t in_part = 0; in_part < part_bytes; in_part += kStripeBytes) {
+#pragma GCC unroll 4
+    for (std::size_t part = 0; part < kParts; ++part) {
+      const std::size_t offset = part * part_bytes + in_part;
+      prefetch(bytes, offset);
+      totals += _mm512_popcnt_epi64(_mm512_loadu_si512(bytes.data() + offset));
+    }
+  }
+  std::uint64_t total = count_bytes(bytes.substr(kParts * part_bytes));
+  for (int i = 0; i < 8; ++i) total += totals[i];
+  return total;
+}
+
 [[gnu::target("avx2")]] std::size_t skip_bytes_avx2(std::string_view bytes, char filler) {
   return skip_bytes(bytes, filler);
 }
@@ -198,6 +219,7 @@ struct Kernels {
 
 Kernels kernels([[maybe_unused]] BitKernel kernel) {
 #if defined(__x86_64__)
+  if (kernel == BitKernel::avx512) return {count_bytes_avx512, skip_bytes_avx2, combine_bytes_avx2};
   if (kernel == BitKernel::avx2) return {count_bytes_avx2, skip_bytes_avx2, combine_bytes_avx2};
   if (kernel == BitKernel::popcnt) return {count_bytes_popcnt, skip_bytes, combine_bytes};
 #endif
@@ -230,7 +252,8 @@ BitKernel best_bit_kernel() {
   static const BitKernel best = [] {
     __builtin_cpu_init();
     if (!__builtin_cpu_supports("popcnt")) return BitKernel::portable;
-    return __builtin_cpu_supports("avx2") ? BitKernel::avx2 : BitKernel::popcnt;
+    if (!__builtin_cpu_supports("avx2")) return BitKernel::popcnt;
+    return __builtin_cpu_supports("avx512vpopcntdq") ? BitKernel::avx512 : BitKernel::avx2;
   }();
   return best;
 #else

@@ -13,7 +13,7 @@
 namespace inlay::detail {
 
 // The instructions that bulk operations use. A processor that runs one runs those before it.
-enum class BitKernel : std::uint8_t { portable, popcnt, avx2 };
+enum class BitKernel : std::uint8_t { portable, popcnt, avx2, avx512 };
 
 BitKernel best_bit_kernel();
 

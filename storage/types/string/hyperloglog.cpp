@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "storage/types/murmur_hash.hpp"
+#include "storage/types/string/dense_registers.hpp"
 
 // The header is "HYLL", a byte that is 1 if sparse, three unused bytes, and the cached estimate in
 // eight, low byte first, its top bit set when stale. Dense registers follow at six bits each, low
@@ -57,37 +58,6 @@ std::uint64_t hash_element(std::string_view bytes) {
   // The layout prescribes it.
   constexpr std::uint64_t kSeed = 0xadc83b19;
   return murmur_hash(bytes, kSeed);
-}
-
-// Sixteen registers at once, in the compilers' portable vectors. Each word holds eight of them:
-// packed in its low six bytes, or spread to a byte each.
-using RegisterWords = std::uint64_t __attribute__((vector_size(16)));
-using RegisterBytes = std::uint8_t __attribute__((vector_size(16)));
-constexpr std::size_t kPackedWordSize = 6;
-
-RegisterWords spread(RegisterWords words) {
-  words = (words & 0xffffff) | (words << 8 & 0x00ffffff00000000);
-  words = (words & 0x00000fff00000fff) | (words << 4 & 0x0fff00000fff0000);
-  return (words & 0x003f003f003f003f) | (words << 2 & 0x3f003f003f003f00);
-}
-
-RegisterWords pack(RegisterWords words) {
-  words = (words & 0x003f003f003f003f) | (words >> 2 & 0x0fc00fc00fc00fc0);
-  words = (words & 0x00000fff00000fff) | (words >> 4 & 0x00fff00000fff000);
-  return (words & 0xffffff) | (words >> 8 & 0xffffff000000);
-}
-
-template <class T>
-T load_unaligned(const void* bytes) {
-  static_assert(std::endian::native == std::endian::little);
-  T value;
-  std::memcpy(&value, bytes, sizeof value);
-  return value;
-}
-
-// It takes the two bytes before them too, since after the last there may be none.
-std::uint64_t load_packed_word(const char* bytes) {
-  return load_unaligned<std::uint64_t>(bytes - 2) >> 16;
 }
 
 void mark_stale(std::span<char> bytes) {
@@ -190,14 +160,7 @@ void cache_cardinality(std::span<char> bytes, std::uint64_t cardinality) {
 bool HyperLogLogUnion::add(std::string_view bytes) {
   if (bytes[kLayoutAt] == kDense) {
     has_dense_ = true;
-    const char* packed = bytes.data() + kHeaderSize;
-    for (std::size_t index = 0; index < kRegisters; index += 16, packed += 2 * kPackedWordSize) {
-      const auto theirs = std::bit_cast<RegisterBytes>(spread(
-          RegisterWords{load_packed_word(packed), load_packed_word(packed + kPackedWordSize)}));
-      const auto ours = load_unaligned<RegisterBytes>(&registers_[index]);
-      const RegisterBytes highest = ours > theirs ? ours : theirs;
-      std::memcpy(&registers_[index], &highest, sizeof highest);
-    }
+    merge_dense_registers(bytes.substr(kHeaderSize), registers_);
     return true;
   }
 
@@ -219,7 +182,8 @@ std::uint64_t HyperLogLogUnion::cardinality() const {
   std::array<std::array<std::uint32_t, 4>, kRegisterMask + 1> counters{};
   std::size_t empty = 0;
   for (std::size_t first = 0; first < kRegisters; first += 8) {
-    const auto eight = load_unaligned<std::uint64_t>(&registers_[first]);
+    std::uint64_t eight = 0;
+    std::memcpy(&eight, &registers_[first], sizeof eight);
     if (eight == 0) {
       empty += 8;
       continue;
@@ -348,13 +312,7 @@ void HyperLogLog::join_runs(std::size_t from) {
 void HyperLogLog::write_dense(const HyperLogLogUnion& all) {
   if (!copy_.empty()) copy_.resize(kDenseSize);
   bytes()[kLayoutAt] = kDense;
-  char* packed = bytes().data() + kHeaderSize;
-  for (std::size_t index = 0; index < kRegisters; index += 16, packed += 2 * kPackedWordSize) {
-    const auto words = std::bit_cast<std::array<std::uint64_t, 2>>(
-        pack(load_unaligned<RegisterWords>(&all.registers_[index])));
-    std::memcpy(packed, &words[0], kPackedWordSize);
-    std::memcpy(packed + kPackedWordSize, &words[1], kPackedWordSize);
-  }
+  pack_dense_registers(all.registers_, bytes().subspan(kHeaderSize));
 }
 
 }  // namespace inlay::detail

@@ -59,7 +59,8 @@ class BitKernelTest : public BitsetTest, public testing::WithParamInterface<BitK
 };
 
 INSTANTIATE_TEST_SUITE_P(Kernels, BitKernelTest,
-                         testing::Values(BitKernel::portable, BitKernel::popcnt, BitKernel::avx2));
+                         testing::Values(BitKernel::portable, BitKernel::popcnt, BitKernel::avx2,
+                                         BitKernel::avx512));
 
 TEST_P(BitKernelTest, CountsAnyRangeAsTheModelDoes) {
   for (int round = 0; round < 500; ++round) {
