@@ -15,7 +15,6 @@
 #include "server/core/reply_control.hpp"
 #include "server/features/access/access_control.hpp"
 #include "server/features/blocking/blocking.hpp"
-#include "server/features/persistence/persistence.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -277,7 +276,7 @@ class LocalTransport final : public Transport,
       if (!session_.waiting) return then();
       if (!in_time || interrupted_) give_up();
       // The loop would do the same, but this may be its own thread, in a callback.
-      has_worked = engine_.features().get<Persistence>().work_for(session_);
+      has_worked = engine_.features().get<Blocking>().deferrals().advance_for(session_);
     }
   }
 

@@ -1,5 +1,6 @@
 #include "server/core/call.hpp"
 
+#include <algorithm>
 #include <vector>
 
 #include "server/core/keys.hpp"
@@ -28,6 +29,13 @@ const Entry* Call::touch(std::string_view key) const {
 const Entry* Call::inspect(std::string_view key) const { return engine_.keys().read(db(), key); }
 const Entry* Call::peek(std::string_view key) const { return engine_.keys().find(db(), key).entry; }
 
+void Call::note_wrong_type() const {
+  if (!command_.flags.any(kReadOnly) || command_.flags.any(kBlocking | kMayReplicate)) {
+    fail(kErrWrongType);
+  }
+  met_wrong_type_ = true;
+}
+
 void Call::log_as(Args effect) {
   logged_ = true;
   if (session_.unlogged) return;
@@ -48,6 +56,16 @@ void Call::log_under_usual_name(Args effect) {
 void Call::block(const WaitFor& wait) {
   for (const auto& feature : engine_.features()) blocked_ = blocked_ || feature->block(*this, wait);
   if (!blocked_) fail("ERR this server cannot block");
+}
+
+bool Call::can_defer() const {
+  return attempt_ != Attempt::retry && session_.peer == PeerRole::client &&
+         session_.connection->can_wait();
+}
+
+bool Call::defer(const std::function<bool()>& do_slice) const {
+  return std::ranges::any_of(engine_.features(),
+                             [&](const auto& feature) { return feature->defer(*this, do_slice); });
 }
 
 }  // namespace inlay::detail

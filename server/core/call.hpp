@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <initializer_list>
 #include <optional>
 #include <string_view>
@@ -140,13 +141,26 @@ class Call {
   void block(const WaitFor& wait);
   bool has_blocked() const { return blocked_; }
 
+  // Before a command that needs long work done first. Its client waits while `do_slice` is called
+  // between other commands, until that finds nothing to do and returns false. Then the command
+  // comes again. `defer` is false if the server cannot do that.
+  bool can_defer() const;
+  bool defer(const std::function<bool()>& do_slice) const;
+
+  // A command that changes nothing takes a key of the wrong type for a missing one, and its reply
+  // is then replaced with the error. That spares it an exception, which costs ten times as much.
+  bool has_met_wrong_type() const { return met_wrong_type_; }
+
  private:
   const Entry* read_typed(std::string_view key, const ValueType& type) const {
+    if (met_wrong_type_) fail(kErrWrongType);
     const Entry* entry = read_any(key);
-    if (entry != nullptr && !entry->holds(type)) fail(kErrWrongType);
-    return entry;
+    if (entry == nullptr || entry->holds(type)) return entry;
+    note_wrong_type();
+    return nullptr;
   }
 
+  [[gnu::noinline]] void note_wrong_type() const;
   [[gnu::noinline]] void log_under_usual_name(Args effect);
 
   Engine& engine_;
@@ -158,6 +172,7 @@ class Call {
   Attempt attempt_;
   bool logged_ = false;
   bool blocked_ = false;
+  mutable bool met_wrong_type_ = false;
 };
 
 }  // namespace inlay::detail

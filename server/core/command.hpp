@@ -149,7 +149,8 @@ struct Command {
 
 // A row with what the table has worked out for it.
 struct RegisteredCommand : Command {
-  std::size_t id = 0;  // Its position in the table.
+  std::size_t id = 0;          // Its position in the table.
+  std::size_t likely_key = 1;  // The argument that is worth prefetching.
   Group group = Group::generic;
   Categories acl;           // All of its categories.
   bool is_renamed = false;  // It, or its parent.

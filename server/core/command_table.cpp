@@ -123,6 +123,7 @@ void CommandTable::add(Group group, std::span<const Command> rows) {
     command.id = commands_.size() - 1;
     command.group = group;
     command.acl = categories_of(row, group);
+    if (row.keys[0].find == KeySpec::Find::keynum) command.likely_key = row.keys[0].index + 1;
 
     if (const std::size_t bar = row.name.find('|'); bar != std::string_view::npos) {
       RegisteredCommand& parent = commands_[find_top(row.name.substr(0, bar))->id];

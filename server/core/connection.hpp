@@ -57,7 +57,7 @@ class Connection {
   // Closes the session without sending its output, and logs why.
   void drop(std::string_view reason) noexcept;
   // Once the session is closing: lets the client see that now, ahead of the transport's thread.
-  virtual void interrupt() noexcept {}
+  virtual void cut_off() noexcept {}
 
   virtual ConnectionInfo describe() const = 0;
   // The program that embeds the server needs no password.

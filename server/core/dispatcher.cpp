@@ -9,6 +9,7 @@
 
 #include "protocol/reply_reader.hpp"
 #include "server/core/command_table.hpp"
+#include "server/core/keys.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -124,7 +125,8 @@ void Dispatcher::end_wait(Session& client) noexcept {
   }
   Call call(engine_, client, *command, args, reply, Origin::client, attempt);
   const FeatureSet hooks = engine_.features().subscribers(Hook::before_command) | client.hooks;
-  if (!hooks.empty() || !command->accepts(args.size()) || !engine_.admission().admits_everything())
+  if (!hooks.empty() || !command->accepts(args.size()) ||
+      !engine_.admission().admits_everything() || engine_.keys().may_have_due_elements(client.db))
       [[unlikely]] {
     if (!admit(call, hooks)) return;
   }
@@ -148,7 +150,10 @@ bool Dispatcher::admit(Call& call, FeatureSet hooks) {
                               [&](Feature& f) { return (error = f.refusal(call)).has_value(); })) {
     error = engine_.admission().refusal(call);
   }
-  if (!error) return !features.any_of(hooks, [&](Feature& f) { return f.divert(call); });
+  if (!error) {
+    return !engine_.keys().defer_for_expiry(call) &&
+           !features.any_of(hooks, [&](Feature& f) { return f.divert(call); });
+  }
   refuse(call.session(), &command, *error, call.reply());
   return false;
 }
@@ -199,6 +204,7 @@ void Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
     }
   };
   const auto failed = [&](std::string_view error) {
+    if (call.has_met_wrong_type()) error = kErrWrongType;
     log_as_sent();
     ++engine_.stats().commands[call.command().id].failed;
     engine_.stats().count_error(error);
@@ -216,7 +222,7 @@ void Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
   } catch (const std::exception& error) {
     return failed(fmt::format("ERR {}", error.what()));
   }
-  log_as_sent();
+  call.has_met_wrong_type() ? failed(kErrWrongType) : log_as_sent();
 }
 
 [[gnu::always_inline]] inline void Dispatcher::observe(const Call& call, RealTime started) {
@@ -253,12 +259,14 @@ void Dispatcher::reply_for(Session& client, Args args, void (*handler)(Call&)) n
 }
 
 void Dispatcher::prefetch_bucket(const Session& client, Args args) noexcept {
-  // The second argument is the key of most commands; where it is not, one prefetch is wasted.
+  // A client mostly repeats its last command. Where the guess is wrong, one prefetch is wasted.
   constexpr std::size_t kLongestKey = 256;
-  if (args.size() < 2 || args[1].size() > kLongestKey) return;
+  const RegisteredCommand* last = client.last_command;
+  const std::size_t key = last != nullptr && last->likely_key < args.size() ? last->likely_key : 1;
+  if (args.size() <= key || args[key].size() > kLongestKey) return;
   if (prefetched_count_ == prefetched_.size()) return;
   const HashTable<Entry>& table = engine_.keyspace()[client.db].table();
-  table.prefetch(prefetched_[prefetched_count_++] = table.hash(args[1]));
+  table.prefetch(prefetched_[prefetched_count_++] = table.hash(args[key]));
 }
 
 void Dispatcher::prefetch_entries(const Session& client) noexcept {

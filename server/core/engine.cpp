@@ -129,7 +129,7 @@ void Engine::close_session(Session& session) noexcept {
   if (std::exchange(session.closing, true) || &session == dispatcher_->current()) return;
   session.drop_output = true;
   cancel_wait(session);
-  session.connection->interrupt();
+  session.connection->cut_off();
   session.connection->wake();
 }
 

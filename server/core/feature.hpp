@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <exception>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -92,6 +93,10 @@ class Feature {
   virtual void work_was_timed(std::string_view /*event*/, Micros /*took*/) noexcept {}
   // True if the feature has made the call's session wait.
   virtual bool block(const Call& /*call*/, const WaitFor& /*wait*/) { return false; }
+  // True if the feature has taken on a Call::defer.
+  virtual bool defer(const Call& /*call*/, const std::function<bool()>& /*do_slice*/) {
+    return false;
+  }
   // Asked by a command that reads keys which its arguments do not name.
   virtual bool forbids_unnamed_keys(const Call& /*call*/) const { return false; }
 

@@ -151,6 +151,31 @@ void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
   keyspace_.recompute_earliest_timer();
 }
 
+bool Keys::defer_for_expiry(const Call& call) {
+  if (!may_have_due_elements(call.db()) || !call.can_defer()) return false;
+  for (const KeyUse& use : keys_of(call.command(), call.args())) {
+    const std::string_view key = call.arg(use.index);
+    if (!expire_some_elements(call.db(), key)) continue;
+    return call.defer([this, db = call.db(), name = std::string(key)] {
+      const bool has_more = expire_some_elements(db, name);
+      engine_.dispatcher().end_own_changes();
+      return has_more;
+    });
+  }
+  return false;
+}
+
+bool Keys::expire_some_elements(DbIndex db, std::string_view key) {
+  constexpr std::size_t kSlice = 200;
+  if (!engine_.admission().expires_unprompted() || engine_.admission().loading) return false;
+  Slot slot = keyspace_[db].find(key);
+  if (slot.entry == nullptr || slot.entry->is_string() ||
+      slot.entry->collection().size() <= kSlice) {
+    return false;
+  }
+  return expire(db, slot, first_live_deadline(), kSlice) == kSlice;
+}
+
 void Keys::expire_if_frozen(DbIndex db) {
   if (!engine_.clock().is_frozen() || !engine_.admission().active_expiry) return;
   const UnixTime before = first_live_deadline();

@@ -51,6 +51,13 @@ class Keys {
   // After a command that gave so many keys and fields a deadline: expires more than that many of
   // those that are due, so that writers cannot outrun `expire_due`.
   [[gnu::noinline]] void keep_pace(std::size_t deadlines_given) noexcept;
+  bool may_have_due_elements(DbIndex db) {
+    return keyspace_[db].has_timed_elements() &&
+           keyspace_.earliest_timer() <= engine_.clock().now();
+  }
+  // A command must not see a field that is due. If one of its keys has too many to expire at once,
+  // this defers it and returns true.
+  bool defer_for_expiry(const Call& call);
   // Before a database's keys are counted or listed. On a frozen clock, it looks up all that are
   // due.
   void expire_if_frozen(DbIndex db);
@@ -60,6 +67,8 @@ class Keys {
   enum class Measure : std::uint8_t { count, work };
 
   UnixTime first_live_deadline();
+  // Expires a slice of the key's fields. True if more may be due.
+  bool expire_some_elements(DbIndex db, std::string_view key);
   void expire_slice(UnixTime before, std::size_t limit, Measure measure);
   [[gnu::noinline]] void tell_features(DbIndex db, std::string_view key, KeyChange change) noexcept;
   [[gnu::noinline]] void expire_if_due(DbIndex db, Slot& slot, Purpose purpose);

@@ -85,6 +85,7 @@ void Database::retime(const Entry* old, Entry& entry, Deadline deadline, Deadlin
     to->add(entry, *due);
     keyspace_.count_deadlines(1);
   }
+  has_timed_elements_ |= due != deadline;
   keyspace_.note_timer(*due);
 }
 

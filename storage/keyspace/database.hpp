@@ -43,6 +43,8 @@ class Database {
   // first kind is also due when one of its elements is.
   const ExpiryIndex& timers() const { return timers_; }
   const ExpiryIndex& element_timers() const { return element_timers_; }
+  // Whether an element has ever been due ahead of its key.
+  bool has_timed_elements() const { return has_timed_elements_; }
 
   Slot find(std::string_view key) const { return find(key, table_.hash(key)); }
   Slot find(std::string_view key, KeyHash hash) const {
@@ -100,6 +102,7 @@ class Database {
   HashTable<Entry> table_;
   ExpiryIndex timers_;
   ExpiryIndex element_timers_;
+  bool has_timed_elements_ = false;
   std::array<std::size_t, 4> version_counts_{};  // How many keys need each version above the first.
 };
 

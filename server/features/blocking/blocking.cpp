@@ -61,8 +61,20 @@ void Blocking::postpone(Session& session, Args args) {
   ++waiting_count_;
 }
 
+bool Blocking::defer(const Call& call, const std::function<bool()>& do_slice) {
+  deferrals_.add(call, do_slice);
+  return true;
+}
+
+bool Blocking::run_held_command(Session& session) noexcept {
+  bool has_run = false;
+  while (deferrals_.advance_for(session)) has_run = true;
+  return has_run;
+}
+
 void Blocking::cancel_wait(Session& session) noexcept {
   if (!session.waiting) return;
+  if (wait_of(session).postponed) deferrals_.remove(session);
   for (const auto& [queue, position] : wait_of(session).entries) {
     if (wait_of(session).wake_on_loss && --queue->second.waking_on_loss == 0) {
       --keys_waking_on_loss_;
@@ -184,11 +196,17 @@ void Blocking::clock_went_back(Micros span) noexcept {
 
 void Blocking::tick() {
   pause_.tick();
+  deferrals_.advance();
+  if (!deferrals_.empty()) engine_.wake_soon();
   while (!deadlines_.empty()) {
     const auto [deadline, session] = *deadlines_.begin();
     if (deadline > engine_.clock().precise()) return engine_.wake_at(deadline);
     deadline < wait_of(*session).timeout_at ? resume(*session) : time_out(*session);
   }
+}
+
+void Blocking::settle() {
+  while (!deferrals_.empty() && !engine_.admission().is_busy()) deferrals_.advance();
 }
 
 void Blocking::describe(const Session& session, ClientInfo& info) const {

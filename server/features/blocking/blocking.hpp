@@ -9,6 +9,7 @@
 #include "server/core/engine.hpp"
 #include "server/core/key_map.hpp"
 #include "server/core/owned_args.hpp"
+#include "server/features/blocking/deferrals.hpp"
 #include "server/features/blocking/pause.hpp"
 
 namespace inlay::detail {
@@ -38,14 +39,15 @@ struct Wait {
   std::optional<std::multimap<PreciseTime, Session*>::iterator> deadline;
 };
 
-// Clients that are blocked on keys, or whose command is postponed by a pause or an injected delay.
-// Clients blocked on one key are served in the order in which they blocked.
+// Clients that are blocked on keys, or whose command is postponed by a pause, an injected delay or
+// long work. Clients blocked on one key are served in the order in which they blocked.
 class Blocking final : public Feature {
  public:
   explicit Blocking(Engine& engine) : Feature(engine) {}
   static void add_commands(CommandTable& table);
 
   Pause& pause() { return pause_; }
+  Deferrals& deferrals() { return deferrals_; }
   // Whether the session is blocked in a command such as BLPOP, as opposed to postponed.
   bool is_blocked(const Session& session) const {
     return session.waiting && !wait_of(session).postponed;
@@ -66,11 +68,14 @@ class Blocking final : public Feature {
   void between_commands() noexcept override;
   void key_changed(DbIndex db, std::string_view key, KeyChange change) override;
   bool block(const Call& call, const WaitFor& request) override;
+  bool defer(const Call& call, const std::function<bool()>& do_slice) override;
+  bool run_held_command(Session& session) noexcept override;
   void database_replaced(DbIndex db, const Database* successor) override;
   void detach(Session& session) noexcept override;
   void cancel_wait(Session& session) noexcept override;
   void describe(const Session& session, ClientInfo& info) const override;
   void tick() override;
+  void settle() override;
   void info(InfoSection section, InfoReport& report) override;
   void reset() override { pause_.end(); }
 
@@ -84,6 +89,7 @@ class Blocking final : public Feature {
 
   SessionSlot<Wait> waits_{*this};
   Pause pause_{engine_, *this};
+  Deferrals deferrals_{engine_, *this};
   KeyMap<WaitQueue> queues_;
   std::multimap<PreciseTime, Session*> deadlines_;
   std::list<KeyName> ready_;

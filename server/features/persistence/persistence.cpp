@@ -7,6 +7,7 @@
 #include "server/core/event_loop.hpp"
 #include "server/core/info_report.hpp"
 #include "server/features/persistence/failure_log.hpp"
+#include "server/features/persistence/held_writes.hpp"
 #include "server/features/persistence/precedence.hpp"
 #include "server/features/persistence/release_check.hpp"
 #include "server/features/persistence/snapshot_job.hpp"
@@ -52,18 +53,12 @@ Persistence::Persistence(Engine& engine, Scripting& scripting, Blocking& blockin
       data_(engine.services().files, engine.config()),
       aof_(engine, data_),
       backups_(engine, data_),
-      held_writes_(engine, blocking, transactions) {}
+      transactions_(transactions) {}
 
 bool Persistence::divert(Call& call) {
-  if (engine_.keyspace().snapshot_hook() != nullptr) return held_writes_.hold(call);
+  if (engine_.keyspace().snapshot_hook() != nullptr) return hold_write(call, transactions_);
   subscribe(Hook::before_command, false);
   return false;
-}
-
-bool Persistence::work_for(const Session& client) noexcept {
-  if (engine_.admission().is_busy() || !held_writes_.holds(client)) return false;
-  held_writes_.advance();
-  return true;
 }
 
 std::string Persistence::write_refusal() {
@@ -92,8 +87,6 @@ void Persistence::flushed(std::optional<DbIndex> db) noexcept {
 }
 
 void Persistence::tick() {
-  held_writes_.advance();
-  if (!held_writes_.empty()) engine_.wake_soon();
   if (!serving_) return;
   if (running_ && running_->job->step()) engine_.wake_soon();
   flush_aof();
@@ -105,7 +98,7 @@ void Persistence::tick() {
 
 void Persistence::settle() {
   if (!serving_) return;
-  for (tick(); running_ || !held_writes_.empty() || backups_.wait_for_copy(); tick()) {
+  for (tick(); running_ || backups_.wait_for_copy(); tick()) {
     if (running_) running_->job->run_to_end();
   }
 }

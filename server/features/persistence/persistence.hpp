@@ -15,9 +15,9 @@
 #include "server/features/persistence/backoff.hpp"
 #include "server/features/persistence/backups.hpp"
 #include "server/features/persistence/data_folder.hpp"
-#include "server/features/persistence/held_writes.hpp"
 #include "server/features/persistence/loading.hpp"
 #include "server/features/scripting/scripting.hpp"
+#include "server/features/transactions/transactions.hpp"
 
 namespace inlay::detail {
 
@@ -38,9 +38,6 @@ class Persistence final : public Feature, private Journal {
   // Loads the data.
   void start() override;
   bool divert(Call& call) override;
-  bool run_held_command(Session& client) noexcept override { return held_writes_.run_now(client); }
-  void cancel_wait(Session& client) noexcept override { held_writes_.forget(client); }
-  void detach(Session& client) noexcept override { held_writes_.forget(client); }
   void flushed(std::optional<DbIndex> db) noexcept override;
   void tick() override;
   // Returns once the saves, rewrites and backup copies that are running or due have ended.
@@ -84,9 +81,6 @@ class Persistence final : public Feature, private Journal {
   // Before all of the data is replaced with no effects logged: ends the running job, and has the
   // AOF start again from a new base.
   void before_reload() noexcept;
-
-  // Does a slice of the work that the client's write is waiting for. False if there is none.
-  bool work_for(const Session& client) noexcept;
 
   AppendLog& append_log() { return aof_; }
   // A WAITAOF has blocked because the AOF cannot be synced. It is retried once the AOF works.
@@ -160,7 +154,7 @@ class Persistence final : public Feature, private Journal {
   DataFolder data_;
   AppendLog aof_;
   Backups backups_;
-  HeldWrites held_writes_;
+  Transactions& transactions_;
   std::optional<Running> running_;
   std::function<void()> finish_borrowed_snapshot_;
   JobStatus saves_;

@@ -46,14 +46,14 @@ void replace_first(std::string& text, std::string_view part, std::string_view re
   std::vector<std::string_view> args(call.args().begin(), call.args().end());
   args[position] = kNonsense;
   Call masked(call.engine(), call.session(), call.command(), args, call.reply(), call.origin());
+  std::string text(kErrSyntax);
   try {
     usual.run(masked);
   } catch (const CommandError& error) {
-    std::string text = error.text();
+    text = error.text();
     replace_first(text, kNonsense, call.arg(position));
-    fail(text);
   }
-  fail(kErrSyntax);
+  fail(masked.has_met_wrong_type() ? kErrWrongType : text);
 }
 
 void refuse_new_options(Call& call, const Command& usual, Release release) {

@@ -5,29 +5,11 @@
 #include <vector>
 
 #include "server/core/engine.hpp"
-#include "server/core/node_client.hpp"
 #include "tests/support/disk_server.hpp"
+#include "tests/support/stepped_client.hpp"
 
 namespace inlay::test {
 namespace {
-
-// Its user holds the command lock throughout, so the snapshot makes no progress of its own.
-class SteppedClient final : public detail::SilentConnection {
- public:
-  explicit SteppedClient(detail::Engine& engine) : SilentConnection(engine) { attach(); }
-  ~SteppedClient() override { detach(); }
-
-  bool is_answered(const std::vector<std::string_view>& command) {
-    execute(command);
-    return !session_.waiting;
-  }
-  using Connection::hang_up;
-
- private:
-  detail::ConnectionInfo describe() const override { return {}; }
-  bool is_in_process() const override { return true; }
-  bool can_wait() const override { return true; }
-};
 
 class HeldWritesTest : public testing::Test {
  protected:
