@@ -14,24 +14,29 @@ struct Transfer {
   std::error_code error;  // Why it has ended, unless the peer closed it in good order.
 };
 
-// The bytes to and from one peer, such as those of a TCP or Unix socket. No call waits or raises
-// SIGPIPE. Used by one thread at a time.
-class ByteStream {
+// What takes the bytes for one peer, and never waits. Used by one thread at a time.
+class ByteSink {
  public:
   static constexpr std::size_t kMostRuns = 64;
 
-  virtual ~ByteStream() = default;
+  virtual ~ByteSink() = default;
 
+  // Sends a prefix of `runs`, of which there are at most `kMostRuns`.
+  virtual Transfer send(std::span<const std::string_view> runs) noexcept = 0;
+};
+
+// The bytes to and from one peer, such as those of a TCP or Unix socket. No call waits or raises
+// SIGPIPE. Used by one thread at a time.
+class ByteStream : public ByteSink {
+ public:
   // What to wait on when the stream is not ready.
   virtual int descriptor() const = 0;
   virtual Transfer receive(std::span<char> room) noexcept = 0;
-  // Sends a prefix of `runs`, of which there are at most `kMostRuns`.
-  virtual Transfer send(std::span<const std::string_view> runs) noexcept = 0;
   // Ends the connection, even if a forked child holds a copy of the descriptor.
   virtual void shut_down() noexcept = 0;
   // From any thread, ahead of `shut_down`: lets the peer see the end at once. A stream that has to
   // send something first does nothing.
-  virtual void interrupt() noexcept {}
+  virtual void cut_off() noexcept {}
 };
 
 }  // namespace inlay::detail

@@ -68,7 +68,7 @@ class SocketStream final : public ByteStream {
   }
 
   void shut_down() noexcept override { shut_down_socket(socket_.get()); }
-  void interrupt() noexcept override { shut_down(); }
+  void cut_off() noexcept override { shut_down(); }
 
  private:
   Descriptor socket_;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "bindings/c/client_object.hpp"
+#include "bindings/c/pipe_object.hpp"
 #include "bindings/c/queue.hpp"
 #include "bindings/c/recipes.hpp"
 #include "client/remote/session_tracker.hpp"
@@ -134,6 +135,7 @@ std::optional<Outcome> ServerObject::invoke(const Request& request) {
   if (request.is("connect")) {
     return new_object<ClientObject>(server.connect(), ClientObject::Waits::any_command);
   }
+  if (request.is("pipe")) return new_object<PipeObject>(server);
   if (request.is("port")) return integer_value(server.port());
   if (request.is("url")) return string_value(server.url());
   if (request.is("close")) {

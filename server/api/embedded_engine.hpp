@@ -16,6 +16,13 @@ class Engine;
 class FileSystem;
 struct Registry;
 
+struct ServerAccess {
+  static const std::shared_ptr<Engine>& engine_of(const Server& server) {
+    static_cast<void>(server.port());  // It refuses a server that has been moved from.
+    return server.engine_;
+  }
+};
+
 // Throws ConfigError if a server could not start with these.
 void check_options(const Options& options);
 // Without `files` it uses the real file system. Throws an error that names the cause.

@@ -1,6 +1,7 @@
 #include <utility>
 
 #include "inlay/testing.hpp"
+#include "server/api/embedded_engine.hpp"
 #include "server/api/local_client.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/errors.hpp"
@@ -10,13 +11,6 @@
 #include "server/features/test_controls/test_controller.hpp"
 
 namespace inlay {
-
-struct detail::ServerAccess {
-  static const std::shared_ptr<Engine>& engine_of(const Server& server) {
-    static_cast<void>(server.port());  // It refuses a server that has been moved from.
-    return server.engine_;
-  }
-};
 
 namespace {
 

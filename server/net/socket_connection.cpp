@@ -9,6 +9,9 @@ namespace inlay::detail {
 namespace {
 
 constexpr std::size_t kMostReceivedAtOnce = std::size_t{1} << 20;
+// While pipelines run, their client goes to sleep, and each reply would have to wake it. So the
+// replies to this many requests or more are sent together with those of the other connections.
+constexpr std::size_t kLongPipeline = 8;
 
 constexpr std::uint8_t bit(Readiness readiness) { return 1 << static_cast<int>(readiness); }
 
@@ -16,7 +19,7 @@ constexpr std::uint8_t bit(Readiness readiness) { return 1 << static_cast<int>(r
 
 SocketConnection::SocketConnection(Connections& owner, std::unique_ptr<ByteStream> stream,
                                    ConnectionInfo info)
-    : Connection(owner.engine()),
+    : RespConnection(owner.engine()),
       owner_(owner),
       stream_(std::move(stream)),
       watch_(std::in_place, owner.reactor(), stream_->descriptor()),
@@ -63,7 +66,7 @@ void SocketConnection::on_ready(Readiness readiness) noexcept {
   }
 }
 
-// Returns false if the output waits for the commit that all connections of this round share.
+// Returns false if the output waits for the end of the round, which all connections share.
 bool SocketConnection::serve(Readiness readiness) {
   const std::string_view fresh = readiness == Readiness::readable ? receive() : "";
   const CommandScope scope(engine_);
@@ -77,12 +80,12 @@ bool SocketConnection::serve(Readiness readiness) {
     has_backlog_ = !input_.empty();
     return false;
   }
-  run_requests(fresh);
+  const std::size_t requests = run_requests(fresh);
   // A waiter that has gone must take nothing, but a slow server runs what it was sent.
   while (input_ended_ && session_.waiting && hang_up()) run_requests({});
   enforce_input_limit(input_.size());
   enforce_output_limit();
-  if (engine_.journals().is_recording()) {
+  if (engine_.journals().is_recording() || requests >= kLongPipeline) {
     notify();
     return false;
   }

@@ -9,10 +9,8 @@
 
 #include "platform/byte_stream.hpp"
 #include "platform/reactor.hpp"
-#include "protocol/request_parser.hpp"
 #include "server/core/engine.hpp"
-#include "server/core/reply_control.hpp"
-#include "server/net/socket_output.hpp"
+#include "server/net/resp_connection.hpp"
 
 namespace inlay::detail {
 
@@ -24,16 +22,14 @@ class Connections;
 //
 // Connection's methods are called under the command lock by any thread; the rest is for the loop's
 // thread.
-class SocketConnection final : public Connection,
-                               public ReplyControl,
+class SocketConnection final : public RespConnection,
                                public Watcher,
                                public std::enable_shared_from_this<SocketConnection> {
  public:
   SocketConnection(Connections& owner, std::unique_ptr<ByteStream> stream, ConnectionInfo info);
 
-  ReplyWriter& pushes() override { return output_.begin_push(); }
   ByteBuffer* raw_output() override { return &output_.begin_reply().buffer(); }
-  void interrupt() noexcept override { stream_->interrupt(); }
+  void cut_off() noexcept override { stream_->cut_off(); }
   ConnectionInfo describe() const override;
 
   void on_ready(Readiness readiness) noexcept override;
@@ -74,23 +70,13 @@ class SocketConnection final : public Connection,
     close,
   };
 
-  ReplyWriter& begin_reply() override { return output_.begin_reply(); }
-  void mark_acknowledgement() override { output_.mark_acknowledgement(); }
-  void retract_acknowledgements(std::string_view error) override {
-    output_.retract_acknowledgements(error);
-  }
-  UnreadOutput unread_output() noexcept override {
-    return {output_.size(), output_.unread_pushes()};
-  }
-  void discard_output() noexcept override { output_.discard(); }
-  void notify() noexcept override;
+  // How much of the input has been dealt with.
+  struct Progress {
+    std::size_t bytes = 0;
+    std::size_t requests = 0;
+  };
 
-  std::string describe_reply(std::size_t wanted) const override {
-    return output_.describe_reply(wanted);
-  }
-  void cut_reply(std::size_t bytes) override { output_.cut_reply(bytes); }
-  void hold_reply() override { output_.hold_reply(); }
-  void release_reply() override { output_.release_reply(); }
+  void notify() noexcept override;
 
   bool serve(Readiness readiness);
   std::string_view receive();
@@ -99,13 +85,12 @@ class SocketConnection final : public Connection,
   void close() noexcept;
 
   // In socket_requests.cpp.
-  void run_requests(std::string_view fresh);
-  std::size_t run_batches(std::string_view input);
+  // Returns how many it has run.
+  std::size_t run_requests(std::string_view fresh);
+  Progress run_batches(std::string_view input);
   void run_request(Args args);
-  void refuse_input(const ProtocolError& error);
   bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
   bool is_congested() const;
-  void enforce_input_limit(std::size_t input) noexcept;
 
   Connections& owner_;
   // Both are empty once it has closed.
@@ -114,7 +99,6 @@ class SocketConnection final : public Connection,
 
   // For the loop's thread.
   ByteBuffer input_;  // What has arrived and not been run.
-  RequestParser parser_;
   Next next_ = Next::read;
   std::uint8_t awaited_ = 0;  // A bit for each Readiness.
   bool serving_ = false;
@@ -124,7 +108,6 @@ class SocketConnection final : public Connection,
   std::size_t just_received_ = 0;
 
   // Under the command lock.
-  SocketOutput output_;
   RealTime last_active_;
   RealTime last_noted_;  // In `RecentClients`.
   std::size_t counted_memory_ = 0;

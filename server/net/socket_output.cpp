@@ -14,11 +14,11 @@ constexpr std::size_t kMostAtOnce = std::size_t{1} << 20;
 constexpr std::size_t kLargestSpare = std::size_t{256} << 10;
 constexpr std::size_t kRangesWorthKeeping = 64;
 
-Transfer send_front(ByteStream& stream, const OutputQueue& queue) {
+Transfer send_front(ByteSink& stream, const OutputQueue& queue) {
   if (const std::string_view bytes = queue.copied().view(); bytes.size() == queue.size()) {
     return stream.send(std::array{bytes.substr(0, kMostAtOnce)});
   }
-  std::array<std::string_view, ByteStream::kMostRuns> runs;
+  std::array<std::string_view, ByteSink::kMostRuns> runs;
   const std::size_t available = queue.front(runs);
   std::size_t count = 0;
   for (std::size_t room = kMostAtOnce; count < available && room > 0; ++count) {
@@ -112,7 +112,7 @@ std::size_t SocketOutput::release() noexcept {
   return sending_.size();
 }
 
-bool SocketOutput::send(ByteStream& stream) noexcept {
+bool SocketOutput::send(ByteSink& stream) noexcept {
   if (!is_sending()) return true;
   const Transfer sent = send_front(stream, sending_);
   sending_.consume(sent.size);

@@ -44,6 +44,8 @@ class SocketOutput {
   void release_reply();
 
   std::size_t unreleased() const { return writer_.output().size(); }
+  // The part of that which is not shared with values.
+  std::size_t copied() const { return writer_.output().copied().size(); }
   // All that the peer has yet to be sent.
   std::size_t size() const {
     return unreleased() + held_size() + unsent_.load(std::memory_order_relaxed);
@@ -71,7 +73,7 @@ class SocketOutput {
 
   bool is_sending() const { return !sending_.empty(); }
   // One attempt. False if the connection is broken.
-  bool send(ByteStream& stream) noexcept;
+  bool send(ByteSink& stream) noexcept;
   // Once all is sent: leaves the buffer in `spare` if it is worth keeping, or frees it.
   void give_back(ByteBuffer& spare) noexcept;
 

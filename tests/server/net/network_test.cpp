@@ -191,6 +191,16 @@ TEST_F(NetworkTest, OneMessageReachesHundredsOfSubscribers) {
   for (SocketClient& each : subscribers) ASSERT_EQ(plain(each.read()), "[message, news, hello]");
 }
 
+TEST_F(NetworkTest, AKilledClientSeesTheEndBeforeTheCommandReturns) {
+  Client local = server.connect();
+  for (int i = 0; i < 20; ++i) {
+    SocketClient victim = connect();
+    local.call("CLIENT", "KILL", "ID", victim.ask("CLIENT ID"));
+    char byte = 0;
+    EXPECT_EQ(::recv(victim.descriptor(), &byte, 1, MSG_DONTWAIT), 0);
+  }
+}
+
 TEST_F(NetworkTest, ABusyScriptLetsOthersInAndKeepsItsPipeline) {
   client.ask("CONFIG SET busy-reply-threshold 1");
   client.send_bytes(encode_command({"EVAL", "while true do end", "0"}) +

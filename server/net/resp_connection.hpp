@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "protocol/request_parser.hpp"
+#include "server/core/connection.hpp"
+#include "server/core/reply_control.hpp"
+#include "server/net/socket_output.hpp"
+
+namespace inlay::detail {
+
+// A client whose requests and replies are bytes in RESP. A subclass moves them. Used under the
+// command lock.
+class RespConnection : public Connection, public ReplyControl {
+ public:
+  using Connection::Connection;
+
+  ReplyWriter& pushes() final { return output_.begin_push(); }
+
+ protected:
+  // What a client may have buffered, each way, before it logs in.
+  static constexpr std::size_t kUnauthenticatedBuffer = std::size_t{1} << 20;
+
+  // Parses up to `most` requests. False if the input is malformed: the client then gets the error,
+  // and is closed.
+  bool parse_requests(std::string_view input, RequestBatch& batch, std::size_t most);
+  // `input` is how many bytes have arrived and not been run.
+  void enforce_input_limit(std::size_t input) noexcept;
+
+  SocketOutput output_;
+
+ private:
+  ReplyWriter& begin_reply() final { return output_.begin_reply(); }
+  void mark_acknowledgement() final { output_.mark_acknowledgement(); }
+  void retract_acknowledgements(std::string_view error) final {
+    output_.retract_acknowledgements(error);
+  }
+  UnreadOutput unread_output() noexcept final { return {output_.size(), output_.unread_pushes()}; }
+  void discard_output() noexcept final { output_.discard(); }
+
+  std::string describe_reply(std::size_t wanted) const final {
+    return output_.describe_reply(wanted);
+  }
+  void cut_reply(std::size_t bytes) final { output_.cut_reply(bytes); }
+  void hold_reply() final { output_.hold_reply(); }
+  void release_reply() final { output_.release_reply(); }
+
+  void refuse_input(const ProtocolError& error);
+
+  RequestParser parser_;
+};
+
+}  // namespace inlay::detail
