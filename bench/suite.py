@@ -35,7 +35,7 @@ def pytest_seconds(contender: str) -> float:
 
 
 def python_medians(rounds: int) -> dict[str, float]:
-    names = ("Inlay", "fakeredis", "redis-server")
+    names = ("Inlay", "Inlay, on its port", "fakeredis", "redis-server")
     results = [{name: pytest_seconds(name) for name in names} for _ in range(rounds)]
     return {name: statistics.median(result[name] for result in results) for name in names}
 

@@ -55,17 +55,24 @@ async function freePort() {
   return port;
 }
 
-async function withClient(port, test) {
+const atPort = (port) => ({ host: "127.0.0.1", port });
+
+async function withClient(options, test) {
   const { Redis } = require("ioredis");
-  const redis = new Redis(port, "127.0.0.1");
+  const redis = new Redis(options);
   await test(redis);
   redis.disconnect();
 }
 
 const contenders = {
-  inlay: async (test) => {
+  Inlay: async (test) => {
     const server = await require("inlay").start();
-    await withClient(server.port, test);
+    await withClient(server.ioredisOptions(), test);
+    await server.close();
+  },
+  "Inlay, on its port": async (test) => {
+    const server = await require("inlay").start();
+    await withClient(atPort(server.port), test);
     await server.close();
   },
   "ioredis-mock": async (test, number) => {
@@ -81,7 +88,7 @@ const contenders = {
     try {
       let log = "";
       while (!log.includes("Ready to accept")) log += await once(server.stdout, "data");
-      await withClient(port, test);
+      await withClient(atPort(port), test);
     } finally {
       server.kill("SIGKILL");
     }

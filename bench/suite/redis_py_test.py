@@ -18,6 +18,9 @@ def db(request):
         with fakeredis.FakeRedis(server=fakeredis.FakeServer()) as client:
             yield client
     elif contender == "Inlay":
+        with request.getfixturevalue("inlay_server").redis() as client:
+            yield client
+    elif contender == "Inlay, on its port":
         with redis.Redis("127.0.0.1", request.getfixturevalue("inlay_server").port) as client:
             yield client
     else:

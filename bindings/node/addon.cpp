@@ -14,7 +14,9 @@
 #include <mutex>
 #include <set>
 #include <string>
+#include <string_view>
 #include <utility>
+#include <vector>
 
 namespace {
 
@@ -41,6 +43,17 @@ struct Result {
   std::string data;
 };
 
+Result run(inlay_handle object, std::string_view request) {
+  const std::unique_ptr<inlay_result, decltype(&inlay_result_free)> result(
+      inlay_request(object, request.data(), request.size(), 0, -1), inlay_result_free);
+  return Result(*result);
+}
+
+std::string_view bytes(const Napi::Value& value) {
+  const auto buffer = value.As<Napi::Buffer<char>>();
+  return {buffer.Data(), buffer.Length()};
+}
+
 // Takes over `result`. There is no `env` while a worker shuts down.
 void deliver(Napi::Env env, Napi::Function listener, std::nullptr_t* /*context*/, Result* result) {
   const std::unique_ptr<Result> owned(result);
@@ -62,6 +75,13 @@ class Objects {
   inlay_handle queue() const { return queue_; }
   const Listener& listener() const { return listener_; }
 
+  // `data` is the value of a request that makes an object.
+  void adopt(const char* data) {
+    if (data[0] != ':') return;
+    const std::scoped_lock lock(mutex_);
+    handles_.insert(std::strtoull(data + 1, nullptr, 10));
+  }
+
   void free(inlay_handle handle) {
     inlay_free(handle);
     const std::scoped_lock lock(mutex_);
@@ -81,10 +101,7 @@ class Objects {
   }
 
   void pass_on(const inlay_result& result) {
-    if (result.code == 0 && result.tag % 2 == 1 && result.data[0] == ':') {
-      const std::scoped_lock lock(mutex_);
-      handles_.insert(std::strtoull(result.data + 1, nullptr, 10));
-    }
+    if (result.code == 0 && result.tag % 2 == 1) adopt(result.data);
     // A listener that has refused a call must not be called again.
     if (refused_) return;
     auto* copy = new Result(result);
@@ -112,12 +129,34 @@ class Background : public Napi::AsyncWorker {
   std::function<void()> work_;
 };
 
+void now_or_in_pool(const Napi::Value& done, std::function<void()> work) {
+  done.IsUndefined() ? work() : (new Background(done, std::move(work)))->Queue();
+}
+
+// One request on that pool.
+class PoolRequest : public Napi::AsyncWorker {
+ public:
+  explicit PoolRequest(const Napi::CallbackInfo& args)
+      : AsyncWorker(args[2].As<Napi::Function>()),
+        object_(number(args[0])),
+        request_(bytes(args[1])) {}
+
+  void Execute() override { result_ = run(object_, request_); }
+  std::vector<napi_value> GetResult(Napi::Env env) override { return {result_.to_object(env)}; }
+
+ private:
+  inlay_handle object_;
+  std::string request_;
+  Result result_{{.code = 0, .level = 0, .tag = 0, .size = 0, .data = ""}};
+};
+
 class Queue : public Napi::ObjectWrap<Queue> {
  public:
   static Napi::Function define(Napi::Env env) {
     return DefineClass(
         env, "Queue",
         {InstanceAccessor<&Queue::handle>("handle"), InstanceMethod<&Queue::submit>("submit"),
+         InstanceMethod<&Queue::make_now>("makeNow"),
          InstanceMethod<&Queue::keep_alive>("keepAlive"),
          InstanceMethod<&Queue::free_handle>("free"), InstanceMethod<&Queue::free_all>("freeAll"),
          InstanceMethod<&Queue::release>("release")});
@@ -141,9 +180,9 @@ class Queue : public Napi::ObjectWrap<Queue> {
   }
 
   Napi::Value submit(const Napi::CallbackInfo& args) {
-    const auto request = args[1].As<Napi::Buffer<char>>();
+    const std::string_view request = bytes(args[1]);
     inlay_error error{};
-    if (inlay_submit(objects_->queue(), number(args[0]), request.Data(), request.Length(),
+    if (inlay_submit(objects_->queue(), number(args[0]), request.data(), request.size(),
                      number(args[2]), number(args[3]), &error) != 0) {
       return args.Env().Undefined();
     }
@@ -156,6 +195,12 @@ class Queue : public Napi::ObjectWrap<Queue> {
         .to_object(args.Env());
   }
 
+  Napi::Value make_now(const Napi::CallbackInfo& args) {
+    const Result result = run(number(args[0]), bytes(args[1]));
+    if (result.code == 0) objects_->adopt(result.data.c_str());
+    return result.to_object(args.Env());
+  }
+
   void keep_alive(const Napi::CallbackInfo& args) {
     if (args[0].ToBoolean()) {
       objects_->listener().Ref(args.Env());
@@ -165,13 +210,12 @@ class Queue : public Napi::ObjectWrap<Queue> {
   }
 
   void free_handle(const Napi::CallbackInfo& args) {
-    (new Background(args[1], [objects = objects_, freed = number(args[0])] {
-      objects->free(freed);
-    }))->Queue();
+    now_or_in_pool(args[1],
+                   [objects = objects_, freed = number(args[0])] { objects->free(freed); });
   }
 
   void free_all(const Napi::CallbackInfo& args) {
-    (new Background(args[0], [objects = objects_] { objects->free_all(); }))->Queue();
+    now_or_in_pool(args[0], [objects = objects_] { objects->free_all(); });
   }
 
   void release(const Napi::CallbackInfo& /*args*/) { objects_->listener().Release(); }
@@ -180,17 +224,17 @@ class Queue : public Napi::ObjectWrap<Queue> {
 };
 
 Napi::Value request_now(const Napi::CallbackInfo& args) {
-  const auto request = args[1].As<Napi::Buffer<char>>();
-  const std::unique_ptr<inlay_result, decltype(&inlay_result_free)> result(
-      inlay_request(number(args[0]), request.Data(), request.Length(), 0, -1), inlay_result_free);
-  return Result(*result).to_object(args.Env());
+  return run(number(args[0]), bytes(args[1])).to_object(args.Env());
 }
+
+void request_in_pool(const Napi::CallbackInfo& args) { (new PoolRequest(args))->Queue(); }
 
 void free_now(const Napi::CallbackInfo& args) { inlay_free(number(args[0])); }
 
 Napi::Object initialise(Napi::Env env, Napi::Object exports) {
   exports.Set("Queue", Queue::define(env));
   exports.Set("requestNow", Napi::Function::New<request_now>(env));
+  exports.Set("requestInPool", Napi::Function::New<request_in_pool>(env));
   exports.Set("freeNow", Napi::Function::New<free_now>(env));
   return exports;
 }

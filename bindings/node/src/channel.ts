@@ -82,9 +82,18 @@ export class Channel {
     return this.#closing !== undefined;
   }
 
-  /** Makes the server or the store. If that fails, the channel is closed. */
-  async open(args: readonly Arg[]): Promise<number> {
+  /** Until it has, it holds only a server and its pipes, and has no requests to keep in order. */
+  get #hasThread(): boolean {
+    return this.#lastTag > 0;
+  }
+
+  /**
+   * Makes the server or the store. If that fails, the channel is closed. One that `isQuick` to make
+   * is made on this thread, since starting another would take longer.
+   */
+  async open(args: readonly Arg[], isQuick = false): Promise<number> {
     try {
+      if (isQuick) return this.makeNow(LIBRARY, args);
       return await this.make(LIBRARY, this.#log ? [...args, "log", this.#queue.handle] : args);
     } catch (error) {
       await this.#release();
@@ -98,15 +107,27 @@ export class Channel {
     return this.#send(object, args, options);
   }
 
+  /** The same on this thread, ahead of any request in the queue. */
+  requestNow(object: number, args: readonly Arg[]): Buffer {
+    return valueOf(addon().requestNow(object, encode(args)));
+  }
+
   async make(object: number, args: readonly Arg[]): Promise<number> {
     return decodeText(await this.request(object, args, { makes: true })) as number;
+  }
+
+  makeNow(object: number, args: readonly Arg[]): number {
+    if (this.#closing) throw this.#closedError();
+    const handle = decodeText(valueOf(this.#queue.makeNow(object, encode(args)))) as number;
+    this.#handles.add(handle);
+    return handle;
   }
 
   /** Cancels the object's waits, and frees it. */
   async free(handle: number): Promise<void> {
     if (!this.#handles.delete(handle)) return;
-    await this.#finish((pending) => pending.object === handle);
-    await new Promise<void>((done) => {
+    if (this.#hasThread) await this.#finish((pending) => pending.object === handle);
+    await this.#offLoopIfSlow((done) => {
       this.#queue.free(handle, done);
     });
   }
@@ -127,7 +148,8 @@ export class Channel {
     try {
       this.#handles.delete(root);
       if (this.kind === "store") await this.#freeRecipes();
-      await this.#send(root, ["close"], {});
+      if (this.#hasThread) await this.#send(root, ["close"], {});
+      else valueOf(await inPool(root, encode(["close"])));
     } finally {
       await this.#release();
     }
@@ -144,7 +166,7 @@ export class Channel {
   async #release(): Promise<void> {
     this.#handles.clear();
     this.#lostListeners.clear();
-    await new Promise<void>((done) => {
+    await this.#offLoopIfSlow((done) => {
       this.#queue.freeAll(done);
     });
     for (const tag of this.#pending.keys()) {
@@ -152,6 +174,11 @@ export class Channel {
     }
     this.#released = true;
     this.#queue.release();
+  }
+
+  async #offLoopIfSlow(free: (done?: () => void) => void): Promise<void> {
+    if (this.#hasThread) await new Promise<void>(free);
+    else free();
   }
 
   /** Cancels those of the matching requests that may wait, and lets the others end. */
@@ -215,6 +242,12 @@ export class Channel {
 function valueOf({ code, data }: Result): Buffer {
   if (code === 0) return data;
   throw new (ERRORS[code] ?? InlayError)(data.toString());
+}
+
+function inPool(object: number, request: Buffer): Promise<Result> {
+  return new Promise((done) => {
+    addon().requestInPool(object, request, done);
+  });
 }
 
 function newToken(): number {

@@ -16,17 +16,21 @@ export interface Queue {
    * is an integer, is a handle for the queue to own.
    */
   submit(object: number, request: Buffer, token: number, tag: number): Result | undefined;
+  /** A request on this thread, whose value is a handle for the queue to own. */
+  makeNow(object: number, request: Buffer): Result;
   keepAlive(alive: boolean): void;
-  free(handle: number, done: () => void): void;
+  /** With `done`, this and the next run on the thread pool. */
+  free(handle: number, done?: () => void): void;
   /** Frees the queue and the handles that it owns. */
-  freeAll(done: () => void): void;
+  freeAll(done?: () => void): void;
   /** The last call on a queue, after `freeAll`. */
   release(): void;
 }
 
-/** What addon.cpp exports. The last two run on the event loop, so they are for tokens alone. */
+/** What addon.cpp exports. The last two run on the event loop, so they must not wait. */
 interface Addon {
   Queue: new (listener: (result: Result) => void) => Queue;
+  requestInPool(object: number, request: Buffer, done: (result: Result) => void): void;
   requestNow(object: number, request: Buffer): Result;
   freeNow(handle: number): void;
 }

@@ -5,6 +5,7 @@ import { Connections } from "./connections.js";
 import { TestControls } from "./controls.js";
 import { UsageError } from "./errors.js";
 import { directive, directiveArgs, expectOptions } from "./options.js";
+import { connectorFor } from "./pipe.js";
 import { type Arg, decodeText, fieldsOf } from "./resp.js";
 
 export interface ServerOptions {
@@ -55,6 +56,7 @@ export class Server extends TestControls {
   /** An address for any Redis client. It holds no password. */
   readonly url: string;
   readonly #channel: Channel;
+  readonly #handle: number;
   readonly #connections: Connections;
 
   /** @internal */
@@ -64,12 +66,23 @@ export class Server extends TestControls {
     this.port = port;
     this.url = url;
     this.#channel = channel;
+    this.#handle = handle;
     this.#connections = connections;
   }
 
   /** A connection of the caller's own, with no socket. */
   async connect(): Promise<Client> {
     return new Client(this.#channel, await this.#connections.connect());
+  }
+
+  /**
+   * Options that give ioredis no socket: `new Redis(server.ioredisOptions())`. As with a mock, its
+   * commands then run on the event loop's own thread.
+   */
+  // eslint-disable-next-line @typescript-eslint/no-explicit-any -- The type is private to ioredis.
+  ioredisOptions(): { Connector: any; enableReadyCheck: boolean } {
+    // A server has loaded its data before it is given out, so it is always ready.
+    return { Connector: connectorFor(this.#channel, this.#handle), enableReadyCheck: false };
   }
 
   /** The TLS port and certificates of a server that was started with `tls`. */
@@ -112,8 +125,7 @@ export async function start(options: ServerOptions = {}): Promise<Server> {
     ...directiveArgs(options.directives ?? []),
   ];
   const channel = new Channel("server", options.log);
-  const handle = await channel.open(["start", ...args]);
-  const ask = async (method: string) => decodeText(await channel.request(handle, [method]));
-  const [port, url] = await Promise.all([ask("port"), ask("url")]);
-  return new Server(channel, handle, port as number, url as string);
+  const handle = await channel.open(["start", ...args], Object.keys(options).length === 0);
+  const ask = (method: string) => decodeText(channel.requestNow(handle, [method]));
+  return new Server(channel, handle, ask("port") as number, ask("url") as string);
 }

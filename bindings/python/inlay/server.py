@@ -74,6 +74,12 @@ class Server(Commands, Controls):
         """A connection with no socket."""
         return Client(self._handle.make("client", "connect"))
 
+    def redis(self, **options: Any) -> Any:
+        """A redis-py client with no socket. It takes the options of `redis.from_url`."""
+        from . import _redis_py  # Only this needs redis-py to be installed.
+
+        return _redis_py.client(lambda: self._handle.make("pipe", "pipe"), options)
+
     def close(self) -> None:
         """Stops the server, and raises SaveError if it keeps files and could not save them."""
         _running.discard(self)
