@@ -74,7 +74,8 @@ WORKLOADS = [
         ("SINTERCARD", "2", "a", "b"),
         5000,
     ),
-    Workload("20,000 WRONGTYPE errors", "call('SADD', 'k', 1)", ("GET", "k"), 20_000),
+    Workload("20,000 WRONGTYPE errors of GET", "call('SADD', 'k', 1)", ("GET", "k"), 20_000),
+    Workload("20,000 errors of INCR", "call('SET', 'k', 'text')", ("INCR", "k"), 20_000),
     Workload("10,000 `redis.sha1hex` of 1 kB", "", ("EVAL", SHA1, "0")),
     Workload("`table.sort` of 100,000 numbers", "", ("EVAL", SORT, "0")),
     Workload(

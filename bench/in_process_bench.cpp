@@ -78,4 +78,16 @@ BENCHMARK(in_process_set);
 BENCHMARK(start_ping_stop)->UseRealTime()->Unit(benchmark::kMicrosecond);
 BENCHMARK(cluster_start_ping_stop)->UseRealTime()->Unit(benchmark::kMicrosecond);
 
+// The least that an error costs when a handler throws it.
+void bare_exception(benchmark::State& state) {
+  for ([[maybe_unused]] auto _ : state) {
+    try {
+      throw std::exception();
+    } catch (const std::exception& error) {
+      benchmark::DoNotOptimize(&error);
+    }
+  }
+}
+BENCHMARK(bare_exception);
+
 }  // namespace

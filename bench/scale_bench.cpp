@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 #include <fstream>
 #include <memory>
 #include <vector>
 
+#include "bench/thread_cpu.hpp"
 #include "inlay/server.hpp"
 #include "server/api/assembly.hpp"
 #include "server/api/local_client.hpp"
@@ -19,12 +19,6 @@ namespace {
 
 constexpr std::int64_t kMillion = 1'000'000;
 constexpr std::int64_t kSixteenDigits = 1'000'000'000'000'000;
-
-double thread_cpu_ms() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return static_cast<double>(time.tv_sec) * 1e3 + static_cast<double>(time.tv_nsec) / 1e6;
-}
 
 double resident_bytes() {
   double size = 0, resident = 0;

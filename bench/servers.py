@@ -115,11 +115,11 @@ class Server:
         lines = self.call(b"INFO", b"persistence").decode().splitlines()
         return dict(line.split(":", 1) for line in lines if ":" in line)
 
-    def cpu_seconds(self) -> float:
-        """Of all its threads, user and system. It waits for them to sleep, which settles the count."""
+    def cpu_seconds(self, settled: bool = True) -> float:
+        """Of all its threads, user and system. Waiting for them to sleep settles the count."""
         for _ in polls(0.0002):
             tasks = list(Path(f"/proc/{self.pid}/task").iterdir())
-            if not any(") R " in (task / "stat").read_text() for task in tasks):
+            if not settled or not any(") R " in (task / "stat").read_text() for task in tasks):
                 break
         return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 

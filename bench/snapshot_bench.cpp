@@ -2,9 +2,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ctime>
 #include <string>
 
+#include "bench/thread_cpu.hpp"
 #include "storage/keyspace/keyspace.hpp"
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/loader.hpp"
@@ -13,12 +13,6 @@
 
 namespace inlay::detail {
 namespace {
-
-double thread_cpu_ms() {
-  timespec now{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return static_cast<double>(now.tv_sec) * 1e3 + static_cast<double>(now.tv_nsec) / 1e6;
-}
 
 struct Data {
   void add_small_keys(std::int64_t count) {

@@ -185,12 +185,15 @@ def compare_with_bare_server(rounds: int) -> None:
     """Prints the share of the kernel's limit that each server reaches, unpipelined."""
     programs = {**binaries(), "Bare": binaries()["Inlay"].parent / "bench" / "inlay-bare-server"}
     runs = [
-        [UNPIPELINED_SET.measure(binary).per_cpu_second for binary in programs.values()]
-        for _ in range(rounds)
+        [UNPIPELINED_SET.measure(binary) for binary in programs.values()] for _ in range(rounds)
     ]
-    print("\nUnpipelined SET, as a share of a bare server's requests per CPU second:")
+    print(
+        "\n| Unpipelined SET, to a bare server's | For each CPU second | Wall rate |\n|---|---|---|"
+    )
     for index, name in enumerate(binaries()):
-        print(f"- {name}: {with_spread([run[index] / run[-1] for run in runs])}")
+        cpu = [run[index].per_cpu_second / run[-1].per_cpu_second for run in runs]
+        wall = [run[index].per_second / run[-1].per_second for run in runs]
+        print(f"| {name} | {with_spread(cpu)} | {with_spread(wall)} |")
 
 
 def main() -> None:
