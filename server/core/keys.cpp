@@ -8,6 +8,23 @@
 #include "server/core/latency_timer.hpp"
 
 namespace inlay::detail {
+namespace {
+
+// Before elements expire, a running snapshot must save their value. If that is large, this saves
+// one slice of it and returns true.
+bool save_slice_first(Keyspace& keyspace, DbIndex db, Entry& entry, UnixTime before) {
+  SnapshotHook* const snapshot = keyspace.snapshot_hook();
+  if (snapshot == nullptr || entry.is_string()) return false;
+  const auto is_due = [before](Deadline deadline) { return deadline && *deadline < before; };
+  if (is_due(entry.deadline()) || !is_due(entry.collection().next_deadline()) ||
+      !snapshot->is_slow_to_save(entry)) {
+    return false;
+  }
+  snapshot->save_slice(keyspace[db], entry);
+  return true;
+}
+
+}  // namespace
 
 Entry* Keys::read(DbIndex db, std::string_view key) {
   Entry* entry = find(db, key).entry;
@@ -135,6 +152,10 @@ void Keys::expire_slice(UnixTime before, std::size_t limit, Measure measure) {
     for (const ExpiryIndex* timers : {&database.timers(), &database.element_timers()}) {
       while (done < limit && !timers->empty() && (*timers)[0].due() < before) {
         Entry* entry = (*timers)[0].entry();
+        if (save_slice_first(keyspace_, db, *entry, before)) {
+          done = limit;
+          break;
+        }
         Slot slot{entry->key(), database.table().hash(entry->key()), entry};
         const std::size_t elements =
             measure == Measure::work ? Keyspace::elements_freed_with(*entry) : 0;
@@ -173,7 +194,9 @@ bool Keys::expire_some_elements(DbIndex db, std::string_view key) {
       slot.entry->collection().size() <= kSlice) {
     return false;
   }
-  return expire(db, slot, first_live_deadline(), kSlice) == kSlice;
+  const UnixTime before = first_live_deadline();
+  return save_slice_first(keyspace_, db, *slot.entry, before) ||
+         expire(db, slot, before, kSlice) == kSlice;
 }
 
 void Keys::expire_if_frozen(DbIndex db) {

@@ -64,6 +64,24 @@ TEST_F(HeldWritesTest, ATransactionAndAScriptWaitButADeletionDoesNot) {
   expect_saved_without_the_writes();
 }
 
+TEST_F(HeldWritesTest, AFieldExpiresOnlyOnceSlicesHaveSavedItsHash) {
+  server_.given(R"x(EVAL "for i = 1, 20000 do redis.call('HSET', 'hash', i, i) end" 0)x");
+  server_.given("HEXPIRE hash 1000 FIELDS 1 7");
+  {
+    const detail::CommandScope scope(engine_);
+    SteppedClient reader(engine_);
+    ASSERT_TRUE(reader.is_answered({"BGSAVE"}));
+    engine_.clock().set(engine_.clock().after(std::chrono::seconds(1001)));
+    EXPECT_FALSE(reader.is_answered({"HGET", "hash", "7"}));
+    engine_.tick();
+    EXPECT_EQ(engine_.stats().expired_fields, 0U);
+    EXPECT_TRUE(reader.hang_up());
+  }
+  server_.check("HLEN hash", "19999");
+  server_.settle();
+  DiskServer(disk_->after_crash(), "").check("HMGET hash 1 20000", "[1, 20000]");
+}
+
 TEST_F(HeldWritesTest, AWriteDoesNotWaitForTheDisk) {
   server_.given("SETRANGE bits 30000000 x");
   {
