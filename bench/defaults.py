@@ -11,56 +11,60 @@ import os
 import statistics
 import subprocess
 import tempfile
-from pathlib import Path
+from contextlib import ExitStack
 
 from figures import with_spread
-from servers import binaries, path_from, running
+from servers import Server, binaries, path_from, running
 from throughput import CLIENT_CORE, SERVER_CORE, Figures
 
+TESTS = """ping_inline ping_mbulk set get incr lpush rpush lpop rpop sadd hset spop zadd zpopmin
+lrange_100 lrange_300 lrange_500 lrange_600 mset xadd""".split()
 
-def measure(binary: Path, requests: int) -> dict[str, Figures]:
+
+def measure(server: Server, test: str, requests: int) -> Figures:
     program = path_from("INLAY_REDIS_BIN") / "redis-benchmark"
-    results = {}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        running(binary, folder, core=SERVER_CORE) as server,
-    ):
-        flags = ["-p", str(server.port), "-n", str(requests), "--csv"]
-        before = server.cpu_seconds()
-        # Each row comes as its test ends.
-        with subprocess.Popen(
-            ["stdbuf", "-oL", program, *flags], stdout=subprocess.PIPE, text=True
-        ) as client:
-            for row in csv.DictReader(client.stdout or []):
-                spent = server.cpu_seconds(settled=False) - before
-                before += spent
-                results[row["test"]] = Figures(
-                    requests / spent, float(row["rps"]), float(row["p99_latency_ms"])
-                )
+    flags = ["-p", str(server.port), "-t", test, "-n", str(requests), "--csv"]
+    marks = [server.cpu_seconds()]
+    # Each row comes as its test ends. An LRANGE test first has one that fills the list.
+    with subprocess.Popen(
+        ["stdbuf", "-oL", program, *flags], stdout=subprocess.PIPE, text=True
+    ) as client:
+        for row in csv.DictReader(client.stdout or []):
+            marks.append(server.cpu_seconds(settled=False))
+            wall, p99_ms = float(row["rps"]), float(row["p99_latency_ms"])
     if client.returncode != 0:
         raise RuntimeError("redis-benchmark failed")
+    return Figures(requests / (marks[-1] - marks[-2]), wall, p99_ms)
+
+
+def run_round(requests: int) -> dict[str, list[Figures]]:
+    """The servers take turns at each test, so that a change in the machine's speed hits them all."""
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        servers = [
+            stack.enter_context(running(binary, folder, core=SERVER_CORE))
+            for binary in binaries().values()
+        ]
+        results = {test: [measure(server, test, requests) for server in servers] for test in TESTS}
     return results
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
-    parser.add_argument("--requests", type=int, default=25_000, help="for each test")
+    parser.add_argument("--requests", type=int, default=20_000, help="for each test")
     options = parser.parse_args()
     os.sched_setaffinity(0, {CLIENT_CORE})
 
-    rounds = [
-        [measure(binary, options.requests) for binary in binaries().values()]
-        for _ in range(options.rounds)
-    ]
+    rounds = [run_round(options.requests) for _ in range(options.rounds)]
     print("| Test | For each CPU second | Wall rate |\n|---|---|---|")
     medians = []
-    for test in rounds[0][0]:
-        runs = [[server[test] for server in each] for each in rounds]
+    for test in TESTS:
+        runs = [each[test] for each in rounds]
         cpu = [own.per_cpu_second / max(p.per_cpu_second for p in peers) for own, *peers in runs]
         wall = [own.per_second / max(p.per_second for p in peers) for own, *peers in runs]
         medians.append((statistics.median(cpu), statistics.median(wall)))
-        print(f"| {test} | {with_spread(cpu)} | {with_spread(wall)} |")
+        print(f"| {test.upper()} | {with_spread(cpu)} | {with_spread(wall)} |")
     by_cpu, by_wall = map(statistics.geometric_mean, zip(*medians))
     print(f"\nGeometric means: {by_cpu:.2f} for each CPU second, and {by_wall:.2f} in wall rate.")
 
