@@ -63,6 +63,7 @@ ConnectionPool::Slot& ConnectionPool::connect(Slot& slot) try {
   const std::lock_guard lock(mutex_);
   if (is_closed()) throw_store_closed();
   slot.transport.swap(transport);
+  if (slot.index >= kMaxIdle) has_overflow_ = true;
   return slot;
 } catch (...) {
   give_back(slot, false);
@@ -82,13 +83,22 @@ void ConnectionPool::disconnect_idle() noexcept {
   }
 }
 
-bool ConnectionPool::has_enough_idle() noexcept {
-  const std::lock_guard lock(mutex_);
-  std::size_t idle = 0;
-  for (const Slot* slot = &first_; slot != nullptr && idle < kMaxIdle; slot = slot->next) {
-    if (!slot->is_taken && slot->transport) ++idle;
+void ConnectionPool::disconnect_surplus() noexcept {
+  for (;;) {
+    std::unique_ptr<Transport> surplus;
+    const std::lock_guard lock(mutex_);
+    std::size_t idle = 0;
+    bool has_overflow = false;
+    for (Slot* slot = &first_; slot != nullptr && !surplus; slot = slot->next) {
+      if (!slot->transport) continue;
+      has_overflow |= slot->index >= kMaxIdle;
+      if (slot->is_taken || ++idle <= kMaxIdle || !try_take(*slot)) continue;
+      surplus = std::move(slot->transport);
+      slot->is_taken = false;
+    }
+    has_overflow_ = has_overflow;
+    if (!surplus) return;
   }
-  return idle == kMaxIdle;
 }
 
 void ConnectionPool::rethrow_failure() {

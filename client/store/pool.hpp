@@ -70,7 +70,7 @@ class ConnectionPool {
   void close();
 
  private:
-  // Past this many idle connections, one that comes back is closed.
+  // Idle connections beyond this many are closed.
   static constexpr std::size_t kMaxIdle = 32;
 
   struct Slot {
@@ -96,21 +96,26 @@ class ConnectionPool {
   }
 
   void give_back(Slot& slot, bool is_reusable) noexcept {
-    if (!is_reusable || is_closed() || (slot.index >= kMaxIdle && has_enough_idle())) [[unlikely]] {
+    if (!is_reusable || is_closed()) [[unlikely]] {
       disconnect(slot);
     }
     slot.is_taken.store(false, std::memory_order_release);
+    if (has_overflow_.load(std::memory_order_relaxed)) [[unlikely]] {
+      disconnect_surplus();
+    }
   }
 
   Slot& add_slot();
   Slot& connect(Slot& slot);
   void disconnect(Slot& slot) noexcept;
   void disconnect_idle() noexcept;
-  bool has_enough_idle() noexcept;
+  [[gnu::noinline]] void disconnect_surplus() noexcept;
   [[noreturn]] void rethrow_failure();
 
   std::shared_ptr<StoreBackend> backend_;
   std::atomic<bool> closed_ = false;
+  // A slot past the first `kMaxIdle` may be connected. Changed under the mutex.
+  std::atomic<bool> has_overflow_ = false;
   // The slots form a list that only grows, so it is read without the mutex.
   Slot first_;
   std::mutex mutex_;
