@@ -18,7 +18,8 @@ class Pipe {
  public:
   virtual ~Pipe() = default;
 
-  // Runs the requests that are whole. What is written after the end is ignored.
+  // Runs the requests that are whole, but leaves them for `read` to run while much output is
+  // unread. What is written after the end is ignored.
   virtual void write(std::string_view bytes) = 0;
   // Some of the output, or an empty string if there is none yet. Nothing once the connection has
   // ended.

@@ -43,6 +43,7 @@ class PipeConnection final : public Pipe, private KeptEngine, public RespConnect
     const CommandScope scope(engine_);
     woken_.wait(engine_.lock(), [this] { return !is_in_busy_script(); });
     // As from a socket, a waiter takes nothing, but what was only held back runs.
+    is_abandoned_ = true;
     do {
       while (run_some()) {
       }
@@ -72,7 +73,7 @@ class PipeConnection final : public Pipe, private KeptEngine, public RespConnect
     {
       const CommandScope scope(engine_);
       if (is_in_busy_script()) return "";
-      has_more = run_some();
+      has_more = run_some() || is_congested();
       finish_round();
       engine_.stats().net_output_bytes += output_.release();
       has_more |= output_.unreleased() > 0;
@@ -116,13 +117,16 @@ class PipeConnection final : public Pipe, private KeptEngine, public RespConnect
   // Under the command lock. True if more requests may be ready to run.
   bool run_some() noexcept try {
     constexpr std::size_t kRequestsPerRound = 128;
-    const auto can_run = [this] { return !session_.closing && !has_unfinished_command(); };
+    const auto can_run = [this] {
+      return !session_.closing && !has_unfinished_command() && (is_abandoned_ || !is_congested());
+    };
     if (input_.empty() || !can_run() || !parse_requests(input_.view(), batch_, kRequestsPerRound)) {
       return false;
     }
     std::size_t done = 0;
     for (; done < batch_.size() && can_run(); ++done) {
       if (!batch_[done].empty()) execute(batch_[done]);
+      if (is_abandoned_) output_.discard();
     }
     const std::size_t used = batch_.bytes_of_first(done);
     engine_.stats().net_input_bytes += used;
@@ -148,6 +152,7 @@ class PipeConnection final : public Pipe, private KeptEngine, public RespConnect
   ByteBuffer input_;
   RequestBatch batch_;
   bool has_ended_ = false;
+  bool is_abandoned_ = false;  // Nobody will read its replies.
 
   std::condition_variable_any woken_;  // With the command lock.
   std::mutex wake_mutex_;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "server/core/engine.hpp"
 
 namespace inlay::detail {
@@ -40,6 +42,12 @@ void RespConnection::enforce_input_limit(std::size_t input) noexcept {
   if (input + session_.queued_bytes <= limit || session_.drop_output) return;
   ++engine_.stats().input_limit_disconnections;
   drop("it passed client-query-buffer-limit");
+}
+
+// A client is never held back from reaching a limit that is meant to drop it.
+bool RespConnection::is_heading_for_limit() const {
+  const OutputLimit& limit = output_limit();
+  return limit.hard_bytes != 0 || std::cmp_less(output_.size(), limit.soft_bytes);
 }
 
 }  // namespace inlay::detail

@@ -20,18 +20,24 @@ class RespConnection : public Connection, public ReplyControl {
   ReplyWriter& pushes() final { return output_.begin_push(); }
 
  protected:
-  // What a client may have buffered, each way, before it logs in.
-  static constexpr std::size_t kUnauthenticatedBuffer = std::size_t{1} << 20;
-
   // Parses up to `most` requests. False if the input is malformed: the client then gets the error,
   // and is closed.
   bool parse_requests(std::string_view input, RequestBatch& batch, std::size_t most);
   // `input` is how many bytes have arrived and not been run.
   void enforce_input_limit(std::size_t input) noexcept;
+  // So much output is unread that the client's further commands must wait.
+  bool is_congested() const {
+    return output_.size() >= (session_.authenticated ? kCongestion : kUnauthenticatedBuffer) &&
+           !is_heading_for_limit();
+  }
 
   SocketOutput output_;
 
  private:
+  // What a client may have buffered, each way, before it logs in.
+  static constexpr std::size_t kUnauthenticatedBuffer = std::size_t{1} << 20;
+  static constexpr std::size_t kCongestion = std::size_t{4} << 20;
+
   ReplyWriter& begin_reply() final { return output_.begin_reply(); }
   void mark_acknowledgement() final { output_.mark_acknowledgement(); }
   void retract_acknowledgements(std::string_view error) final {
@@ -48,6 +54,7 @@ class RespConnection : public Connection, public ReplyControl {
   void release_reply() final { output_.release_reply(); }
 
   void refuse_input(const ProtocolError& error);
+  bool is_heading_for_limit() const;
 
   RequestParser parser_;
 };

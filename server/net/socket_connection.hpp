@@ -90,7 +90,6 @@ class SocketConnection final : public RespConnection,
   Progress run_batches(std::string_view input);
   void run_request(Args args);
   bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
-  bool is_congested() const;
 
   Connections& owner_;
   // Both are empty once it has closed.

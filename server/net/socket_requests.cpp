@@ -15,8 +15,6 @@ constexpr std::size_t kRequestsPerRound = 512;
 constexpr std::size_t kOutputPerRound = std::size_t{128} << 10;
 // How many requests have their keys prefetched together.
 constexpr std::size_t kLookahead = 32;
-// With this much output unread, a client that has no output limit is held back.
-constexpr std::size_t kCongestion = std::size_t{4} << 20;
 
 // A web page can make a browser send these lines, and a body of commands after them.
 bool is_http(std::string_view name) {
@@ -86,14 +84,6 @@ inline void SocketConnection::run_request(Args args) {
     return owner_.report_http(info_.address);
   }
   execute(args);
-}
-
-// A client is never held back from reaching a limit that is meant to drop it.
-bool SocketConnection::is_congested() const {
-  if (output_.size() < (session_.authenticated ? kCongestion : kUnauthenticatedBuffer))
-    return false;
-  const OutputLimit& limit = output_limit();
-  return limit.hard_bytes == 0 && std::cmp_greater_equal(output_.size(), limit.soft_bytes);
 }
 
 }  // namespace inlay::detail

@@ -50,6 +50,25 @@ TEST_F(CPipeTest, CarriesLongPipelinesAndLargeValues) {
   EXPECT_TRUE(receive(replies.size()) == replies);
 }
 
+TEST_F(CPipeTest, HoldsBackRequestsUntilTheirRepliesAreRead) {
+  const std::string large(1 << 20, 'x');
+  ask(other_, {"call", "SET", "k", large});
+  std::string replies;
+  for (int i = 1; i <= 10; ++i) {
+    write("GET k\r\nINCR n\r\n");
+    replies += bulk(large) + ':' + std::to_string(i) + "\r\n";
+  }
+  EXPECT_EQ(ask(other_, {"call", "GET", "n"}), bulk("3"));
+  EXPECT_TRUE(receive(replies.size()) == replies);
+}
+
+TEST_F(CPipeTest, RunsWhatWasHeldBackWhenItIsFreed) {
+  ask(other_, {"call", "SET", "k", std::string(1 << 20, 'x')});
+  for (int i = 0; i < 10; ++i) write("GET k\r\nINCR n\r\n");
+  inlay_free(pipe_);
+  EXPECT_EQ(ask(other_, {"call", "GET", "n"}), bulk("10"));
+}
+
 TEST_F(CPipeTest, ABlockedCommandHoldsBackThoseAfterIt) {
   write("BLMOVE jobs taken LEFT LEFT 0\r\nLLEN taken\r\n");
   EXPECT_EQ(read(), bulk(""));
