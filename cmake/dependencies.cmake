@@ -17,7 +17,6 @@ pkg_check_modules(INLAY_LUA REQUIRED IMPORTED_TARGET lua5.1)
 find_library(INLAY_LUA_ARCHIVE liblua5.1.a HINTS ${INLAY_LUA_LIBRARY_DIRS} REQUIRED)
 
 # Used as headers alone.
-find_path(INLAY_ASIO_INCLUDE asio.hpp REQUIRED)
 find_path(INLAY_FAST_FLOAT_INCLUDE fast_float/fast_float.h REQUIRED)
 find_path(INLAY_RAPIDJSON_INCLUDE rapidjson/reader.h REQUIRED)
 find_path(INLAY_XXHASH_INCLUDE xxhash.h REQUIRED)

@@ -4,18 +4,24 @@ function(inlay_configure target)
     CXX_STANDARD 20 CXX_STANDARD_REQUIRED ON CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON
     CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-  target_include_directories(${target} SYSTEM PRIVATE ${INLAY_ASIO_INCLUDE}
+  target_include_directories(${target} SYSTEM PRIVATE
     ${INLAY_FAST_FLOAT_INCLUDE} ${INLAY_XXHASH_INCLUDE})
-  # Asio gets a namespace of its own, so that it cannot clash with a host's copy. One of its
-  # functions has C linkage, and escapes the namespace.
-  target_compile_definitions(${target} PRIVATE
-    asio=inlay_asio asio_detail_posix_thread_function=inlay_asio_thread_function
-    ASIO_STANDALONE ASIO_DISABLE_VISIBILITY XXH_INLINE_ALL)
+  target_compile_definitions(${target} PRIVATE XXH_INLINE_ALL)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
     -ffp-contract=off $<$<BOOL:${INLAY_WERROR}>:-Werror>)
   # GCC takes a source that is included in its folder's one file for a header.
   target_compile_options(${target} PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
   target_link_libraries(${target} PRIVATE fmt::fmt Threads::Threads)
+endfunction()
+
+# Asio gets a namespace of its own, so that it cannot clash with a host's copy. One of its functions
+# has C linkage, and escapes the namespace.
+function(inlay_use_asio target)
+  find_path(INLAY_ASIO_INCLUDE asio.hpp REQUIRED)
+  target_include_directories(${target} SYSTEM PRIVATE ${INLAY_ASIO_INCLUDE})
+  target_compile_definitions(${target} PRIVATE
+    asio=inlay_asio asio_detail_posix_thread_function=inlay_asio_thread_function
+    ASIO_STANDALONE ASIO_DISABLE_VISIBILITY)
 endfunction()
 
 # The settings of the library's own code, and of the headers that are precompiled for it.

@@ -11,7 +11,8 @@ namespace inlay::detail {
 struct Transfer {
   std::size_t size = 0;
   bool has_ended = false;
-  std::error_code error;  // Why it has ended, unless the peer closed it in good order.
+  bool is_drained = false;  // A read has left nothing waiting on the descriptor.
+  std::error_code error;    // Why it has ended, unless the peer closed it in good order.
 };
 
 // What takes the bytes for one peer, and never waits. Used by one thread at a time.

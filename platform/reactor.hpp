@@ -1,6 +1,7 @@
 #pragma once
 
-// An event loop's thread and what it waits on. All use of Asio is behind this header.
+// An event loop's thread and what it waits on. Behind this header are epoll on Linux, and Asio
+// elsewhere.
 
 #include <chrono>
 #include <cstdint>
@@ -50,8 +51,12 @@ class Reactor {
     Watch(Reactor& reactor, int descriptor);
     ~Watch();
 
-    // Calls the watcher once, when the descriptor is ready, which it may be already.
+    // Calls the watcher once, when the descriptor is ready, which it may be already. A call can
+    // also come when it is not. Throws std::bad_alloc.
     void await(Readiness readiness, std::shared_ptr<Watcher> watcher);
+    // On the reactor's thread, straight after a read that took all there was. It can spare the next
+    // wait a system call.
+    void note_drained() noexcept;
 
    private:
     struct Registration;
@@ -66,13 +71,11 @@ class Reactor {
 
     // In place of any time set before. `Time::max()` is never.
     void set(Time when);
-    Time when() const { return when_; }
+    Time when() const;
 
    private:
-    struct AsioTimer;
-    Time when_ = Time::max();
-    std::function<void()> on_due_;
-    std::unique_ptr<AsioTimer> timer_;
+    struct Alarm;
+    std::unique_ptr<Alarm> alarm_;
   };
 
  private:

@@ -51,7 +51,8 @@ class SocketStream final : public ByteStream {
 
   Transfer receive(std::span<char> room) noexcept override {
     const ssize_t size = ::recv(socket_.get(), room.data(), room.size(), 0);
-    return size == 0 ? Transfer{.has_ended = true} : transferred(size);
+    if (size <= 0) return size == 0 ? Transfer{.has_ended = true} : transferred(size);
+    return {.size = static_cast<std::size_t>(size), .is_drained = size < std::ssize(room)};
   }
 
   Transfer send(std::span<const std::string_view> runs) noexcept override {

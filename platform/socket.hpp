@@ -1,7 +1,7 @@
 #pragma once
 
-// The sockets of the server and of the remote client. All are non-blocking, and are closed on exec,
-// which Asio's own cannot be. What is not noexcept throws SocketError.
+// The sockets of the server and of the remote client. All are non-blocking, and are closed on exec.
+// What is not noexcept throws SocketError.
 
 #include <chrono>
 #include <memory>

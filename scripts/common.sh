@@ -6,11 +6,11 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 peers=${XDG_CACHE_HOME:-$HOME/.cache}/inlay
 
 # shellcheck disable=SC2034  # The scripts that source this use them.
-build_packages=(g++ cmake ninja-build ccache pkg-config libasio-dev liblua5.1-0-dev liblzf-dev
-  libfmt-dev libfast-float-dev libxxhash-dev rapidjson-dev libssl-dev)
+build_packages=(g++ cmake ninja-build ccache pkg-config liblua5.1-0-dev liblzf-dev libfmt-dev
+  libfast-float-dev libxxhash-dev rapidjson-dev libssl-dev)
 # shellcheck disable=SC2034
 test_packages=(libgtest-dev libgmock-dev libbenchmark-dev python3 redis-tools locales
-  libhiredis-dev libsqlite3-dev liblua5.4-dev openssl)
+  libasio-dev libhiredis-dev libsqlite3-dev liblua5.4-dev openssl)
 # shellcheck disable=SC2034
 sanitizer_packages=(clang-19 libclang-rt-19-dev)
 

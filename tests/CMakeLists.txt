@@ -63,7 +63,17 @@ inlay_tests(commands server/commands)
 inlay_tests(server server)
 inlay_tests(lua lua)
 inlay_tests(protocol protocol)
+inlay_tests(platform platform)
 target_link_libraries(api_tests PRIVATE inlay::c)
+
+# Other systems' reactor is tested on Linux too.
+if(NOT INLAY_PORTABLE_PLATFORM)
+  add_executable(asio_reactor_tests platform/reactor_test.cpp ../platform/portable/reactor.cpp)
+  inlay_configure(asio_reactor_tests)
+  inlay_use_asio(asio_reactor_tests)
+  target_link_libraries(asio_reactor_tests PRIVATE GTest::gtest_main)
+  add_test(NAME asio_reactor COMMAND asio_reactor_tests --gtest_brief=1)
+endif()
 
 # Tests run in this build folder, and reach the binary and the fixtures by relative paths.
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/fixtures ${CMAKE_CURRENT_BINARY_DIR}/fixtures SYMBOLIC)

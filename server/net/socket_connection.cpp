@@ -102,6 +102,7 @@ std::string_view SocketConnection::receive() {
     room = {end, std::min(input_.room(), kMostReceivedAtOnce)};
   }
   const Transfer received = stream_->receive(room);
+  if (received.is_drained) watch_->note_drained();
   input_ended_ |= received.has_ended;
   just_received_ = received.size;
   if (just_received_ == 0) return {};

@@ -137,7 +137,7 @@ def test_a_missing_library_raises(run_python, tmp_path):
     assert "libinlay-c.so" in printed
 
 
-@pytest.mark.parametrize("symbol", ["lua_newstate", "luaL_newstate", "inlay_asio_thread_function"])
+@pytest.mark.parametrize("symbol", ["lua_newstate", "luaL_newstate"])
 def test_the_library_hides_what_it_is_built_with(symbol):
     library = ctypes.CDLL(str(PACKAGE / "libinlay-c.so"))
     assert hasattr(library, "inlay_request")

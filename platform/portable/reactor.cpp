@@ -1,3 +1,5 @@
+// The reactor on Asio.
+
 #include "platform/reactor.hpp"
 
 #include <array>
@@ -116,28 +118,35 @@ void Reactor::Watch::await(Readiness readiness, std::shared_ptr<Watcher> watcher
       });
 }
 
-struct Reactor::Timer::AsioTimer : SteadyTimer {
-  using SteadyTimer::SteadyTimer;
+// Asio looks at the descriptor again for each wait.
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static)
+void Reactor::Watch::note_drained() noexcept {}
+
+struct Reactor::Timer::Alarm {
+  SteadyTimer timer;
+  std::function<void()> on_due;
+  Time when = Time::max();
 };
 
 Reactor::Timer::Timer(Reactor& reactor, std::function<void()> on_due)
-    : on_due_(std::move(on_due)),
-      timer_(std::make_unique<AsioTimer>(reactor.state_->context.get_executor())) {}
+    : alarm_(new Alarm{SteadyTimer(reactor.state_->context.get_executor()), std::move(on_due)}) {}
 
 Reactor::Timer::~Timer() = default;
 
 void Reactor::Timer::set(Time when) {
-  if (when == when_) return;
-  when_ = Time::max();
-  timer_->expires_at(when);
+  if (when == alarm_->when) return;
+  alarm_->when = Time::max();
+  alarm_->timer.expires_at(when);
   if (when == Time::max()) return;
   // A wait that was already over when it was replaced completes without an error.
-  timer_->async_wait([this, when](const std::error_code& error) {
-    if (error || when != when_) return;
-    when_ = Time::max();
-    on_due_();
+  alarm_->timer.async_wait([this, when](const std::error_code& error) {
+    if (error || when != alarm_->when) return;
+    alarm_->when = Time::max();
+    alarm_->on_due();
   });
-  when_ = when;
+  alarm_->when = when;
 }
+
+Reactor::Time Reactor::Timer::when() const { return alarm_->when; }
 
 }  // namespace inlay::detail
