@@ -55,7 +55,7 @@ class ByteBuffer {
   }
 
  private:
-  void grow(std::size_t wanted);
+  [[gnu::noinline]] void grow(std::size_t wanted);
 
   char* storage_ = nullptr;
   char* front_ = nullptr;

@@ -167,13 +167,11 @@ void ListpackWriter::add_long(std::string_view text) {
   ++count_;
 }
 
-void ListpackWriter::add(std::int64_t integer) {
+void ListpackWriter::add_wide(std::int64_t integer) {
   const auto bits = static_cast<std::uint64_t>(integer);
   char* const out = bytes_.prepare(2 + sizeof bits);
   std::size_t size = 1;
-  if (bits < 128) {
-    out[0] = static_cast<char>(bits);
-  } else if (integer >= -4096 && integer < 4096) {
+  if (integer >= -4096 && integer < 4096) {
     out[0] = static_cast<char>(0xc0 | (bits >> 8 & 0x1f));
     out[size++] = static_cast<char>(bits);
   } else {

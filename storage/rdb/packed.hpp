@@ -10,6 +10,7 @@
 #include <string_view>
 
 #include "protocol/byte_buffer.hpp"
+#include "protocol/copy_bytes.hpp"
 #include "protocol/number.hpp"
 
 namespace inlay::detail {
@@ -73,19 +74,27 @@ class ListpackWriter {
   // Redis 7.4 and earlier end a few sizes of string with one more byte.
   explicit ListpackWriter(bool pads_like_redis_7 = false);
 
-  void add(std::string_view text) {
+  void reserve(std::size_t bytes) { bytes_.prepare(bytes); }
+
+  [[gnu::always_inline]] void add(std::string_view text) {
     if (text.size() >= 64) return add_long(text);
     char* const out = bytes_.prepare(text.size() + 2);
     out[0] = static_cast<char>(0x80 | text.size());
-    text.copy(out + 1, text.size());
+    copy_bytes(out + 1, text);
     end_short(out, 1 + text.size());
   }
-  void add(std::int64_t integer);
+  [[gnu::always_inline]] void add(std::int64_t integer) {
+    if (integer < 0 || integer >= 128) return add_wide(integer);
+    char* const out = bytes_.prepare(2);
+    out[0] = static_cast<char>(integer);
+    end_short(out, 1);
+  }
   // The whole listpack. Nothing may follow.
   std::string_view finish();
 
  private:
-  void add_long(std::string_view text);
+  [[gnu::noinline]] void add_long(std::string_view text);
+  void add_wide(std::int64_t integer);
   // For an element whose trailer is one byte.
   void end_short(char* element, std::size_t size) {
     element[size] = static_cast<char>(size);

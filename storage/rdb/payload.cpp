@@ -13,7 +13,11 @@ constexpr std::size_t kChecksumSize = 8;
 
 std::string seal(RdbWriter& out, RdbVersion version, Compression compression) {
   SnapshotEncoder encoder({.compress = compression == Compression::lzf, .checksum = false});
-  std::string payload(encoder.encode(out.take()));
+  const SnapshotChunk chunk = out.take();
+  const std::string_view body = encoder.encode(chunk);
+  std::string payload;
+  payload.reserve(body.size() + kVersionSize + kChecksumSize);
+  payload.append(body);
   append_little_endian(payload, static_cast<std::uint16_t>(version), kVersionSize);
   append_little_endian(payload, crc64(0, payload), kChecksumSize);
   return payload;

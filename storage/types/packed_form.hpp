@@ -15,6 +15,7 @@ inline constexpr std::size_t kMostPackedMemory = 16'378;
 
 [[gnu::always_inline]] inline void add_text_or_integer(ListpackWriter& pack,
                                                        std::string_view text) {
+  if (text.empty() || text.front() > '9') return pack.add(text);
   const auto integer = parse_integer(text);
   integer ? pack.add(*integer) : pack.add(text);
 }

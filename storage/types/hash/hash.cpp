@@ -164,6 +164,17 @@ void Hash::make_room_for_deadlines() {
 
 void Hash::for_each(const Visit& visit) const {
   if (payload_.is_table()) return table().for_each(visit);
+  if (deadline_bytes(payload_) == 0) {
+    // One field for all, since GCC copies its optional in a way that stalls the processor.
+    HashField field;
+    const char* at = payload_.data();
+    for (std::size_t left = payload_.count(); left > 0; --left, at = end_of(field.value)) {
+      field.name = read_packed(at);
+      field.value = read_packed(end_of(field.name));
+      visit(field);
+    }
+    return;
+  }
   for (std::size_t offset = 0; offset < payload_.bytes();) {
     const Record record = record_at(payload_, offset);
     visit(record.field);

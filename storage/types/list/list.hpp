@@ -60,6 +60,8 @@ class List final : public CollectionOf<List, kListType> {
 
   Iterator begin() const { return Iterator::first_of(head_); }
   Iterator end() const { return {}; }
+  // Null if the list is empty. The others follow by `next`.
+  const ListChunk* first_chunk() const { return head_; }
   // Every index is below `size()`; `insert` also takes `size()`.
   Iterator at(std::size_t index) const;
   // The list is not empty.
@@ -96,13 +98,14 @@ class List final : public CollectionOf<List, kListType> {
     if (directory_ != nullptr) directory_->clear();
   }
   void link_after(ListChunk* previous, ListChunk* chunk) noexcept;
-  void drop(ListChunk* chunk) noexcept;
+  [[gnu::noinline]] void drop(ListChunk* chunk) noexcept;
 
-  ListChunk* make_room(ListEnd side, std::size_t bytes, const ChunkLimits& limits);
+  [[gnu::noinline]] ListChunk* make_room(ListEnd side, std::size_t bytes,
+                                         const ChunkLimits& limits);
   ListChunk* relocate(ListChunk* chunk, std::size_t size, std::size_t front_room);
   ListChunk* grow(ListChunk* chunk, ListEnd side, std::size_t bytes, const ChunkLimits& limits);
   void split(ListChunk* chunk, std::size_t index);
-  ListChunk* tighten(ListChunk* chunk) noexcept;
+  [[gnu::noinline]] ListChunk* tighten(ListChunk* chunk) noexcept;
   ListChunk* merge_next(ListChunk* chunk, const ChunkLimits& limits) noexcept;
   ListChunk* settle(ListChunk* chunk, ListEnd side, const ChunkLimits& limits) noexcept;
 

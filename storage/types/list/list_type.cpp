@@ -45,50 +45,99 @@ std::optional<RdbTag> older_tag(const Collection& /*value*/, RdbVersion /*versio
   return RdbTag::list;
 }
 
-// Visits the items of the node that starts at `item`, and returns where the next one starts. A
-// node is as large as Redis makes one by default, or is one item that is larger.
-template <class Visit>
-List::Iterator visit_node(List::Iterator item, Visit visit) {
-  // About what a listpack adds to an item.
-  constexpr std::size_t kItemOverhead = 3;
-  std::size_t bytes = 0;
-  do {
-    bytes += (*item).size() + kItemOverhead;
-    visit(*item);
-  } while (++item != List::Iterator() && bytes + (*item).size() + kItemOverhead <= kNodeBytes);
-  return item;
+// Cuts a list into nodes. An item of over `kNodeBytes` is a node by itself. The others are packed,
+// and cut only between chunks, so that counting the nodes need not look at each item.
+class NodeCursor {
+ public:
+  explicit NodeCursor(const List& list) { enter(list.first_chunk()); }
+
+  bool is_done() const { return chunk_ == nullptr; }
+  bool is_at_large_item() const { return chunk_->item(at_).size() > kNodeBytes; }
+
+  std::string_view take_large_item() {
+    const std::string_view item = chunk_->item(at_);
+    move_to(chunk_->after(at_));
+    return item;
+  }
+
+  // Calls `visit(chunk, from, to)` for each run of the node's items.
+  template <class Visit>
+  void take_packed_node(Allowance& allowance, Visit visit) {
+    for (std::size_t bytes = 0; !is_done() && !is_at_large_item() && bytes < kNodeBytes / 2;) {
+      const ListChunk::Position end = end_of_run(allowance);
+      visit(*chunk_, at_, end);
+      bytes += end.offset - at_.offset;
+      move_to(end);
+    }
+  }
+
+ private:
+  ListChunk::Position end_of_run(Allowance& allowance) const {
+    --allowance.elements;
+    if (chunk_->item_bytes() <= kNodeBytes) return chunk_->end();
+    ListChunk::Position end = at_;
+    for (; !chunk_->is_end(end) && chunk_->item(end).size() <= kNodeBytes; --allowance.elements) {
+      end = chunk_->after(end);
+    }
+    return end;
+  }
+  void move_to(ListChunk::Position at) {
+    at_ = at;
+    if (chunk_->is_end(at)) enter(chunk_->next);
+  }
+  void enter(const ListChunk* chunk) {
+    chunk_ = chunk;
+    if (chunk != nullptr) at_ = chunk->begin();
+  }
+
+  const ListChunk* chunk_ = nullptr;
+  ListChunk::Position at_{};
+};
+
+[[gnu::flatten]] void write_packed_node(NodeCursor& cursor, ValueOutput& to) {
+  ListpackWriter pack;
+  cursor.take_packed_node(to.allowance, [&](const ListChunk& chunk, auto at, auto end) {
+    // A listpack takes up to two bytes more for an item than a chunk does.
+    pack.reserve(end.offset - at.offset + 2 * chunk.count());
+    std::int64_t items = 0;
+    for (; at.offset != end.offset; at = chunk.after(at), ++items) {
+      add_text_or_integer(pack, chunk.item(at));
+    }
+    to.allowance.elements -= items;
+  });
+  to.out.length(kPackedItems);
+  to.out.string(pack.finish());
 }
 
-// The number of nodes comes first. So a list of several is walked twice, in slices both times.
+// The number of nodes comes first. So the list is walked twice, in slices both times.
 struct NodeWalk {
-  List::Iterator next;
+  NodeCursor cursor;
   std::size_t nodes = 0;
   bool is_counted = false;
 };
 
 bool save_nodes(const List& list, ValueOutput& to) {
-  if (to.is_start) to.state = NodeWalk{.next = list.begin()};
-  auto& walk = std::any_cast<NodeWalk&>(to.state);
-  if (!walk.is_counted) {
-    walk.next = visit_node(walk.next, [&](std::string_view) { --to.allowance.elements; });
-    ++walk.nodes;
-    if (walk.next != list.end()) return true;
-    to.out.length(walk.nodes);
-    walk = {.next = list.begin(), .is_counted = true};
+  if (to.is_start) to.state = NodeWalk{.cursor = NodeCursor(list)};
+  auto& [cursor, nodes, is_counted] = std::any_cast<NodeWalk&>(to.state);
+  if (!is_counted) {
+    if (cursor.is_at_large_item()) {
+      cursor.take_large_item();
+    } else {
+      cursor.take_packed_node(to.allowance, [](const auto&...) {});
+    }
+    ++nodes;
+    if (!cursor.is_done()) return true;
+    to.out.length(nodes);
+    cursor = NodeCursor(list);
+    is_counted = true;
   }
-  if (const std::string_view first = *walk.next; first.size() > kNodeBytes) {
+  if (cursor.is_at_large_item()) {
     to.out.length(kOneItem);
-    to.out.string(first);
-    return ++walk.next != list.end();
+    to.out.string(cursor.take_large_item());
+  } else {
+    write_packed_node(cursor, to);
   }
-  ListpackWriter pack;
-  walk.next = visit_node(walk.next, [&](std::string_view item) {
-    --to.allowance.elements;
-    add_text_or_integer(pack, item);
-  });
-  to.out.length(kPackedItems);
-  to.out.string(pack.finish());
-  return walk.next != list.end();
+  return !cursor.is_done();
 }
 
 bool save(const Collection& value, ValueOutput& to) {

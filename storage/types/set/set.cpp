@@ -95,6 +95,12 @@ bool Set::insert(std::string_view member, const PackLimits& limits) {
   return table().put(member);
 }
 
+void Set::insert_new(std::string_view member, const PackLimits& limits) {
+  if (payload_.layout() == Layout::strings && can_pack(member, limits))
+    return append_string(member);
+  insert(member, limits);
+}
+
 bool Set::insert_integer(std::int64_t value, const PackLimits& limits) {
   const auto [index, found] = search_integers(payload_, value);
   if (found) return false;

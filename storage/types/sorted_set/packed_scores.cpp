@@ -36,6 +36,11 @@ class PackedEntry {
   double score() const {
     const char* bytes = start_ + sizeof header_ + member_size();
     std::uint64_t bits = 0;
+    // The word that ends with the score, unless that starts before the entry.
+    if (score_width() > 0 && size() >= sizeof bits) {
+      std::memcpy(&bits, start_ + size() - sizeof bits, sizeof bits);
+      return std::bit_cast<double>(__builtin_bswap64(bits) << (64 - 8 * score_width()));
+    }
     for (unsigned i = 0; i < score_width(); ++i) {
       bits |= std::uint64_t{static_cast<std::uint8_t>(bytes[i])} << (56 - 8 * i);
     }
@@ -89,13 +94,16 @@ std::size_t PackedScores::rank_of_member(std::string_view member, Ties ties) con
   return skip_while([=](PackedEntry entry) { return precedes(entry.member(), member, ties); }).rank;
 }
 
-void PackedScores::read(std::size_t first, std::span<ScoredMember> out) const {
-  std::size_t offset = skip(0, first);
+PackedScores::Place PackedScores::read(std::size_t first, std::span<ScoredMember> out,
+                                       Place known) const {
+  std::size_t offset =
+      known.rank <= first ? skip(known.offset, first - known.rank) : skip(0, first);
   for (ScoredMember& value : out) {
     const PackedEntry entry(data_ + offset);
     value = entry.value();
     offset += entry.size();
   }
+  return {first + out.size(), offset};
 }
 
 void PackedScores::insert(Heap& heap, ScoredMember value) {

@@ -24,6 +24,11 @@ class PackedScores {
     double score;
   };
 
+  struct Place {
+    std::size_t rank = 0;
+    std::size_t offset = 0;
+  };
+
   PackedScores() = default;
   PackedScores(const PackedScores&) = delete;
   PackedScores& operator=(const PackedScores&) = delete;
@@ -35,8 +40,9 @@ class PackedScores {
   // How many entries come before the first that does not precede this score, or this member.
   std::size_t rank_of_score(double score, Ties ties) const;
   std::size_t rank_of_member(std::string_view member, Ties ties) const;
-  // The entries from rank `first` on, all of which must exist.
-  void read(std::size_t first, std::span<ScoredMember> out) const;
+  // The entries from rank `first` on, all of which must exist. Returns the place after them, which
+  // spares a further read the walk up to there.
+  Place read(std::size_t first, std::span<ScoredMember> out, Place known) const;
 
   // One member may be there under two scores. Its bytes must lie outside this buffer.
   void insert(Heap& heap, ScoredMember value);
@@ -46,11 +52,6 @@ class PackedScores {
   void clear(Heap& heap) noexcept;
 
  private:
-  struct Place {
-    std::size_t rank;
-    std::size_t offset;
-  };
-
   template <class Skips>
   Place skip_while(Skips skips) const;
   std::size_t skip(std::size_t offset, std::size_t entries) const;

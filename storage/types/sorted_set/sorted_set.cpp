@@ -141,12 +141,14 @@ ScoredMember SortedSet::at(std::size_t rank) const {
   return value;
 }
 
-void SortedSet::read(std::size_t first, std::span<ScoredMember> out) const {
-  if (is_packed()) return packed_.read(first, out);
+PackedScores::Place SortedSet::read(std::size_t first, std::span<ScoredMember> out,
+                                    PackedScores::Place known) const {
+  if (is_packed()) return packed_.read(first, out, known);
   std::array<Skiplist::Entry, kBatch> entries;
   index_->list.read(first, {entries.data(), out.size()});
   for (std::size_t i = 0; i < out.size(); ++i)
     out[i] = {entries[i].score, entries[i].record->key()};
+  return {};
 }
 
 std::uint64_t SortedSet::scan(std::uint64_t cursor,
@@ -163,7 +165,7 @@ void SortedSet::sample(Random& random, std::uint64_t count, Repeats repeats,
                        const std::function<void(ScoredMember)>& visit) const {
   if (is_packed()) {
     std::vector<ScoredMember> members(size());
-    packed_.read(0, members);
+    packed_.read(0, members, {});
     sample_indexes(size(), random, count, repeats, [&](std::size_t i) { visit(members[i]); });
   } else {
     sample_nodes(index_->table, random, count, repeats,

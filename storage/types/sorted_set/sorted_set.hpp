@@ -55,9 +55,11 @@ class SortedSet final : public CollectionOf<SortedSet, kSortedSetType> {
   void for_each(RankRange ranks, SortOrder order, Visit&& visit) const {
     const bool ascending = order == SortOrder::ascending;
     std::array<ScoredMember, kBatch> batch;
+    PackedScores::Place known;
     for (std::size_t left = ranks.size(); left > 0;) {
       const std::size_t count = std::min(left, kBatch);
-      read(ascending ? ranks.end - left : ranks.begin + left - count, {batch.data(), count});
+      const std::size_t first = ascending ? ranks.end - left : ranks.begin + left - count;
+      known = read(first, {batch.data(), count}, known);
       for (std::size_t i = 0; i < count; ++i) visit(batch[ascending ? i : count - 1 - i]);
       left -= count;
     }
@@ -93,7 +95,8 @@ class SortedSet final : public CollectionOf<SortedSet, kSortedSetType> {
   using OwnedIndex = std::unique_ptr<Index, DestroyIndex>;
   static constexpr std::size_t kBatch = 32;
 
-  void read(std::size_t first, std::span<ScoredMember> out) const;
+  PackedScores::Place read(std::size_t first, std::span<ScoredMember> out,
+                           PackedScores::Place known = {}) const;
   OwnedIndex build_index() const;
   void unpack();
 

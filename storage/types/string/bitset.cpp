@@ -64,15 +64,15 @@ struct Stripe {
   return {low, high};
 }
 
-template <BitOperation kOperation>
-[[gnu::always_inline]] inline Stripe combine_stripe(Sources sources, std::size_t offset) {
+template <BitOperation kOperation, class Range>
+[[gnu::always_inline]] inline Stripe combine_stripe(const Range& sources, std::size_t offset) {
   using enum BitOperation;
   const Stripe first = load(sources[0], offset);
   Stripe folded = first;
   Stripe rest{};
   Stripe repeated{};
-  for (const std::string_view source : sources.subspan(1)) {
-    const Stripe next = load(source, offset);
+  for (std::size_t i = 1; i < sources.size(); ++i) {
+    const Stripe next = load(sources[i], offset);
     repeated = repeated | (folded & next);
     folded = kOperation == all ? folded & next : folded ^ next;
     rest = rest | next;
@@ -90,8 +90,8 @@ template <BitOperation kOperation>
   return folded;
 }
 
-template <BitOperation kOperation>
-[[gnu::always_inline]] inline void combine_as(Sources sources, std::span<char> out) {
+template <BitOperation kOperation, class Range>
+[[gnu::always_inline]] inline void combine_range(const Range sources, std::span<char> out) {
   std::size_t offset = 0;
   for (; offset + kStripeBytes <= out.size(); offset += kStripeBytes) {
     const auto [low, high] = combine_stripe<kOperation>(sources, offset);
@@ -102,6 +102,13 @@ template <BitOperation kOperation>
   if (offset == out.size()) return;
   const Stripe last = combine_stripe<kOperation>(sources, offset);
   std::memcpy(out.data() + offset, &last, out.size() - offset);
+}
+
+// Two sources, the usual number, stay in registers.
+template <BitOperation kOperation>
+[[gnu::always_inline]] inline void combine_as(Sources sources, std::span<char> out) {
+  if (sources.size() != 2) return combine_range<kOperation>(sources, out);
+  combine_range<kOperation>(std::array{sources[0], sources[1]}, out);
 }
 
 [[gnu::always_inline]] inline void combine_bytes(BitOperation operation, Sources sources,

@@ -31,6 +31,19 @@ TEST_F(DumpTest, AValueComesBackWithoutItsDeadline) {
   check("PTTL copy", "-1");
 }
 
+TEST_F(DumpTest, AListComesBackWhateverItsChunksHold) {
+  for (const int chunk_size : {-5, -2, 3}) {
+    given("FLUSHALL");
+    run("CONFIG", "SET", "list-max-listpack-size", chunk_size);
+    for (const std::size_t size : {16'378, 1, 0, 8192, 8193, 8193, 5, 70'000, 300, 16'378}) {
+      run("RPUSH", "list", std::string(size, 'x'));
+    }
+    for (int i = -200; i < 3000; ++i) run("RPUSH", "list", i);
+    run("RESTORE", "copy", 0, std::string(run("DUMP", "list").string()));
+    EXPECT_TRUE(run("LRANGE", "copy", 0, -1) == run("LRANGE", "list", 0, -1)) << chunk_size;
+  }
+}
+
 TEST_F(DumpTest, FieldsKeepTheirDeadlines) {
   given("HSET hash a 1 b 2");
   given("HPEXPIRE hash 100 FIELDS 1 a");

@@ -45,10 +45,13 @@ TEST(Crc64Test, MatchesThePublishedCheckValue) {
 }
 
 TEST(Crc64Test, DoesNotDependOnHowTheInputIsCut) {
-  const std::string text = "A sentence that is longer than three strides of sixteen bytes.";
-  std::uint64_t bytewise = 0;
-  for (const char& byte : text) bytewise = crc64(bytewise, {&byte, 1});
-  EXPECT_EQ(crc64(0, text), bytewise);
+  constexpr std::uint64_t kEarlier = 0xfedcba9876543210;
+  std::uint64_t bytewise = kEarlier;
+  for (std::string text; text.size() < 300;) {
+    text.push_back(static_cast<char>(bytewise >> 20));
+    bytewise = crc64(bytewise, {&text.back(), 1});
+    EXPECT_EQ(crc64(kEarlier, text), bytewise) << text.size();
+  }
 }
 
 TEST(ListpackTest, ElementsComeBackAtTheEdgeOfEachWidth) {
