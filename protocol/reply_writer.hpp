@@ -36,7 +36,7 @@ class ReplyWriter {
   virtual void null() = 0;
   virtual void null_array() = 0;
 
-  void ok() { status("OK"); }
+  virtual void ok() { status("OK"); }
   void count(std::size_t value) { integer(static_cast<std::int64_t>(value)); }
   void array(std::size_t size) { aggregate(Aggregate::array, size); }
   void set(std::size_t size) { aggregate(resp3() ? Aggregate::set : Aggregate::array, size); }

@@ -12,36 +12,40 @@ namespace {
 constexpr std::size_t kUnauthenticatedArgs = 10;
 constexpr std::size_t kUnauthenticatedBulkLength = std::size_t{16} << 10;
 
-// Reads the usual "<digits>\r\n" at `at`, and returns what follows it. Returns null for anything
-// else: a sign, a leading zero, very many digits, or too few bytes to tell.
-inline const char* read_plain_number(const char* at, const char* end, std::size_t& number) {
+// Reads the usual "<type><digits>\r\n" at `at`, and returns what follows it. Returns null for
+// anything else: a sign, a leading zero, very many digits, or too few bytes to tell.
+[[gnu::always_inline]] inline const char* read_plain_header(const char* at, const char* end,
+                                                            char type, std::size_t& number) {
+  constexpr std::ptrdiff_t kShortestBulk = std::string_view("$0\r\n\r\n").size();
   constexpr std::ptrdiff_t kMostDigits = 9;
-  if (end - at < 3) return nullptr;
-  number = static_cast<unsigned char>(*at++ - '0');
+  const auto digit_at = [](const char* place) { return static_cast<unsigned char>(*place - '0'); };
+  if (end - at < kShortestBulk || at[0] != type) return nullptr;
+  number = digit_at(at + 1);
   if (number > 9) return nullptr;
-  if (*at == '\r') return at + 2;
-  if (number == 0) return nullptr;
-  for (const char* last = at + std::min(end - at - 2, kMostDigits - 1); at < last;) {
-    const auto digit = static_cast<unsigned char>(*at++ - '0');
-    if (digit > 9) return nullptr;
-    number = number * 10 + digit;
-    if (*at == '\r') return at + 2;
+  if (at[2] == '\r') return at + 4;
+  if (number == 0 || digit_at(at + 2) > 9) return nullptr;
+  number = number * 10 + digit_at(at + 2);
+  if (at[3] == '\r') return at + 5;
+  const char* const last = at + std::min(end - at - 2, 1 + kMostDigits);
+  for (at += 3; at < last && digit_at(at) <= 9;) {
+    number = number * 10 + digit_at(at);
+    if (*++at == '\r') return at + 2;
   }
   return nullptr;
 }
 
 // The fast path, for a complete and well-formed array. Returns its end, or null if it is anything
 // else.
-inline const char* read_plain_array(const char* at, const char* end, std::size_t max_args,
-                                    std::size_t max_length, std::vector<std::string_view>& args) {
+[[gnu::always_inline]] inline const char* read_plain_array(const char* at, const char* end,
+                                                           std::size_t max_args,
+                                                           std::size_t max_length,
+                                                           std::vector<std::string_view>& args) {
   std::size_t count = 0;
-  if (*at != '*') return nullptr;
-  at = read_plain_number(at + 1, end, count);
+  at = read_plain_header(at, end, '*', count);
   if (at == nullptr || count > max_args) return nullptr;
   for (; count > 0; --count) {
     std::size_t length = 0;
-    if (at == end || *at != '$') return nullptr;
-    at = read_plain_number(at + 1, end, length);
+    at = read_plain_header(at, end, '$', length);
     if (at == nullptr || length > max_length || length + 2 > static_cast<std::size_t>(end - at)) {
       return nullptr;
     }
@@ -61,7 +65,7 @@ class RequestParser::Scanner {
       : input_(input), limits_(limits), progress_(progress) {}
 
   // Adds the request's arguments to `batch` and returns its size, if it is all there.
-  std::optional<std::size_t> scan(RequestBatch& batch) {
+  [[gnu::noinline]] std::optional<std::size_t> scan(RequestBatch& batch) {
     if (input_.front() != '*') return scan_inline(batch);
     if (!scan_array(nullptr)) return std::nullopt;
     progress_ = {};

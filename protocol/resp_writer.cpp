@@ -1,8 +1,10 @@
 #include "protocol/resp_writer.hpp"
 
+#include <fmt/compile.h>
+
 #include <algorithm>
-#include <charconv>
-#include <cstring>
+
+#include "protocol/copy_bytes.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -11,25 +13,25 @@ constexpr std::size_t kMaxDigits = 20;
 // The most that an element adds to its payload: a type, a number and two line ends.
 constexpr std::size_t kMaxFraming = 1 + kMaxDigits + 2 + 2;
 
-char* put(char* out, std::string_view bytes) {
-  if (!bytes.empty()) std::memcpy(out, bytes.data(), bytes.size());
-  return out + bytes.size();
-}
-
-char* end_line(char* out) { return put(out, "\r\n"); }
+char* end_line(char* out) { return copy_bytes(out, "\r\n"); }
 
 template <class Integer>
-char* put_header(char* out, char type, Integer number) {
+[[gnu::noinline]] char* put_digits(char* out, Integer number) {
+  return fmt::format_to(out, FMT_COMPILE("{}"), number);
+}
+
+template <class Integer>
+[[gnu::always_inline]] inline char* put_header(char* out, char type, Integer number) {
   *out++ = type;
   const auto small = static_cast<std::uint64_t>(number);
-  if (small >= 100) return end_line(std::to_chars(out, out + kMaxDigits, number).ptr);
+  if (small >= 100) return end_line(put_digits(out, number));
   if (small >= 10) *out++ = static_cast<char>('0' + small / 10);
   *out++ = static_cast<char>('0' + small % 10);
   return end_line(out);
 }
 
-char* put_bulk(char* out, std::string_view bytes) {
-  return end_line(put(put_header(out, '$', bytes.size()), bytes));
+[[gnu::always_inline]] inline char* put_bulk(char* out, std::string_view bytes) {
+  return end_line(copy_bytes(put_header(out, '$', bytes.size()), bytes));
 }
 
 constexpr char type_of(Aggregate kind) {
@@ -57,9 +59,9 @@ inline void RespWriter::commit(const char* start, const char* end) {
   buffer().commit(size);
 }
 
-inline void RespWriter::literal(std::string_view bytes) {
+[[gnu::always_inline]] inline void RespWriter::literal(std::string_view bytes) {
   char* out = prepare(bytes.size());
-  commit(out, put(out, bytes));
+  commit(out, copy_bytes(out, bytes));
 }
 
 void RespWriter::line(char type, std::string_view text) {
@@ -70,6 +72,7 @@ void RespWriter::line(char type, std::string_view text) {
   commit(start, end_line(out));
 }
 
+void RespWriter::ok() { literal("+OK\r\n"); }
 void RespWriter::status(std::string_view text) { line('+', text); }
 void RespWriter::error(std::string_view text) { line('-', text); }
 void RespWriter::resp3_double(std::string_view text) { line(',', text); }
@@ -113,8 +116,8 @@ void RespWriter::resp3_verbatim(std::string_view text, std::string_view format) 
   const std::size_t size = kBlankFormat.size() + text.size();
   char* start = prepare(size);
   char* prefix = put_header(start, '=', size);
-  char* end = end_line(put(put(prefix, kBlankFormat), text));
-  put(prefix, format.substr(0, 3));
+  char* end = end_line(copy_bytes(copy_bytes(prefix, kBlankFormat), text));
+  copy_bytes(prefix, format.substr(0, 3));
   commit(start, end);
 }
 

@@ -40,6 +40,7 @@ class RespWriter final : public ReplyWriter {
   const ByteBuffer& buffer() const { return output_.copied(); }
   std::string_view bytes() const { return buffer().view(); }
 
+  void ok() override;
   void status(std::string_view text) override;
   void error(std::string_view text) override;
   void integer(std::int64_t value) override;

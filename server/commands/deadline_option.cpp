@@ -6,8 +6,9 @@
 namespace inlay::detail {
 namespace {
 
-[[noreturn]] void fail_invalid_time(const Call& call) {
-  fail("ERR invalid expire time in '" + std::string(call.command().name) + "' command");
+void fail_invalid_time(const Call& call) {
+  call.fail_or_run_on("ERR invalid expire time in '" + std::string(call.command().name) +
+                      "' command");
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ UnixTime to_deadline(const Call& call, std::int64_t amount, TimeForm form) {
 }
 
 UnixTime to_positive_deadline(const Call& call, std::string_view arg, TimeForm form) {
-  const std::int64_t amount = to_integer(arg);
+  const std::int64_t amount = call.integer(arg);
   if (amount <= 0) fail_invalid_time(call);
   return to_deadline(call, amount, form);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "server/core/dispatcher.hpp"
 #include "server/core/keys.hpp"
 
 namespace inlay::detail {
@@ -14,31 +15,49 @@ void Call::fail_subcommand_syntax() const {
        "'. Try " + to_upper(arg(0)) + " HELP.");
 }
 
+void Call::reply_error(std::string_view error) const {
+  if (has_failed_) return;
+  engine_.dispatcher().handler_error() = error;
+  has_failed_ = true;
+}
+
+void Call::fail_or_run_on(std::string_view error) const {
+  has_found_key_ ? fail(error) : reply_error(error);
+}
+
 const Entry* Call::read_any(std::string_view key) const {
-  Entry* entry = engine_.keys().read(db(), key);
+  Entry* entry = has_failed_ ? nullptr : engine_.keys().read(db(), key);
   if (entry != nullptr) engine_.keys().touch(*entry);
-  return entry;
+  return found(entry);
+}
+
+[[gnu::flatten]] const Entry* Call::read_either(std::string_view key, const ValueType& type,
+                                                const ValueType& other) const {
+  const bool had_found_key = has_found_key_;
+  const Entry* entry = read_any(key);
+  if (entry == nullptr || entry->holds(type) || entry->holds(other)) return entry;
+  has_found_key_ = had_found_key;
+  fail_or_run_on(kErrWrongType);
+  return nullptr;
 }
 
 const Entry* Call::touch(std::string_view key) const {
-  Entry* entry = engine_.keys().read(db(), key);
+  Entry* entry = has_failed_ ? nullptr : engine_.keys().read(db(), key);
   if (entry != nullptr) engine_.key_usage().touch(*entry);
-  return entry;
+  return found(entry);
 }
 
-const Entry* Call::inspect(std::string_view key) const { return engine_.keys().read(db(), key); }
-const Entry* Call::peek(std::string_view key) const { return engine_.keys().find(db(), key).entry; }
+const Entry* Call::inspect(std::string_view key) const {
+  return found(has_failed_ ? nullptr : engine_.keys().read(db(), key));
+}
 
-void Call::note_wrong_type() const {
-  if (!command_.flags.any(kReadOnly) || command_.flags.any(kBlocking | kMayReplicate)) {
-    fail(kErrWrongType);
-  }
-  met_wrong_type_ = true;
+const Entry* Call::peek(std::string_view key) const {
+  return found(has_failed_ ? nullptr : engine_.keys().find(db(), key).entry);
 }
 
 void Call::log_as(Args effect) {
   logged_ = true;
-  if (session_.unlogged) return;
+  if (!is_logging()) return;
   if (command_.is_renamed) [[unlikely]] {
     return log_under_usual_name(effect);
   }
@@ -54,6 +73,7 @@ void Call::log_under_usual_name(Args effect) {
 }
 
 void Call::block(const WaitFor& wait) {
+  if (has_failed_) return;
   for (const auto& feature : engine_.features()) blocked_ = blocked_ || feature->block(*this, wait);
   if (!blocked_) fail("ERR this server cannot block");
 }

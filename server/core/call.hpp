@@ -76,6 +76,21 @@ class Call {
   // For a subcommand whose arguments make no sense, though their count is allowed.
   [[noreturn]] void fail_subcommand_syntax() const;
 
+  // Fails the command without the exception of `fail`, which costs as much as ten commands. The
+  // first error takes the place of whatever the handler writes. From here on the call finds no key,
+  // does not block, and throws if it tries to create a key. So a handler may run on, unless it has
+  // a key in hand already.
+  [[gnu::noinline]] void reply_error(std::string_view error) const;
+  // For code that cannot return from the handler: `reply_error` until a key has been found, and
+  // `fail` after that. A key of the wrong type and the two below fail like this.
+  [[gnu::noinline]] void fail_or_run_on(std::string_view error) const;
+  bool has_failed() const { return has_failed_; }
+  // Zero after a failure.
+  std::int64_t integer(std::string_view text) const {
+    return or_failure(parse_integer(text), kErrNotInteger);
+  }
+  double real(std::string_view text) const { return or_failure(parse_double(text), kErrNotFloat); }
+
   Engine& engine() const { return engine_; }
   Session& session() const { return session_; }
   // For a feature's commands: that feature.
@@ -102,27 +117,26 @@ class Call {
   const Entry* inspect(std::string_view key) const;
   const Entry* peek(std::string_view key) const;
   const Entry* touch(std::string_view key) const;
+  const Entry* read_either(std::string_view key, const ValueType& type,
+                           const ValueType& other) const;
   template <class T>
   const T* read(std::string_view key) const {
-    const Entry* entry = read_typed(key, T::kType);
+    const Entry* entry = read_either(key, T::kType, T::kType);
     return entry != nullptr ? &entry->as<T>() : nullptr;
   }
   const Entry* read_string_entry(std::string_view key) const {
-    return read_typed(key, kStringType);
+    return read_either(key, kStringType, kStringType);
   }
   std::optional<std::string_view> read_string(std::string_view key) const {
     const Entry* entry = read_string_entry(key);
     return entry != nullptr ? std::optional(entry->string()) : std::nullopt;
   }
 
-  KeyWrite write_any(std::string_view key) const { return {engine_, db(), key}; }
+  KeyWrite write_any(std::string_view key) const { return {*this, key, nullptr}; }
+  KeyWrite write_string(std::string_view key) const { return {*this, key, &kStringType}; }
   template <class T>
   Write<T> write(std::string_view key) const {
-    return {engine_, db(), key, false};
-  }
-  template <class T>
-  Write<T> write_or_create(std::string_view key) const {
-    return {engine_, db(), key, true};
+    return {*this, key};
   }
 
   // A command that declared a change goes to the journals as it was sent. Where replaying that
@@ -147,20 +161,19 @@ class Call {
   bool can_defer() const;
   bool defer(const std::function<bool()>& do_slice) const;
 
-  // A command that changes nothing takes a key of the wrong type for a missing one, and its reply
-  // is then replaced with the error. That spares it an exception, which costs ten times as much.
-  bool has_met_wrong_type() const { return met_wrong_type_; }
-
  private:
-  const Entry* read_typed(std::string_view key, const ValueType& type) const {
-    if (met_wrong_type_) fail(kErrWrongType);
-    const Entry* entry = read_any(key);
-    if (entry == nullptr || entry->holds(type)) return entry;
-    note_wrong_type();
-    return nullptr;
+  friend class KeyWrite;
+
+  template <class Number>
+  Number or_failure(std::optional<Number> number, std::string_view error) const {
+    if (!number) fail_or_run_on(error);
+    return number.value_or(0);
+  }
+  const Entry* found(const Entry* entry) const {
+    has_found_key_ |= entry != nullptr;
+    return entry;
   }
 
-  [[gnu::noinline]] void note_wrong_type() const;
   [[gnu::noinline]] void log_under_usual_name(Args effect);
 
   Engine& engine_;
@@ -172,7 +185,8 @@ class Call {
   Attempt attempt_;
   bool logged_ = false;
   bool blocked_ = false;
-  mutable bool met_wrong_type_ = false;
+  mutable bool has_failed_ = false;
+  mutable bool has_found_key_ = false;  // Or opened one to write.
 };
 
 }  // namespace inlay::detail

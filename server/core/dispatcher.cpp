@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,11 +25,17 @@ constexpr std::uint64_t kTimingInterval = 128;
 
 constexpr RealTime kNotTimed{};
 
+constexpr auto kLowerCase = [] {
+  std::array<char, 256> table{};
+  for (std::size_t i = 0; i < table.size(); ++i) table[i] = ascii_lower(static_cast<char>(i));
+  return table;
+}();
+
 // As `is_keyword`, for a name that is in lower case.
 [[gnu::always_inline]] inline bool spells(std::string_view arg, std::string_view name) {
   if (arg.size() != name.size()) return false;
   for (std::size_t i = 0; i < arg.size(); ++i) {
-    if (ascii_lower(arg[i]) != name[i]) return false;
+    if (kLowerCase[static_cast<unsigned char>(arg[i])] != name[i]) return false;
   }
   return true;
 }
@@ -204,7 +211,9 @@ void Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
     }
   };
   const auto failed = [&](std::string_view error) {
-    if (call.has_met_wrong_type()) error = kErrWrongType;
+    // It may quote an argument of any size, so it is not kept.
+    const std::string first = std::move(handler_error_);
+    if (call.has_failed()) error = first;
     log_as_sent();
     ++engine_.stats().commands[call.command().id].failed;
     engine_.stats().count_error(error);
@@ -222,7 +231,7 @@ void Dispatcher::run_handler(Call& call, void (*handler)(Call&)) {
   } catch (const std::exception& error) {
     return failed(fmt::format("ERR {}", error.what()));
   }
-  call.has_met_wrong_type() ? failed(kErrWrongType) : log_as_sent();
+  call.has_failed() ? failed({}) : log_as_sent();
 }
 
 [[gnu::always_inline]] inline void Dispatcher::observe(const Call& call, RealTime started) {
@@ -258,25 +267,30 @@ void Dispatcher::reply_for(Session& client, Args args, void (*handler)(Call&)) n
   }
 }
 
-void Dispatcher::prefetch_bucket(const Session& client, Args args) noexcept {
-  // A client mostly repeats its last command. Where the guess is wrong, one prefetch is wasted.
+[[gnu::flatten]] void Dispatcher::prefetch(const Session& client,
+                                           const RequestBatch& batch) noexcept {
+  // So few keys stay in the cache.
+  constexpr std::size_t kSmallTable = 2048;
   constexpr std::size_t kLongestKey = 256;
-  const RegisteredCommand* last = client.last_command;
-  const std::size_t key = last != nullptr && last->likely_key < args.size() ? last->likely_key : 1;
-  if (args.size() <= key || args[key].size() > kLongestKey) return;
-  if (prefetched_count_ == prefetched_.size()) return;
   const HashTable<Entry>& table = engine_.keyspace()[client.db].table();
-  table.prefetch(prefetched_[prefetched_count_++] = table.hash(args[key]));
-}
+  if (table.size() < kSmallTable) return;
 
-void Dispatcher::prefetch_entries(const Session& client) noexcept {
-  const HashTable<Entry>& table = engine_.keyspace()[client.db].table();
+  // A client mostly repeats its last command. Where the guess is wrong, one prefetch is wasted.
+  const std::size_t likely = client.last_command != nullptr ? client.last_command->likely_key : 1;
+  std::array<KeyHash, 64> hashes;
+  std::size_t count = 0;
+  for (std::size_t i = 0, end = std::min(batch.size(), hashes.size()); i < end; ++i) {
+    const Args args = batch[i];
+    const std::size_t key = likely < args.size() ? likely : 1;
+    if (key >= args.size() || args[key].size() > kLongestKey) continue;
+    table.prefetch(hashes[count++] = table.hash(args[key]));
+  }
   ++engine_.stats().prefetch_batches;
-  engine_.stats().prefetched_keys += prefetched_count_;
+  engine_.stats().prefetched_keys += count;
   // Each pass leaves the few keys that lie further down a chain for the next.
-  for (unsigned depth = 0; prefetched_count_ > 0; ++depth) {
-    for (const KeyHash hash : std::span(prefetched_).first(std::exchange(prefetched_count_, 0))) {
-      if (table.prefetch_node(hash, depth)) prefetched_[prefetched_count_++] = hash;
+  for (unsigned depth = 0; count > 0; ++depth) {
+    for (const KeyHash hash : std::span(hashes).first(std::exchange(count, 0))) {
+      if (table.prefetch_node(hash, depth)) hashes[count++] = hash;
     }
   }
 }

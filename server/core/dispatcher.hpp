@@ -1,14 +1,13 @@
 #pragma once
 
-#include <array>
-#include <cstddef>
+#include <string>
 #include <string_view>
 #include <utility>
 
+#include "protocol/request_parser.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/null_writer.hpp"
-#include "storage/keyspace/hash_table.hpp"
 
 namespace inlay::detail {
 
@@ -36,6 +35,8 @@ class Dispatcher {
   void run_nested(Call& call);
   // The same, with no statistics and no hooks.
   void run_handler(Call& call, void (*handler)(Call&));
+  // What the running handler gave `Call::reply_error`.
+  std::string& handler_error() { return handler_error_; }
 
   // Answers a client's command with an error in place of running it. Null if it is unknown.
   void refuse(Session& client, const RegisteredCommand* command, std::string_view error,
@@ -46,10 +47,8 @@ class Dispatcher {
   // Counts a command that was refused before it ran.
   void count_refusal(const RegisteredCommand* command, std::string_view error) noexcept;
 
-  // Starts loading the keys of a pipeline's next commands: call the first for each of a run of
-  // commands, then the second, and then execute them.
-  void prefetch_bucket(const Session& client, Args args) noexcept;
-  void prefetch_entries(const Session& client) noexcept;
+  // Starts loading the keys of a pipeline's next commands.
+  [[gnu::noinline]] void prefetch(const Session& client, const RequestBatch& batch) noexcept;
 
   // The client whose command is running, if any.
   Session* current() const { return current_; }
@@ -88,8 +87,7 @@ class Dispatcher {
   Session* current_ = nullptr;
   Micros slow_threshold_;  // The lower of the slow log's and the latency monitor's.
   NullWriter unread_;
-  std::array<KeyHash, 64> prefetched_{};
-  std::size_t prefetched_count_ = 0;
+  std::string handler_error_;
 };
 
 }  // namespace inlay::detail

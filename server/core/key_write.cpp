@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "server/core/call.hpp"
 #include "server/core/keys.hpp"
 
 namespace inlay::detail {
@@ -12,6 +13,23 @@ KeyWrite::KeyWrite(Engine& engine, DbIndex db, std::string_view key)
       slot_(engine.keys().find(db, key, Keys::Purpose::write)),
       db_(db) {
   if (slot_.entry != nullptr) engine_.keys().touch(*slot_.entry);
+}
+
+[[gnu::flatten]] KeyWrite::KeyWrite(const Call& call, std::string_view key, const ValueType* wanted)
+    : engine_(call.engine()),
+      database_(engine_.keyspace()[call.db()]),
+      slot_(call.has_failed() ? Slot{key, {}, nullptr}
+                              : engine_.keys().find(call.db(), key, Keys::Purpose::write)),
+      db_(call.db()) {
+  if (slot_.entry != nullptr) {
+    engine_.keys().touch(*slot_.entry);
+    if (wanted != nullptr && !slot_.entry->holds(*wanted)) {
+      call.fail_or_run_on(kErrWrongType);
+      slot_.entry = nullptr;
+    }
+  }
+  is_barred_ = call.has_failed();
+  call.has_found_key_ |= !is_barred_;
 }
 
 KeyWrite::KeyWrite(Engine& engine, DbIndex db, const Slot& slot)
@@ -36,32 +54,32 @@ void KeyWrite::installed(const ValueType* previous, bool overwrite) {
 
 std::span<char> KeyWrite::edit_string(std::size_t size) {
   expect(kStringType);
-  const ValueType* previous = type();
+  const ValueType* previous = begin_put();
   const std::span<char> bytes = database_.edit_string(slot_, size);
   installed(previous, false);
   return bytes;
 }
 
 void KeyWrite::update_string(std::string_view text) {
-  const ValueType* previous = type();
+  const ValueType* previous = begin_put();
   database_.put(slot_, text, deadline());
   installed(previous, false);
 }
 
 void KeyWrite::set(std::string_view text, Deadline deadline) {
-  const ValueType* previous = type();
+  const ValueType* previous = begin_put();
   database_.put(slot_, text, deadline);
   installed(previous, true);
 }
 
 void KeyWrite::set(Owned<> collection, Deadline deadline) {
-  const ValueType* previous = type();
+  const ValueType* previous = begin_put();
   database_.put(slot_, std::move(collection), deadline);
   installed(previous, true);
 }
 
 std::span<char> KeyWrite::set_for_overwrite(std::size_t size) {
-  const ValueType* previous = type();
+  const ValueType* previous = begin_put();
   const std::span<char> bytes = database_.put_for_overwrite(slot_, size, std::nullopt);
   installed(previous, true);
   return bytes;
@@ -73,11 +91,13 @@ void KeyWrite::create(Owned<> collection) {
 }
 
 void KeyWrite::move_from(KeyWrite& source) {
+  begin_put();
   database_.move(slot_, source.database_, source.slot_);
   notify(EventClass::new_key, "new");
 }
 
 void KeyWrite::copy_from(const Entry& source) {
+  begin_put();
   if (source.is_string()) {
     database_.put(slot_, source.string(), source.deadline());
   } else {
@@ -108,13 +128,15 @@ void KeyWrite::reserve_timer(std::size_t elements) {
 
 void KeyWrite::erase() noexcept { database_.erase(slot_); }
 
-void KeyWrite::changed(EventClass kind, std::string_view event, std::size_t count) {
+[[gnu::flatten]] void KeyWrite::changed(EventClass kind, std::string_view event,
+                                        std::size_t count) {
   changed_quietly(count);
   engine_.keys().signal(db_, key(), KeyChange::by_client);
   notify(kind, event);
 }
 
-void KeyWrite::changed(EventClass kind, std::string_view event, const Subkeys& subkeys) {
+[[gnu::flatten]] void KeyWrite::changed(EventClass kind, std::string_view event,
+                                        const Subkeys& subkeys) {
   changed_quietly(subkeys.size());
   engine_.keys().signal(db_, key(), KeyChange::by_client);
   notify(kind, event, subkeys);

@@ -13,6 +13,7 @@
 
 namespace inlay::detail {
 
+class Call;
 class Engine;
 
 // The one way to change a key. Opening it expires the key if due. A change first lets a running
@@ -24,6 +25,9 @@ class Engine;
 class KeyWrite {
  public:
   KeyWrite(Engine& engine, DbIndex db, std::string_view key);
+  // For a call's own key, of any type if `wanted` is null. Once the call has failed, by the key's
+  // type or before, the key seems missing and an attempt to create it throws.
+  KeyWrite(const Call& call, std::string_view key, const ValueType* wanted);
   // On a slot that has been looked up already. It expires nothing.
   KeyWrite(Engine& engine, DbIndex db, const Slot& slot);
   KeyWrite(const KeyWrite&) = delete;
@@ -96,10 +100,15 @@ class KeyWrite {
     edited_ = true;
     return database_.edit_collection(slot_);
   }
-  void create(Owned<> collection);
+  [[gnu::noinline]] void create(Owned<> collection);
   Heap& heap() const;
 
  private:
+  // The type of the value that is about to be replaced, if there is one.
+  const ValueType* begin_put() const {
+    if (is_barred_) fail(kErrWrongType);
+    return type();
+  }
   void installed(const ValueType* previous, bool overwrite);
 
   [[gnu::noinline]] void finish() noexcept;
@@ -108,19 +117,16 @@ class KeyWrite {
   Database& database_;
   Slot slot_;
   DbIndex db_;
-  bool edited_ = false;   // A collection may have changed.
-  bool created_ = false;  // The key is new, and `changed` has not said so yet.
+  bool is_barred_ = false;  // Its call has failed.
+  bool edited_ = false;     // A collection may have changed.
+  bool created_ = false;    // The key is new, and `changed` has not said so yet.
 };
 
 // A KeyWrite on a key that holds a T or is missing.
 template <class T>
 class Write : public KeyWrite {
  public:
-  Write(Engine& engine, DbIndex db, std::string_view key, bool create_missing)
-      : KeyWrite(engine, db, key) {
-    expect(T::kType);
-    if (create_missing) ensure();
-  }
+  Write(const Call& call, std::string_view key) : KeyWrite(call, key, &T::kType) {}
 
   // The key must exist. `view` spares a running snapshot the work of saving it first.
   T& operator*() { return static_cast<T&>(edit_collection()); }

@@ -59,12 +59,7 @@ SocketConnection::Progress SocketConnection::run_batches(std::string_view input)
     if (!parse_requests(input.substr(used), batch, kLookahead)) return {input.size(), count};
     // Only the first can have taken more than one read to arrive.
     if (!batch.empty()) enforce_input_limit(batch.bytes_of_first(1));
-    if (batch.size() > 1) {
-      for (std::size_t i = 0; i < batch.size(); ++i) {
-        if (!batch[i].empty()) dispatcher.prefetch_bucket(session_, batch[i]);
-      }
-      dispatcher.prefetch_entries(session_);
-    }
+    if (batch.size() > 1) dispatcher.prefetch(session_, batch);
     std::size_t done = 0;
     while (done < batch.size() && has_room()) run_request(batch[done++]);
     count += done;

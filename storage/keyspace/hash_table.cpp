@@ -13,6 +13,10 @@ namespace {
 constexpr std::size_t kMaxLoad = 7;
 constexpr std::size_t kMinLoad = 3;
 
+[[gnu::noinline]] KeyHash hash_long_key(std::string_view key, std::uint64_t seed) {
+  return KeyHash{XXH3_64bits_withSeed(key.data(), key.size(), seed)};
+}
+
 std::uint64_t reverse_bits(std::uint64_t bits) {
   bits = __builtin_bswap64(bits);
   bits = (bits >> 4 & 0x0f0f0f0f0f0f0f0f) | (bits & 0x0f0f0f0f0f0f0f0f) << 4;
@@ -22,7 +26,9 @@ std::uint64_t reverse_bits(std::uint64_t bits) {
 
 }  // namespace
 
-KeyHash BucketArray::hash(std::string_view key) const {
+// Told that the key is short, the compiler keeps only the few instructions that XXH3 has for that.
+[[gnu::flatten]] KeyHash BucketArray::hash(std::string_view key) const {
+  if (key.size() > 16) return hash_long_key(key, seed_);
   return KeyHash{XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
 }
 

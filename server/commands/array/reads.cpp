@@ -23,7 +23,7 @@ void argetrange(Call& call) {
   const ArrayRange range = to_array_range(call.args_from(2));
   const auto* array = call.read<Array>(call.key());
   const std::uint64_t count = range.high() - range.low() + 1;
-  if (count > kMaxItems) fail("ERR range exceeds maximum of 1000000 items");
+  if (count > kMaxItems) return call.reply_error("ERR range exceeds maximum of 1000000 items");
   call.reply().array(count);
   for (std::uint64_t i = 0; i < count; ++i) {
     reply_element(call.reply(), array, range.start < range.end ? range.start + i : range.start - i);
@@ -35,7 +35,7 @@ void arscan(Call& call) {
   if (call.arg_count() != 4 && call.arg_count() != 6) call.fail_arity();
   std::size_t limit = SIZE_MAX;
   if (ArgReader options(call.args_from(4)); options) {
-    if (!options.accept("LIMIT")) fail(kErrSyntax);
+    if (!options.accept("LIMIT")) return call.reply_error(kErrSyntax);
     limit = to_positive_limit(options.next());
   }
   const auto* array = call.read<Array>(call.key());
@@ -53,7 +53,7 @@ void arlastitems(Call& call) {
   if (wanted <= 0) return call.reply().array(0);
   if (call.arg_count() > 4) call.fail_arity();
   const bool newest_first = call.arg_count() == 4;
-  if (newest_first && !is_keyword(call.arg(3), "REV")) fail(kErrSyntax);
+  if (newest_first && !is_keyword(call.arg(3), "REV")) return call.reply_error(kErrSyntax);
   const auto* array = call.read<Array>(call.key());
   if (array == nullptr) return call.reply().array(0);
 
@@ -82,9 +82,9 @@ void arnext(Call& call) {
 void arinfo(Call& call) {
   ArgReader options(call.args_from(2));
   const bool full = options.accept("FULL");
-  if (options) fail(kErrSyntax);
+  if (options) return call.reply_error(kErrSyntax);
   const auto* array = call.read<Array>(call.key());
-  if (array == nullptr) fail(kErrNoSuchKey);
+  if (array == nullptr) return call.reply_error(kErrNoSuchKey);
 
   ReplyWriter& reply = call.reply();
   const auto number = [&](std::string_view name, std::uint64_t value) {

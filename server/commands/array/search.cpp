@@ -237,9 +237,9 @@ void arop(Call& call) {
   const ArrayRange range = to_array_range(call.args_from(2));
   const auto* operation = std::ranges::find_if(
       kOperations, [&](const Operation& known) { return is_keyword(call.arg(4), known.name); });
-  if (operation == std::end(kOperations)) fail("ERR unknown operation");
+  if (operation == std::end(kOperations)) return call.reply_error("ERR unknown operation");
   if (operation->name == "MATCH") {
-    if (call.arg_count() != 6) fail("ERR MATCH requires a value argument");
+    if (call.arg_count() != 6) return call.reply_error("ERR MATCH requires a value argument");
   } else if (call.arg_count() != 5) {
     call.fail_arity();
   }

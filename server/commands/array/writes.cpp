@@ -31,8 +31,10 @@ bool has_room(ArrayIndex first, std::size_t count) {
 
 void arset(Call& call) {
   ArrayIndex index = to_array_index(call.arg(2));
-  if (!has_room(index, call.arg_count() - 3)) fail("ERR array index overflow");
-  auto array = call.write_or_create<Array>(call.key());
+  if (!has_room(index, call.arg_count() - 3)) return call.reply_error("ERR array index overflow");
+  auto array = call.write<Array>(call.key());
+  if (call.has_failed()) return;
+  array.ensure();
   const std::size_t old_size = array.view().size();
   put_each(call, array, 3, 1, [&](Args value) { array->set(index++, value[0], call.limits()); });
   call.reply().count(array->size() - old_size);
@@ -41,7 +43,9 @@ void arset(Call& call) {
 void armset(Call& call) {
   if (call.arg_count() % 2 != 0) call.fail_arity();
   for (std::size_t i = 2; i < call.arg_count(); i += 2) to_array_index(call.arg(i));
-  auto array = call.write_or_create<Array>(call.key());
+  auto array = call.write<Array>(call.key());
+  if (call.has_failed()) return;
+  array.ensure();
   const std::size_t old_size = array.view().size();
   put_each(call, array, 2, 2,
            [&](Args pair) { array->set(to_array_index(pair[0]), pair[1], call.limits()); });
@@ -54,8 +58,12 @@ void insert_at(const Call& call, Array& array, ArrayIndex index, std::string_vie
 }
 
 void arinsert(Call& call) {
-  auto array = call.write_or_create<Array>(call.key());
-  if (!has_room(array.view().cursor, call.arg_count() - 2)) fail("ERR insert index overflow");
+  auto array = call.write<Array>(call.key());
+  if (call.has_failed()) return;
+  array.ensure();
+  if (!has_room(array.view().cursor, call.arg_count() - 2)) {
+    return call.reply_error("ERR insert index overflow");
+  }
   put_each(call, array, 2, 1,
            [&](Args value) { insert_at(call, *array, array->cursor, value[0]); });
   reply_index(call.reply(), array->cursor - 1);
@@ -87,9 +95,11 @@ Owned<Array> unwrapped_ring(const Call& call, const Array& ring, std::uint64_t s
 
 void arring(Call& call) {
   const std::int64_t wanted = to_integer(call.arg(2), "ERR invalid size");
-  if (wanted <= 0) fail("ERR size must be positive");
+  if (wanted <= 0) return call.reply_error("ERR size must be positive");
   const auto size = static_cast<std::uint64_t>(wanted);
-  auto ring = call.write_or_create<Array>(call.key());
+  auto ring = call.write<Array>(call.key());
+  if (call.has_failed()) return;
+  ring.ensure();
   Owned<Array> resized;
   if (ring_was_resized(ring.view(), size)) resized = unwrapped_ring(call, ring.view(), size);
   put_each(call, ring, 3, 1, [&](Args value) {

@@ -71,7 +71,7 @@ Owned<BloomChain> chain_from(const Call& call, std::string_view header) {
 
 void scandump(Call& call) {
   const auto* chain = call.read<BloomChain>(call.key());
-  if (chain == nullptr) fail(kErrNoFilter);
+  if (chain == nullptr) return call.reply_error(kErrNoFilter);
   const std::int64_t iterator = to_integer(call.arg(2), "Second argument must be numeric");
   call.reply().array(2);
   if (iterator == 0) {
@@ -91,11 +91,13 @@ void loadchunk(Call& call) {
   if (iterator == kHeaderIterator) {
     filter.set(chain_from(call, chunk), filter.deadline());
   } else {
-    if (!filter) fail(kErrNoFilter);
-    if (iterator <= static_cast<std::int64_t>(chunk.size())) fail(kErrBadChunk);
+    if (!filter) return call.reply_error(kErrNoFilter);
+    if (iterator <= static_cast<std::int64_t>(chunk.size())) return call.reply_error(kErrBadChunk);
     const std::span<char> bits = filter->bits_from(iterator - 1 - chunk.size());
-    if (bits.empty()) fail("ERR invalid offset - no link found");
-    if (bits.size() < chunk.size()) fail("ERR invalid chunk - Too big for current filter");
+    if (bits.empty()) return call.reply_error("ERR invalid offset - no link found");
+    if (bits.size() < chunk.size()) {
+      return call.reply_error("ERR invalid chunk - Too big for current filter");
+    }
     std::ranges::copy(chunk, bits.begin());
   }
   filter.changed({});

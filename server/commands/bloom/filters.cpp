@@ -55,14 +55,14 @@ void reserve(Call& call) {
       expansion = to_integer_in(options.next(), 0, BloomChain::kMaxExpansion,
                                 "ERR expansion must be in the range [0, 32768]");
     } else {
-      fail(options.accept("EXPANSION") ? "ERR no expansion" : kErrSyntax);
+      return call.reply_error(options.accept("EXPANSION") ? "ERR no expansion" : kErrSyntax);
     }
   }
-  if (!scales && expansion > 0) fail(kErrCannotExpand);
+  if (!scales && expansion > 0) return call.reply_error(kErrCannotExpand);
   settings.expansion = scales ? expansion.value_or(settings.expansion) : 0;
 
   auto filter = call.write<BloomChain>(call.key());
-  if (filter) fail("ERR item exists");
+  if (filter) return call.reply_error("ERR item exists");
   create(call, filter, settings);
   filter.changed({});
   log_creation(call, settings);
@@ -88,6 +88,7 @@ enum class Answer : bool { single, list };
 // filter that is missing; without them that is an error. The items end the command.
 void add_items(Call& call, Args items, const BloomSettings* settings, Answer answer) {
   auto filter = call.write<BloomChain>(call.key());
+  if (call.has_failed()) return;
   const bool is_new = !filter;
   if (is_new && settings == nullptr) fail(kErrNoFilter);
   if (is_new) create(call, filter, *settings);
@@ -149,11 +150,13 @@ void insert(Call& call) {
       settings.expansion =
           to_integer_in(options.next(), 0, BloomChain::kMaxExpansion, "Bad expansion");
     } else {
-      fail("Unknown argument received");
+      return call.reply_error("Unknown argument received");
     }
   }
   if (!options) call.fail_arity();
-  if (!creates && is_sized) fail("ERR NOCREATE cannot be used with CAPACITY or ERROR");
+  if (!creates && is_sized) {
+    return call.reply_error("ERR NOCREATE cannot be used with CAPACITY or ERROR");
+  }
   if (!scales) settings.expansion = 0;
   add_items(call, options.rest(), creates ? &settings : nullptr, Answer::list);
 }
@@ -186,7 +189,7 @@ void info(Call& call) {
 
   if (call.arg_count() > 3) call.fail_arity();
   const auto* chain = call.read<BloomChain>(call.key());
-  if (chain == nullptr) fail(kErrNoFilter);
+  if (chain == nullptr) return call.reply_error(kErrNoFilter);
   const Property properties[] = {
       {"CAPACITY", "Capacity", chain->total(&SubFilterShape::capacity)},
       {"SIZE", "Size",
@@ -200,7 +203,7 @@ void info(Call& call) {
   if (call.arg_count() == 3) {
     const auto found = std::ranges::find_if(
         wanted, [&](const Property& each) { return is_keyword(call.arg(2), each.keyword); });
-    if (found == wanted.end()) fail("Invalid information value");
+    if (found == wanted.end()) return call.reply_error("Invalid information value");
     wanted = {found, 1};
   }
 
@@ -215,7 +218,7 @@ void info(Call& call) {
 
 void describe_filters(Call& call) {
   const auto* chain = call.read<BloomChain>(call.key());
-  if (chain == nullptr) fail(kErrNoFilter);
+  if (chain == nullptr) return call.reply_error(kErrNoFilter);
   call.reply().array(1 + chain->size());
   call.reply().bulk(fmt::format("size:{}", chain->total(&SubFilterShape::items)));
   for (const SubFilterShape& filter : chain->filters()) {

@@ -101,7 +101,7 @@ std::uint32_t usage_of(const RestoreOptions& options, const KeyUsage& usage) {
 void restore(Call& call) {
   const RestoreOptions options = parse_restore_options(call.args_from(4));
   auto key = call.write_any(call.key());
-  if (key && !options.replace) fail("BUSYKEY Target key name already exists.");
+  if (key && !options.replace) return call.reply_error("BUSYKEY Target key name already exists.");
   const Deadline deadline = parse_deadline(call, options.absolute);
   RestoredValue value = parse_payload(call);
 

@@ -40,7 +40,7 @@ ExpireCondition parse_condition(Args args) {
 template <TimeForm form>
 void expire(Call& call) {
   const ExpireCondition condition = parse_condition(call.args_from(3));
-  const UnixTime deadline = to_deadline(call, to_integer(call.arg(2)), form);
+  const UnixTime deadline = to_deadline(call, call.integer(call.arg(2)), form);
   KeyWrite key = call.write_any(call.key());
   if (!key || !condition.allows(key.deadline(), deadline)) return call.reply().integer(0);
   expire_key_at(call, key, deadline);

@@ -92,8 +92,8 @@ void randomkey(Call& call) {
 // False if the target exists and must be kept.
 bool rename_key(Call& call, bool replace) {
   KeyWrite source = call.write_any(call.arg(1));
-  if (!source) fail(kErrNoSuchKey);
-  if (call.arg(1) == call.arg(2)) return false;
+  if (!source) call.reply_error(kErrNoSuchKey);
+  if (!source || call.arg(1) == call.arg(2)) return false;
   KeyWrite target = call.write_any(call.arg(2));
   if (target && !replace) return false;
   const ValueType* previous = target.type();
@@ -114,7 +114,7 @@ void renamenx(Call& call) { call.reply().integer(rename_key(call, false) ? 1 : 0
 void move_key(Call& call) {
   refuse_in_cluster(call);
   const DbIndex db = to_db(call, to_int32(call.arg(2)));
-  if (db == call.db()) fail(kErrSameObject);
+  if (db == call.db()) return call.reply_error(kErrSameObject);
   KeyWrite source = call.write_any(call.key());
   if (!source) return call.reply().integer(0);
   KeyWrite target(call.engine(), db, call.key());
@@ -134,10 +134,10 @@ void copy_key(Call& call) {
     } else if (options.accept("DB", 1)) {
       db = to_db(call, to_int32(options.next()));
     } else {
-      fail(kErrSyntax);
+      return call.reply_error(kErrSyntax);
     }
   }
-  if (db == call.db() && call.arg(1) == call.arg(2)) fail(kErrSameObject);
+  if (db == call.db() && call.arg(1) == call.arg(2)) return call.reply_error(kErrSameObject);
   const Entry* source = call.read_any(call.arg(1));
   if (source == nullptr) return call.reply().integer(0);
   KeyWrite target(call.engine(), db, call.arg(2));

@@ -222,7 +222,7 @@ void sort(Call& call) {
     } else if (source->holds(kListType) || source->holds(kSortedSetType)) {
       elements = select_from_sequence(call, *source, options);
     } else {
-      fail(kErrWrongType);
+      return call.reply_error(kErrWrongType);
     }
   }
 

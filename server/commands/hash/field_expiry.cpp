@@ -258,6 +258,7 @@ void set_fields(Call& call, Write<Hash>& hash, const FieldAccess& access) {
 void hsetex(Call& call) {
   const FieldAccess access = parse_hsetex(call);
   auto hash = call.write<Hash>(call.key());
+  if (call.has_failed()) return;
   if (!meets_condition(hash, access)) return call.reply().integer(0);
   if (access.deadline && call.is_past(*access.deadline)) {
     set_expired_fields(call, hash, access.args);

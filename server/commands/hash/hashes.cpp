@@ -15,8 +15,10 @@ namespace {
 
 // Returns how many of the fields are new.
 std::size_t set_pairs(Call& call) {
-  if (call.arg_count() % 2 != 0) call.fail_arity();
-  auto hash = call.write_or_create<Hash>(call.key());
+  if (call.arg_count() % 2 != 0) call.reply_error(wrong_arity_error(call.command().name));
+  auto hash = call.write<Hash>(call.key());
+  if (call.has_failed()) return 0;
+  hash.ensure();
   std::size_t added = 0;
   std::size_t written = 0;
   change_each(
@@ -54,6 +56,7 @@ void hdel(Call& call) {
 
 void hsetnx(Call& call) {
   auto hash = call.write<Hash>(call.key());
+  if (call.has_failed()) return;
   if (hash && hash.view().find(call.arg(2))) return call.reply().integer(0);
   hash.ensure().put({call.arg(2), call.arg(3), std::nullopt}, call.limits());
   hash.changed("hset", named_field(call));
@@ -67,11 +70,14 @@ HashField counter(const Call& call, const Write<Hash>& hash) {
 }
 
 void hincrby(Call& call) {
-  const std::int64_t increment = to_integer(call.arg(3));
+  const std::int64_t increment = call.integer(call.arg(3));
   auto hash = call.write<Hash>(call.key());
+  if (call.has_failed()) return;
   const HashField old = counter(call, hash);
-  std::int64_t value = to_integer(old.value, "ERR hash value is not an integer");
-  if (__builtin_add_overflow(value, increment, &value)) fail(kErrOverflow);
+  const auto number = parse_integer(old.value);
+  if (!number) return call.reply_error("ERR hash value is not an integer");
+  std::int64_t value = 0;
+  if (__builtin_add_overflow(*number, increment, &value)) return call.reply_error(kErrOverflow);
   hash.ensure().put({call.arg(2), NumberText(value), old.deadline}, call.limits());
   hash.changed("hincrby", named_field(call));
   call.reply().integer(value);
@@ -79,13 +85,14 @@ void hincrby(Call& call) {
 
 void hincrbyfloat(Call& call) {
   const std::optional<long double> increment = parse_long_double(call.arg(3));
-  if (!increment) fail(kErrNotFloat);
-  if (!std::isfinite(*increment)) fail("ERR value is NaN or Infinity");
+  if (!increment) return call.reply_error(kErrNotFloat);
+  if (!std::isfinite(*increment)) return call.reply_error("ERR value is NaN or Infinity");
   auto hash = call.write<Hash>(call.key());
+  if (call.has_failed()) return;
   const HashField old = counter(call, hash);
   const std::optional<long double> value = parse_long_double(old.value);
-  if (!value) fail("ERR hash value is not a float");
-  if (!std::isfinite(*value + *increment)) fail(kErrNanOrInfinity);
+  if (!value) return call.reply_error("ERR hash value is not a float");
+  if (!std::isfinite(*value + *increment)) return call.reply_error(kErrNanOrInfinity);
 
   const std::string sum = format_long_double(*value + *increment);
   hash.ensure().put({call.arg(2), sum, old.deadline}, call.limits());

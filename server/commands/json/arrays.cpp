@@ -93,7 +93,7 @@ void arrindex(Call& call) {
   const std::int64_t start = call.arg_count() > 4 ? to_index(call.arg(4)) : 0;
   const std::int64_t stop = call.arg_count() > 5 ? to_index(call.arg(5)) : 0;
   const JsonDocument* document = read_json(call, call.key());
-  if (document == nullptr) fail(kErrNoPath);
+  if (document == nullptr) return call.reply_error(kErrNoPath);
 
   WorkLimit work = json_limits(call, *document).work;
   const auto position_in = [&](const JsonValue& array) -> std::int64_t {
@@ -109,8 +109,10 @@ void arrindex(Call& call) {
   };
   const JsonMatches matches = select_in(call, *document, path);
   if (path.is_legacy) {
-    if (matches.empty()) fail(kErrNoPath);
-    if (!kIsArray(*matches[0].value)) fail("WRONGTYPE wrong type of path value - expected array");
+    if (matches.empty()) return call.reply_error(kErrNoPath);
+    if (!kIsArray(*matches[0].value)) {
+      return call.reply_error("WRONGTYPE wrong type of path value - expected array");
+    }
     return call.reply().integer(position_in(*matches[0].value));
   }
   call.reply().array(matches.size());

@@ -121,7 +121,7 @@ void set(Call& call) {
     } else if (options.accept("FPHA", 1)) {
       floats = &to_float_type(options.next());
     } else {
-      fail(kErrSyntax);
+      return call.reply_error(kErrSyntax);
     }
   }
   Assignment assignment{
@@ -131,7 +131,7 @@ void set(Call& call) {
 }
 
 void merge(Call& call) {
-  if (call.arg_count() > 4) fail(kErrSyntax);
+  if (call.arg_count() > 4) return call.reply_error(kErrSyntax);
   Assignment assignment{
       .path = path_at(call, 2), .value = to_json(call, call.arg(3)), .mode = SetMode::merge};
   assign(call, call.key(), assignment) ? call.reply().ok() : call.reply().null();
@@ -147,9 +147,9 @@ void mset(Call& call) {
     assignments.push_back({.path = path_at(call, i + 1), .value = to_json(call, call.arg(i + 2))});
     JsonWrite key(call, call.arg(i));
     if (assignments.back().path.is_root()) continue;
-    if (!key) fail(kErrNotAtRoot);
+    if (!key) return call.reply_error(kErrNotAtRoot);
     const Placement place(call, key.document(), assignments.back());
-    if (!place) fail(place.refusal().empty() ? kErrNoPath : place.refusal());
+    if (!place) return call.reply_error(place.refusal().empty() ? kErrNoPath : place.refusal());
     place.check_room();
   }
 

@@ -201,7 +201,7 @@ void debug_memory(Call& call) {
   const JsonDocument* document = read_json(call, call.arg(2));
   if (document == nullptr) return path.is_legacy ? call.reply().integer(0) : call.reply().array(0);
   JsonMatches matches = select_in(call, *document, path);
-  if (path.is_legacy && matches.empty()) fail(kErrNoPath);
+  if (path.is_legacy && matches.empty()) return call.reply_error(kErrNoPath);
   path.is_legacy ? matches.resize(1) : call.reply().array(matches.size());
   WorkLimit work = json_limits(call, *document).work;
   for (const JsonMatch& match : matches) {

@@ -16,8 +16,9 @@ enum class IfMissing : bool { create, skip };
 
 // All of the items are pushed, or none.
 template <ListEnd Side, IfMissing Missing>
-void push(Call& call) {
+[[gnu::flatten]] void push(Call& call) {
   auto list = call.write<List>(call.key());
+  if (call.has_failed()) return;
   if (!list && Missing == IfMissing::skip) return call.reply().integer(0);
 
   List& items = list.ensure();
@@ -48,17 +49,17 @@ void lindex(Call& call) {
 
 void lset(Call& call) {
   auto list = call.write<List>(call.key());
-  if (!list) fail(kErrNoSuchKey);
+  if (!list) return call.reply_error(kErrNoSuchKey);
   const std::optional<std::size_t> index = to_index(call.arg(2), list.view());
-  if (!index) fail("ERR index out of range");
+  if (!index) return call.reply_error("ERR index out of range");
   list->replace(*index, call.arg(3), call.limits());
   list.changed("lset");
   call.reply().ok();
 }
 
 void lrange(Call& call) {
-  const std::int64_t start = to_integer(call.arg(2));
-  const std::int64_t stop = to_integer(call.arg(3));
+  const std::int64_t start = call.integer(call.arg(2));
+  const std::int64_t stop = call.integer(call.arg(3));
   const List* list = call.read<List>(call.key());
   const IndexRange range = list != nullptr ? clamp_range(start, stop, list->size()) : IndexRange{};
   call.reply().array(range.count);
@@ -68,8 +69,8 @@ void lrange(Call& call) {
 }
 
 void ltrim(Call& call) {
-  const std::int64_t start = to_integer(call.arg(2));
-  const std::int64_t stop = to_integer(call.arg(3));
+  const std::int64_t start = call.integer(call.arg(2));
+  const std::int64_t stop = call.integer(call.arg(3));
   if (auto list = call.write<List>(call.key())) {
     const std::size_t size = list.view().size();
     const IndexRange kept = clamp_range(start, stop, size);
@@ -83,7 +84,7 @@ void ltrim(Call& call) {
 
 void linsert(Call& call) {
   const bool after = is_keyword(call.arg(2), "AFTER");
-  if (!after && !is_keyword(call.arg(2), "BEFORE")) fail(kErrSyntax);
+  if (!after && !is_keyword(call.arg(2), "BEFORE")) return call.reply_error(kErrSyntax);
   auto list = call.write<List>(call.key());
   if (!list) return call.reply().integer(0);
 

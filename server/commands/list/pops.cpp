@@ -27,7 +27,7 @@ std::optional<Millis> timeout_at(const Call& call, std::size_t index) {
 
 // Items are written to the reply before they are removed, so a reply that fails loses none.
 
-void pop_one(Call& call, Write<List>& list, ListEnd side) {
+[[gnu::flatten]] void pop_one(Call& call, Write<List>& list, ListEnd side) {
   call.reply().bulk(list.view().peek(side));
   list->pop(side);
   list.changed(pop_name(side));

@@ -1,4 +1,7 @@
+#include <xxhash.h>
+
 #include <algorithm>
+#include <bitset>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -57,13 +60,23 @@ std::size_t visit_common(Operands sets, std::size_t limit, const Set::Visit& vis
 }
 
 void intersect(const Operands& sets, Set& result, const PackLimits& limits) {
-  visit_common(sets, SIZE_MAX, [&](std::string_view member) { result.insert(member, limits); });
+  visit_common(sets, SIZE_MAX, [&](std::string_view member) { result.insert_new(member, limits); });
 }
 
 void unite(const Operands& sets, Set& result, const PackLimits& limits) {
+  // A packed result is searched from end to end. This filter shows most new members to be new.
+  std::bitset<4096> seen;
+  const Set::Visit add = [&](std::string_view member) {
+    if (!result.is_table()) {
+      auto bit = seen[XXH3_64bits(member.data(), member.size()) % seen.size()];
+      const bool is_new = !bit;
+      bit = true;
+      if (is_new) return result.insert_new(member, limits);
+    }
+    result.insert(member, limits);
+  };
   for (const Set* set : sets) {
-    if (set != nullptr)
-      set->for_each([&](std::string_view member) { result.insert(member, limits); });
+    if (set != nullptr) set->for_each(add);
   }
 }
 
@@ -79,7 +92,7 @@ void subtract(const Operands& sets, Set& result, const PackLimits& limits) {
   }
   first->for_each([&](std::string_view member) {
     const auto has_it = [&](const Set* set) { return set->contains(member); };
-    if (std::ranges::none_of(larger, has_it)) result.insert(member, limits);
+    if (std::ranges::none_of(larger, has_it)) result.insert_new(member, limits);
   });
   for (const Set* set : smaller)
     set->for_each([&](std::string_view member) { result.erase(member); });
@@ -118,12 +131,12 @@ void sintercard(Call& call) {
   const std::size_t key_count = to_key_count(call.arg(1));
   ArgReader args(call.args_from(2));
   if (key_count > args.rest().size()) {
-    fail("ERR Number of keys can't be greater than number of args");
+    return call.reply_error("ERR Number of keys can't be greater than number of args");
   }
   const Args keys = args.take(key_count);
   std::size_t limit = SIZE_MAX;
   while (args.accept("LIMIT", 1)) limit = to_limit(args.next());
-  if (args) fail(kErrSyntax);
+  if (args) return call.reply_error(kErrSyntax);
   call.reply().count(visit_common(read_operands(call, keys), limit, nullptr));
 }
 

@@ -12,7 +12,9 @@ namespace inlay::detail {
 namespace {
 
 void sadd(Call& call) {
-  auto set = call.write_or_create<Set>(call.key());
+  auto set = call.write<Set>(call.key());
+  if (call.has_failed()) return;
+  set.ensure();
   std::size_t added = 0;
   change_each(
       call, 1, [&](Args args) { added += set->insert(args[0], call.limits()) ? 1 : 0; },
@@ -55,7 +57,7 @@ void smismember(Call& call) {
 void smembers(Call& call) { reply_members(call, call.read<Set>(call.key())); }
 
 void srandmember(Call& call) {
-  if (call.arg_count() > 3) fail(kErrSyntax);
+  if (call.arg_count() > 3) return call.reply_error(kErrSyntax);
   const bool counted = call.arg_count() == 3;
   const RandomPicks picks = counted ? parse_random_picks(call.args_from(2), {}) : RandomPicks{1};
   const Set* set = call.read<Set>(call.key());
@@ -124,7 +126,7 @@ void pop_most(Call& call, Write<Set>& set, std::size_t count) {
 
 void spop(Call& call) {
   if (call.arg_count() == 2) return pop_one(call);
-  if (call.arg_count() > 3) fail(kErrSyntax);
+  if (call.arg_count() > 3) return call.reply_error(kErrSyntax);
   const std::size_t count = to_count(call.arg(2));
   auto set = call.write<Set>(call.key());
   if (!set || count == 0) return call.reply().set(0);

@@ -25,14 +25,13 @@ using Members = std::vector<ScoredMember>;
 // One input: a sorted set, a set or a missing key.
 class Operand {
  public:
-  Operand(const Entry* entry, std::size_t position) : position_(position) {
+  Operand(const Call& call, std::string_view key, std::size_t position) : position_(position) {
+    const Entry* entry = call.read_either(key, kSortedSetType, kSetType);
     if (entry == nullptr) return;
     if (entry->holds(kSortedSetType)) {
       zset_ = &entry->as<SortedSet>();
-    } else if (entry->holds(kSetType)) {
-      set_ = &entry->as<Set>();
     } else {
-      fail(kErrWrongType);
+      set_ = &entry->as<Set>();
     }
     size_ = entry->collection().size();
   }
@@ -108,7 +107,7 @@ Request read_request(Call& call, Operation operation, Output output) {
 
   Request request;
   for (const std::string_view key : args.take(static_cast<std::size_t>(count))) {
-    request.operands.emplace_back(call.read_any(key), request.operands.size());
+    request.operands.emplace_back(call, key, request.operands.size());
   }
 
   const bool weighs = operation != Operation::subtract && output != Output::count;

@@ -55,8 +55,8 @@ void geoadd(Call& call) {
          accept_flag(args, "XX", options.only_existing) ||
          accept_flag(args, "CH", options.count_changed)) {
   }
-  if (!args || args.rest().size() % 3 != 0) fail(kErrSyntax);
-  if (options.only_new && options.only_existing) fail(kErrSyntax);
+  if (!args || args.rest().size() % 3 != 0) return call.reply_error(kErrSyntax);
+  if (options.only_new && options.only_existing) return call.reply_error(kErrSyntax);
 
   std::vector<ScoredMember> members;
   while (args) members.push_back({geo_score(read_point(args)), args.next()});
@@ -82,7 +82,7 @@ void geohash(Call& call) {
 }
 
 void geodist(Call& call) {
-  if (call.arg_count() > 5) fail(kErrSyntax);
+  if (call.arg_count() > 5) return call.reply_error(kErrSyntax);
   const double meters_per_unit = call.arg_count() == 5 ? to_meters_per_unit(call.arg(4)) : 1;
   const auto* places = call.read<SortedSet>(call.key());
   const auto from = locate(places, call.arg(2));

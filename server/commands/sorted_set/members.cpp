@@ -64,23 +64,25 @@ void zadd(Call& call) {
   }
 
   const Args pairs = args.rest();
-  if (pairs.empty() || pairs.size() % 2 != 0) fail(kErrSyntax);
+  if (pairs.empty() || pairs.size() % 2 != 0) return call.reply_error(kErrSyntax);
   if (options.only_new && options.only_existing) {
-    fail("ERR XX and NX options at the same time are not compatible");
+    return call.reply_error("ERR XX and NX options at the same time are not compatible");
   }
   if (options.only_new + options.only_greater + options.only_less > 1) {
-    fail("ERR GT, LT, and/or NX options at the same time are not compatible");
+    return call.reply_error("ERR GT, LT, and/or NX options at the same time are not compatible");
   }
   if (pairs.size() == 2) {
-    const ScoredMember only{to_double(pairs[0]), pairs[1]};
+    const ScoredMember only{call.real(pairs[0]), pairs[1]};
     return add_members(call, options, {&only, 1});
   }
-  if (options.increment) fail("ERR INCR option supports a single increment-element pair");
+  if (options.increment) {
+    return call.reply_error("ERR INCR option supports a single increment-element pair");
+  }
 
   std::vector<ScoredMember> members;
   members.reserve(pairs.size() / 2);
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    members.push_back({to_double(pairs[i]), pairs[i + 1]});
+    members.push_back({call.real(pairs[i]), pairs[i + 1]});
   }
   add_members(call, options, members);
 }
@@ -105,7 +107,7 @@ template <SortOrder kOrder>
 void zrank(Call& call) {
   if (call.arg_count() > 4) call.fail_arity();
   const bool with_score = call.arg_count() == 4;
-  if (with_score && !is_keyword(call.arg(3), "WITHSCORE")) fail(kErrSyntax);
+  if (with_score && !is_keyword(call.arg(3), "WITHSCORE")) return call.reply_error(kErrSyntax);
 
   ReplyWriter& reply = call.reply();
   const auto* zset = call.read<SortedSet>(call.key());
@@ -197,6 +199,7 @@ constexpr Command kMemberCommands[] = {
 
 void add_members(Call& call, const AddOptions& options, std::span<const ScoredMember> members) {
   auto zset = call.write<SortedSet>(call.key());
+  if (call.has_failed()) return;
   if (!zset && options.only_existing) {
     return options.increment ? call.reply().null() : call.reply().integer(0);
   }

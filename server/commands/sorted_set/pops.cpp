@@ -28,7 +28,7 @@ void pop(Call& call, Write<SortedSet>& zset, SortOrder order, std::size_t count,
 
 template <SortOrder kOrder>
 void zpop(Call& call) {
-  if (call.arg_count() > 3) fail(kErrSyntax);
+  if (call.arg_count() > 3) return call.reply_error(kErrSyntax);
   const bool counted = call.arg_count() == 3;
   const std::size_t wanted = counted ? to_count(call.arg(2)) : 1;
 

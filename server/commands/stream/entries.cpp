@@ -93,7 +93,8 @@ std::size_t trim_and_log(Call& call, Write<Stream>& stream, const StreamTrim& tr
   return count;
 }
 
-StreamId choose_id(const Call& call, WantedId wanted, StreamId last) {
+// Nothing if the wanted one is too low.
+std::optional<StreamId> choose_id(const Call& call, WantedId wanted, StreamId last) {
   const auto lowest = last.next();
   if (!lowest) fail("ERR The stream has exhausted the last possible ID, unable to add more items");
   if (!wanted.ms) {
@@ -101,10 +102,7 @@ StreamId choose_id(const Call& call, WantedId wanted, StreamId last) {
     return std::max(StreamId{now, 0}, *lowest);
   }
   const StreamId id{*wanted.ms, wanted.seq.value_or(*wanted.ms == lowest->ms ? lowest->seq : 0)};
-  if (id < *lowest) {
-    fail("ERR The ID specified in XADD is equal or smaller than the target stream top item");
-  }
-  return id;
+  return id < *lowest ? std::nullopt : std::optional(id);
 }
 
 void xadd(Call& call) {
@@ -125,16 +123,24 @@ void xadd(Call& call) {
   const Args fields = args.rest();
   if (fields.empty() || fields.size() % 2 != 0) call.fail_arity();
   if (wanted->ms == 0U && wanted->seq == 0U) {
-    fail("ERR The ID specified in XADD must be greater than 0-0");
+    return call.reply_error("ERR The ID specified in XADD must be greater than 0-0");
   }
 
   auto stream = call.write<Stream>(call.key());
+  if (call.has_failed()) return;
   if (!stream && !creates) return call.reply().null();
   if (idempotent && idempotent.answer_repeat(call, stream, fields)) return;
-  const StreamId id = choose_id(call, *wanted, stream ? stream.view().last_id() : StreamId{});
+  const auto chosen = choose_id(call, *wanted, stream ? stream.view().last_id() : StreamId{});
+  if (!chosen) {
+    return call.reply_error(
+        "ERR The ID specified in XADD is equal or smaller than the target stream top item");
+  }
+  const StreamId id = *chosen;
   std::size_t bytes = 0;
   for (const std::string_view text : fields) bytes += text.size();
-  if (bytes > Stream::kMaxEntryBytes) fail("ERR Elements are too large to be stored");
+  if (bytes > Stream::kMaxEntryBytes) {
+    return call.reply_error("ERR Elements are too large to be stored");
+  }
 
   const StreamIdText id_text(id);
   std::vector<std::string_view> effect;
@@ -156,7 +162,7 @@ void xadd(Call& call) {
 void xtrim(Call& call) {
   TrimOptions trimming;
   for (ArgReader options(call.args_from(2)); options;) {
-    if (!trimming.accept(options)) fail(kErrSyntax);
+    if (!trimming.accept(options)) return call.reply_error(kErrSyntax);
   }
   const StreamTrim trim = *trimming.finish(call, true);
   auto stream = call.write<Stream>(call.key());
@@ -204,29 +210,33 @@ void xsetid(Call& call) {
   for (ArgReader options(call.args_from(3)); options;) {
     if (options.accept("ENTRIESADDED", 1)) {
       const std::int64_t count = to_integer(options.next());
-      if (count < 0) fail("ERR entries_added must be positive");
+      if (count < 0) return call.reply_error("ERR entries_added must be positive");
       entries_added = count;
     } else if (options.accept("MAXDELETEDID", 1)) {
       max_deleted = to_stream_id(options.next());
       if (id < max_deleted) {
-        fail("ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id");
+        return call.reply_error(
+            "ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id");
       }
     } else {
-      fail(kErrSyntax);
+      return call.reply_error(kErrSyntax);
     }
   }
 
   auto stream = call.write<Stream>(call.key());
-  if (!stream) fail(kErrNoSuchKey);
+  if (!stream) return call.reply_error(kErrNoSuchKey);
   const Stream& old = stream.view();
   if (id < old.max_deleted_id()) {
-    fail("ERR The ID specified in XSETID is smaller than current max_deleted_entry_id");
+    return call.reply_error(
+        "ERR The ID specified in XSETID is smaller than current max_deleted_entry_id");
   }
   if (id < old.top_id()) {
-    fail("ERR The ID specified in XSETID is smaller than the target stream top item");
+    return call.reply_error(
+        "ERR The ID specified in XSETID is smaller than the target stream top item");
   }
   if (entries_added && *entries_added < old.size()) {
-    fail("ERR The entries_added specified in XSETID is smaller than the target stream length");
+    return call.reply_error(
+        "ERR The entries_added specified in XSETID is smaller than the target stream length");
   }
   if (max_deleted.is_zero()) max_deleted = old.max_deleted_id();
   const std::uint64_t added = entries_added.value_or(old.entries_added());

@@ -37,17 +37,15 @@ GroupOptions to_group_options(const Call& call, bool creating) {
   return given;
 }
 
-void expect_key(const KeyWrite& key) {
-  if (key) return;
-  fail(
-      "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to "
-      "use the MKSTREAM option to create an empty stream automatically.");
-}
+constexpr std::string_view kErrNoStream =
+    "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may want to "
+    "use the MKSTREAM option to create an empty stream automatically.";
 
-StreamGroup& expect_group(const Call& call, Write<Stream>& stream) {
-  expect_key(stream);
-  if (!stream.view().find_group(call.arg(3))) fail_unknown_group(call);
-  return *stream->find_group(call.arg(3));
+// Null, with the error as the reply, if the key or the group is missing.
+StreamGroup* edit_group(const Call& call, Write<Stream>& stream) {
+  if (stream && stream.view().find_group(call.arg(3))) return stream->find_group(call.arg(3));
+  stream ? reply_unknown_group(call) : call.reply_error(kErrNoStream);
+  return nullptr;
 }
 
 void announce(KeyWrite& key, std::string_view event) {
@@ -58,14 +56,15 @@ void announce(KeyWrite& key, std::string_view event) {
 void create(Call& call) {
   const GroupOptions options = to_group_options(call, true);
   auto stream = call.write<Stream>(call.arg(2));
-  if (!options.makes_stream) expect_key(stream);
+  if (call.has_failed()) return;
+  if (!stream && !options.makes_stream) return call.reply_error(kErrNoStream);
   if (call.arg_count() > 8) call.fail_subcommand_syntax();
   const StreamId last = stream ? stream.view().last_id() : StreamId{};
   const StreamId id = call.arg(4) == "$" ? last : to_stream_id(call.arg(4));
 
   const bool is_new = !stream;
   StreamGroup* group = ensure_stream(call, stream).add_group(call.arg(3));
-  if (!group) fail("BUSYGROUP Consumer Group name already exists");
+  if (!group) return call.reply_error("BUSYGROUP Consumer Group name already exists");
   options.place(*group, *stream, id);
   constexpr std::string_view kEvent = "xgroup-create";
   is_new ? stream.changed(kEvent) : announce(stream, kEvent);
@@ -75,9 +74,10 @@ void create(Call& call) {
 void setid(Call& call) {
   const GroupOptions options = to_group_options(call, false);
   auto stream = call.write<Stream>(call.arg(2));
-  StreamGroup& group = expect_group(call, stream);
+  StreamGroup* group = edit_group(call, stream);
+  if (group == nullptr) return;
   if (call.arg_count() > 7) call.fail_subcommand_syntax();
-  options.place(group, *stream,
+  options.place(*group, *stream,
                 call.arg(4) == "$" ? stream->last_id() : to_stream_position(call.arg(4)));
   announce(stream, "xgroup-setid");
   call.reply().ok();
@@ -85,7 +85,7 @@ void setid(Call& call) {
 
 void destroy(Call& call) {
   auto stream = call.write<Stream>(call.arg(2));
-  expect_key(stream);
+  if (!stream) return call.reply_error(kErrNoStream);
   if (!stream->erase_group(call.arg(3))) return call.reply().integer(0);
   announce(stream, "xgroup-destroy");
   stream.wake_waiters();
@@ -94,20 +94,21 @@ void destroy(Call& call) {
 
 void createconsumer(Call& call) {
   auto stream = call.write<Stream>(call.arg(2));
-  if (!expect_group(call, stream).add_consumer(call.arg(4), call.now())) {
-    return call.reply().integer(0);
-  }
+  StreamGroup* group = edit_group(call, stream);
+  if (group == nullptr) return;
+  if (!group->add_consumer(call.arg(4), call.now())) return call.reply().integer(0);
   announce(stream, "xgroup-createconsumer");
   call.reply().integer(1);
 }
 
 void delconsumer(Call& call) {
   auto stream = call.write<Stream>(call.arg(2));
-  StreamGroup& group = expect_group(call, stream);
-  StreamConsumer* consumer = group.find_consumer(call.arg(4));
+  StreamGroup* group = edit_group(call, stream);
+  if (group == nullptr) return;
+  StreamConsumer* consumer = group->find_consumer(call.arg(4));
   if (!consumer) return call.reply().integer(0);
   const std::size_t pending = consumer->pending().size();
-  group.erase_consumer(*consumer);
+  group->erase_consumer(*consumer);
   announce(stream, "xgroup-delconsumer");
   call.reply().count(pending);
 }

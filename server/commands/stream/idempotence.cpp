@@ -46,7 +46,7 @@ void read_idempotence_limit(std::string_view arg, std::string_view option, std::
 
 void xcfgset(Call& call) {
   auto stream = call.write<Stream>(call.key());
-  if (!stream) fail(kErrNoSuchKey);
+  if (!stream) return call.reply_error(kErrNoSuchKey);
   std::optional<std::int64_t> seconds;
   std::optional<std::int64_t> size;
   for (ArgReader options(call.args_from(2)); options;) {
@@ -57,10 +57,10 @@ void xcfgset(Call& call) {
       read_idempotence_limit(options.next(), "IDMP-MAXSIZE", IdempotenceLimits::kMaxSize, "entries",
                              size);
     } else {
-      fail(kErrSyntax);
+      return call.reply_error(kErrSyntax);
     }
   }
-  if (!seconds && !size) fail("ERR At least one parameter must be specified");
+  if (!seconds && !size) return call.reply_error("ERR At least one parameter must be specified");
 
   IdempotenceLimits limits = stream.view().idempotence_limits();
   if (seconds) limits.duration = std::chrono::seconds(*seconds);
@@ -76,18 +76,18 @@ void xidmprecord(Call& call) {
   const std::string_view pid = call.arg(2);
   const std::string_view iid = call.arg(3);
   const StreamId id = to_stream_id(call.arg(4));
-  if (pid.empty()) fail("ERR producer ID must be non-empty");
-  if (iid.empty()) fail("ERR idempotent ID must be non-empty");
+  if (pid.empty()) return call.reply_error("ERR producer ID must be non-empty");
+  if (iid.empty()) return call.reply_error("ERR idempotent ID must be non-empty");
   auto stream = call.write<Stream>(call.key());
-  if (!stream) fail(kErrNoSuchKey);
-  if (!stream.view().contains(id)) fail("ERR No such message in stream");
+  if (!stream) return call.reply_error(kErrNoSuchKey);
+  if (!stream.view().contains(id)) return call.reply_error("ERR No such message in stream");
 
   // In a replay, the older record had expired by the time that this one was made.
   const StreamProducers* known = stream.view().producers();
   const auto old = known != nullptr ? known->find(pid, iid, call.now()) : std::nullopt;
   if (old == id) return call.reply().ok();
   if (old && call.origin() != Origin::replay) {
-    fail("ERR IID already exists for this producer with a different stream ID");
+    return call.reply_error("ERR IID already exists for this producer with a different stream ID");
   }
   StreamProducers& producers = stream->ensure_producers();
   producers.remember(pid, iid, id);

@@ -16,10 +16,11 @@ ReplyWriter& field(ReplyWriter& reply, std::string_view name) {
   return reply;
 }
 
-const Stream& expect_stream(const Call& call) {
+// Null, with the error as the reply, if it is missing.
+const Stream* read_stream(const Call& call) {
   const auto* stream = call.read<Stream>(call.arg(2));
-  if (!stream) fail(kErrNoSuchKey);
-  return *stream;
+  if (!stream) call.reply_error(kErrNoSuchKey);
+  return stream;
 }
 
 // Three fields.
@@ -33,7 +34,9 @@ void reply_progress(ReplyWriter& reply, const Stream& stream, const StreamGroup&
 }
 
 void groups(Call& call) {
-  const Stream& stream = expect_stream(call);
+  const Stream* found = read_stream(call);
+  if (found == nullptr) return;
+  const Stream& stream = *found;
   ReplyWriter& reply = call.reply();
   reply.array(stream.groups().size());
   for (const auto& [name, group] : stream.groups()) {
@@ -46,8 +49,10 @@ void groups(Call& call) {
 }
 
 void consumers(Call& call) {
-  const StreamGroup* group = expect_stream(call).find_group(call.arg(3));
-  if (!group) fail_unknown_group(call);
+  const Stream* stream = read_stream(call);
+  if (stream == nullptr) return;
+  const StreamGroup* group = stream->find_group(call.arg(3));
+  if (!group) return reply_unknown_group(call);
   ReplyWriter& reply = call.reply();
   reply.array(group->consumers().size());
   for (const auto& [name, consumer] : group->consumers()) {
@@ -132,7 +137,9 @@ void reply_idempotence(ReplyWriter& reply, const Stream& stream, UnixTime now) {
 }
 
 void describe_stream(Call& call) {
-  const Stream& stream = expect_stream(call);
+  const Stream* found = read_stream(call);
+  if (found == nullptr) return;
+  const Stream& stream = *found;
   const auto full_limit = to_full_limit(call);
   ReplyWriter& reply = call.reply();
   reply.map(full_limit ? 15 : 16);

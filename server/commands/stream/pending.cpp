@@ -103,7 +103,7 @@ NackOptions to_nack_options(ArgReader options) {
 
 // Each entry is logged as it is released, since memory may run out between two of them.
 void xnack(Call& call) {
-  read_group(call, call.key(), call.arg(2));
+  if (!read_group(call, call.key(), call.arg(2))) return;
   const NackOptions options = to_nack_options(ArgReader(call.args_from(3)));
   const std::vector<StreamId> ids = to_stream_ids(options.ids);
   auto stream = call.write<Stream>(call.key());
@@ -193,15 +193,15 @@ std::vector<StreamId> select_pending(const StreamGroup& group, const PendingQuer
 
 void xpending(Call& call) {
   ReplyWriter& reply = call.reply();
-  if (call.arg_count() == 3) {
-    return reply_pending_summary(reply, read_group(call, call.key(), call.arg(2)));
-  }
-  const PendingQuery query = to_pending_query(call.args_from(3));
-  const StreamGroup& group = read_group(call, call.key(), call.arg(2));
-  const std::vector<StreamId> ids = select_pending(group, query, call.now());
+  const bool is_summary = call.arg_count() == 3;
+  const PendingQuery query = is_summary ? PendingQuery() : to_pending_query(call.args_from(3));
+  const StreamGroup* group = read_group(call, call.key(), call.arg(2));
+  if (group == nullptr) return;
+  if (is_summary) return reply_pending_summary(reply, *group);
+  const std::vector<StreamId> ids = select_pending(*group, query, call.now());
   reply.array(ids.size());
   for (const StreamId id : ids) {
-    const StreamDelivery& delivery = *group.find_pending(id);
+    const StreamDelivery& delivery = *group->find_pending(id);
     reply.array(4);
     reply_id(reply, id);
     reply.bulk(delivery.consumer_name());
@@ -279,7 +279,7 @@ StreamId read_claim_options(ArgReader options, UnixTime now, ClaimTerms& terms) 
 }
 
 void xclaim(Call& call) {
-  read_group(call, call.key(), call.arg(2));
+  if (!read_group(call, call.key(), call.arg(2))) return;
   ClaimTerms terms{
       .min_idle = Millis(to_integer(call.arg(4), "ERR Invalid min-idle-time argument for XCLAIM")),
       .time = call.now()};
@@ -317,10 +317,10 @@ void xautoclaim(Call& call) {
     } else if (options.accept("JUSTID")) {
       terms.ids_only = true;
     } else {
-      fail(kErrSyntax);
+      return call.reply_error(kErrSyntax);
     }
   }
-  read_group(call, call.key(), call.arg(2));
+  if (!read_group(call, call.key(), call.arg(2))) return;
 
   GroupWrite access(call, call.key(), call.arg(2), call.arg(3));
   const StreamGroup::Pending& pending = access.group().pending();

@@ -228,7 +228,7 @@ void xreadgroup(Call& call) {
   std::vector<std::optional<StreamId>> positions;
   positions.reserve(read.keys.size());
   for (std::size_t i = 0; i < read.keys.size(); ++i) {
-    read_group(call, read.keys[i], read.member[0], " in XREADGROUP with GROUP option");
+    if (!read_group(call, read.keys[i], read.member[0], " in XREADGROUP with GROUP option")) return;
     positions.push_back(to_group_position(read.ids[i]));
   }
 

@@ -145,17 +145,18 @@ Stream& ensure_stream(const Call& call, Write<Stream>& stream) {
   return *stream;
 }
 
-const StreamGroup& read_group(const Call& call, std::string_view key, std::string_view group,
+const StreamGroup* read_group(const Call& call, std::string_view key, std::string_view group,
                               std::string_view error_suffix) {
   const auto* stream = call.read<Stream>(key);
-  if (const StreamGroup* found = stream ? stream->find_group(group) : nullptr) return *found;
-  fail(fmt::format("NOGROUP No such key '{}' or consumer group '{}'{}", up_to_nul(key),
-                   up_to_nul(group), error_suffix));
+  if (const StreamGroup* found = stream ? stream->find_group(group) : nullptr) return found;
+  call.reply_error(fmt::format("NOGROUP No such key '{}' or consumer group '{}'{}", up_to_nul(key),
+                               up_to_nul(group), error_suffix));
+  return nullptr;
 }
 
-void fail_unknown_group(const Call& call) {
-  fail(fmt::format("NOGROUP No such consumer group '{}' for key name '{}'", up_to_nul(call.arg(3)),
-                   up_to_nul(call.arg(2))));
+void reply_unknown_group(const Call& call) {
+  call.reply_error(fmt::format("NOGROUP No such consumer group '{}' for key name '{}'",
+                               up_to_nul(call.arg(3)), up_to_nul(call.arg(2))));
 }
 
 }  // namespace inlay::detail

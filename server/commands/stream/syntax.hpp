@@ -65,10 +65,10 @@ Millis idle_time(UnixTime since, UnixTime now);
 // Creates the stream if it is missing, with the server's limits on idempotent IDs.
 Stream& ensure_stream(const Call& call, Write<Stream>& stream);
 
-// The stream under `key` must exist and have the group.
-const StreamGroup& read_group(const Call& call, std::string_view key, std::string_view group,
+// Null, with the error as the reply, unless the stream under `key` exists and has the group.
+const StreamGroup* read_group(const Call& call, std::string_view key, std::string_view group,
                               std::string_view error_suffix = {});
 // For XGROUP and XINFO, whose arguments are the subcommand, the key and the group.
-[[noreturn]] void fail_unknown_group(const Call& call);
+void reply_unknown_group(const Call& call);
 
 }  // namespace inlay::detail

@@ -29,7 +29,8 @@ std::uint64_t to_bit_offset(const Call& call, std::string_view arg, unsigned uni
 void setbit(Call& call) {
   const std::uint64_t bit = to_bit_offset(call, call.arg(2));
   const bool value = to_integer_in(call.arg(3), 0, 1, "ERR bit is not an integer or out of range");
-  auto key = call.write_any(call.key());
+  auto key = call.write_string(call.key());
+  if (call.has_failed()) return;
   const BitView before(key.string().value_or(""));
   const bool old = before.test(bit);
   if (old != value || bit >= before.size()) {
@@ -67,7 +68,7 @@ unsigned to_unit(std::string_view arg) {
 
 void bitcount(Call& call) {
   const Args args = call.args_from(2);
-  if (args.size() == 1 || args.size() > 3) fail(kErrSyntax);
+  if (args.size() == 1 || args.size() > 3) return call.reply_error(kErrSyntax);
   Window window;
   if (!args.empty()) window = {to_integer(args[0]), to_integer(args[1])};
   if (args.size() == 3) window.unit = to_unit(args[2]);
@@ -79,9 +80,9 @@ void bitcount(Call& call) {
 
 void bitpos(Call& call) {
   const std::int64_t value = to_integer(call.arg(2));
-  if (value != 0 && value != 1) fail("ERR The bit argument must be 1 or 0.");
+  if (value != 0 && value != 1) return call.reply_error("ERR The bit argument must be 1 or 0.");
   const Args args = call.args_from(3);
-  if (args.size() > 3) fail(kErrSyntax);
+  if (args.size() > 3) return call.reply_error(kErrSyntax);
   const bool has_end = args.size() >= 2;
   Window window;
   if (!args.empty()) window.start = to_integer(args[0]);
@@ -243,7 +244,8 @@ std::vector<FieldStep> read_field_steps(const Call& call) {
 void write_fields(Call& call, const std::vector<FieldStep>& steps, std::size_t size) {
   std::vector<std::optional<std::int64_t>> results;
   results.reserve(steps.size());
-  auto key = call.write_any(call.key());
+  auto key = call.write_string(call.key());
+  if (call.has_failed()) return;
   const bool grows = key.string().value_or("").size() < size;
   BitSpan bits(key.edit_string(size));
 
@@ -274,7 +276,9 @@ void bitfield(Call& call) {
     written_end = std::max(written_end, step.offset + step.width);
   }
   if (written_end > 0) {
-    if (!call.command().flags.any(kWrite)) fail("ERR BITFIELD_RO only supports the GET subcommand");
+    if (!call.command().flags.any(kWrite)) {
+      return call.reply_error("ERR BITFIELD_RO only supports the GET subcommand");
+    }
     return write_fields(call, steps, bytes_for_bits(written_end));
   }
 

@@ -12,9 +12,12 @@ namespace inlay::detail {
 namespace {
 
 void add(Call& call, std::int64_t amount) {
-  KeyWrite key = call.write_any(call.key());
-  std::int64_t value = to_integer(key.string().value_or("0"));
-  if (__builtin_add_overflow(value, amount, &value)) fail(kErrOverflow);
+  KeyWrite key = call.write_string(call.key());
+  if (call.has_failed()) return;
+  const auto old = parse_integer(key.string().value_or("0"));
+  if (!old) return call.reply_error(kErrNotInteger);
+  std::int64_t value = 0;
+  if (__builtin_add_overflow(*old, amount, &value)) return call.reply_error(kErrOverflow);
   key.update_string(NumberText(value));
   key.changed(EventClass::string, "incrby");
   call.reply().integer(value);
@@ -22,20 +25,21 @@ void add(Call& call, std::int64_t amount) {
 
 void incr(Call& call) { add(call, 1); }
 void decr(Call& call) { add(call, -1); }
-void incrby(Call& call) { add(call, to_integer(call.arg(2))); }
+void incrby(Call& call) { add(call, call.integer(call.arg(2))); }
 
 void decrby(Call& call) {
-  const std::int64_t amount = to_integer(call.arg(2));
-  if (amount == INT64_MIN) fail("ERR decrement would overflow");
+  const std::int64_t amount = call.integer(call.arg(2));
+  if (amount == INT64_MIN) return call.reply_error("ERR decrement would overflow");
   add(call, -amount);
 }
 
 void incrbyfloat(Call& call) {
-  KeyWrite key = call.write_any(call.key());
+  KeyWrite key = call.write_string(call.key());
+  if (call.has_failed()) return;
   const auto value = parse_long_double(key.string().value_or("0"));
   const auto amount = parse_long_double(call.arg(2));
-  if (!value || !amount) fail(kErrNotFloat);
-  if (!std::isfinite(*value + *amount)) fail(kErrNanOrInfinity);
+  if (!value || !amount) return call.reply_error(kErrNotFloat);
+  if (!std::isfinite(*value + *amount)) return call.reply_error(kErrNanOrInfinity);
   const std::string text = format_long_double(*value + *amount);
   key.update_string(text);
   key.changed(EventClass::string, "incrbyfloat");
@@ -56,7 +60,8 @@ std::size_t write_at(const Call& call, KeyWrite& key, std::size_t offset, std::s
 }
 
 void append(Call& call) {
-  KeyWrite key = call.write_any(call.key());
+  KeyWrite key = call.write_string(call.key());
+  if (call.has_failed()) return;
   if (const auto text = key.string()) {
     write_at(call, key, text->size(), call.arg(2));
   } else {
@@ -67,9 +72,10 @@ void append(Call& call) {
 }
 
 void setrange(Call& call) {
-  const std::int64_t offset = to_integer(call.arg(2));
-  if (offset < 0) fail("ERR offset is out of range");
-  KeyWrite key = call.write_any(call.key());
+  const std::int64_t offset = call.integer(call.arg(2));
+  if (offset < 0) return call.reply_error("ERR offset is out of range");
+  KeyWrite key = call.write_string(call.key());
+  if (call.has_failed()) return;
   const std::size_t size = key.string().value_or("").size();
   if (call.arg(3).empty()) return call.reply().count(size);
   const std::size_t new_size = write_at(call, key, static_cast<std::size_t>(offset), call.arg(3));
@@ -82,8 +88,8 @@ void string_length(Call& call) {
 }
 
 void getrange(Call& call) {
-  const std::int64_t start = to_integer(call.arg(2));
-  const std::int64_t stop = to_integer(call.arg(3));
+  const std::int64_t start = call.integer(call.arg(2));
+  const std::int64_t stop = call.integer(call.arg(3));
   const Entry* entry = call.read_string_entry(call.key());
   const std::string_view text = entry != nullptr ? entry->string() : "";
   if (text.empty() || (start < 0 && stop < start)) return call.reply().bulk("");

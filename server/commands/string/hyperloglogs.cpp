@@ -36,12 +36,13 @@ HyperLogLogUnion read_union(const Call& call) {
 }
 
 void pfadd(Call& call) {
-  auto key = call.write_any(call.key());
+  auto key = call.write_string(call.key());
+  if (call.has_failed()) return;
   std::size_t changes = key ? 0 : 1;
   HyperLogLog sketch = edit_sketch(call, key);
   for (const std::string_view element : call.args_from(2)) {
     const HyperLogLog::Outcome outcome = sketch.add(element);
-    if (outcome == HyperLogLog::Outcome::corrupt) fail(kErrCorrupt);
+    if (outcome == HyperLogLog::Outcome::corrupt) return call.reply_error(kErrCorrupt);
     changes += outcome == HyperLogLog::Outcome::changed;
   }
   if (changes > 0) store(key, sketch, changes);
@@ -49,14 +50,17 @@ void pfadd(Call& call) {
 }
 
 void pfcount(Call& call) {
-  if (call.arg_count() > 2) return call.reply().count(read_union(call).cardinality());
+  if (call.arg_count() > 2) {
+    const HyperLogLogUnion all = read_union(call);
+    return call.reply().count(call.has_failed() ? 0 : all.cardinality());
+  }
 
   const auto bytes = as_sketch(call.read_string(call.key()));
   if (!bytes) return call.reply().integer(0);
   if (const auto cached = cached_cardinality(*bytes)) return call.reply().count(*cached);
 
   HyperLogLogUnion sketch;
-  if (!sketch.add(*bytes)) fail(kErrCorrupt);
+  if (!sketch.add(*bytes)) return call.reply_error(kErrCorrupt);
   const std::uint64_t cardinality = sketch.cardinality();
   auto key = call.write_any(call.key());
   cache_cardinality(key.edit_string(), cardinality);
@@ -68,6 +72,7 @@ void pfcount(Call& call) {
 
 void pfmerge(Call& call) {
   const HyperLogLogUnion all = read_union(call);
+  if (call.has_failed()) return;
   auto key = call.write_any(call.key());
   HyperLogLog sketch = edit_sketch(call, key);
   sketch.assign(all);

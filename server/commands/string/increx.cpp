@@ -119,7 +119,8 @@ void increment_within(Call& call, const IncrexOptions& options, typename Counter
   if (lower > upper) fail("ERR LBOUND can't be greater than UBOUND");
   Deadline deadline = to_increx_deadline(call, options);
 
-  KeyWrite key = call.write_any(call.key());
+  KeyWrite key = call.write_string(call.key());
+  if (call.has_failed()) return;
   const Number old = Counter::parse(key.string().value_or("0"), "value");
   if (std::isinf(static_cast<long double>(old))) fail("ERR value cannot be Infinity");
   Number sum{};

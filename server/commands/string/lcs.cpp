@@ -77,15 +77,17 @@ void lcs(Call& call) {
     } else if (options.accept("MINMATCHLEN", 1)) {
       shortest = to_integer(options.next());
     } else {
-      fail(kErrSyntax);
+      return call.reply_error(kErrSyntax);
     }
   }
-  if (only_length && indexes)
-    fail("ERR If you want both the length and indexes, please just use IDX.");
+  if (only_length && indexes) {
+    return call.reply_error("ERR If you want both the length and indexes, please just use IDX.");
+  }
   const auto cells =
       static_cast<std::size_t>(call.config().proto_max_bulk_len) / sizeof(std::uint32_t);
   if (a.size() + 1 > cells / (b.size() + 1)) {
-    fail("ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
+    return call.reply_error(
+        "ERR Insufficient memory, transient memory for LCS exceeds proto-max-bulk-len");
   }
 
   std::vector<Run> runs = common_runs(a, b);

@@ -42,20 +42,21 @@ std::optional<Condition> accept_comparison(ArgReader& args) {
 }
 
 // An option may be repeated, but not joined by its rivals.
-SetOptions parse_options(Args args, Grammar grammar) {
+SetOptions parse_options(const Call& call, std::size_t first, Grammar grammar) {
   SetOptions options;
-  const auto choose = [](Condition& chosen, Condition condition) {
-    if (chosen != Condition::none && chosen != condition) fail(kErrSyntax);
+  bool is_sound = true;
+  const auto choose = [&](Condition& chosen, Condition condition) {
+    is_sound = chosen == Condition::none || chosen == condition;
     chosen = condition;
   };
   const bool sets = grammar != Grammar::getex;
-  for (ArgReader reader(args); reader;) {
+  for (ArgReader reader(call.args_from(first)); reader && is_sound;) {
     if (sets && reader.accept("NX")) {
       choose(options.presence, Condition::nx);
     } else if (sets && reader.accept("XX")) {
       choose(options.presence, Condition::xx);
     } else if (const auto form = accept_time_form(reader)) {
-      if (options.time_form && options.time_form != form) fail(kErrSyntax);
+      is_sound = !options.time_form || options.time_form == form;
       options.time_form = form;
       options.time = reader.next();
     } else if (sets && reader.accept("KEEPTTL")) {
@@ -67,12 +68,15 @@ SetOptions parse_options(Args args, Grammar grammar) {
     } else {
       const auto comparison = grammar == Grammar::set ? accept_comparison(reader) : std::nullopt;
       // Redis takes NX or XX after a comparison, though not before one.
-      if (!comparison || options.presence != Condition::none) fail(kErrSyntax);
+      is_sound = comparison && options.presence == Condition::none;
+      if (!is_sound) break;
       choose(options.comparison, *comparison);
       options.operand = reader.next();
     }
   }
-  if (options.time_form && (options.keep_ttl || options.persist)) fail(kErrSyntax);
+  if (!is_sound || (options.time_form && (options.keep_ttl || options.persist))) {
+    call.fail_or_run_on(kErrSyntax);
+  }
   return options;
 }
 
@@ -130,9 +134,10 @@ void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
 }
 
 [[gnu::noinline]] void set_with_options(Call& call) {
-  const SetOptions options = parse_options(call.args_from(3), Grammar::set);
+  const SetOptions options = parse_options(call, 3, Grammar::set);
   const Deadline deadline = options.deadline(call);
   const HeldString old(options.get ? call.read_string_entry(call.key()) : nullptr);
+  if (call.has_failed()) return;
   KeyWrite key = call.write_any(call.key());
   const bool allowed =
       holds(options.presence, {}, key) && holds(options.comparison, options.operand, key);
@@ -152,6 +157,7 @@ void setnx(Call& call) {
 template <TimeForm form>
 void setex(Call& call) {
   const UnixTime deadline = to_positive_deadline(call, call.arg(2), form);
+  if (call.has_failed()) return;
   KeyWrite key = call.write_any(call.key());
   store(call, key, call.arg(3), deadline);
   call.reply().ok();
@@ -159,6 +165,7 @@ void setex(Call& call) {
 
 void getset(Call& call) {
   const HeldString old(call.read_string_entry(call.key()));
+  if (call.has_failed()) return;
   KeyWrite key = call.write_any(call.key());
   store(call, key, call.arg(2), std::nullopt);
   old.reply(call.reply());
@@ -173,7 +180,7 @@ void getdel(Call& call) {
 }
 
 void getex(Call& call) {
-  const SetOptions options = parse_options(call.args_from(2), Grammar::getex);
+  const SetOptions options = parse_options(call, 2, Grammar::getex);
   const HeldString text(call.read_string_entry(call.key()));
   if (!text) return call.reply().null();
   KeyWrite key = call.write_any(call.key());
@@ -193,6 +200,7 @@ void mget(Call& call) {
 // All of the pairs, or if the condition fails for one, none.
 bool store_pairs(Call& call, Args pairs, const SetOptions& options) {
   const Deadline deadline = options.deadline(call);
+  if (call.has_failed()) return false;
   for (std::size_t i = 0; options.presence != Condition::none && i < pairs.size(); i += 2) {
     if (!holds(options.presence, {}, call.write_any(pairs[i]))) return false;
   }
@@ -221,8 +229,8 @@ void msetnx(Call& call) {
 void msetex(Call& call) {
   const auto args = 2 * static_cast<std::size_t>(
                             to_integer_in(call.arg(1), 1, INT32_MAX, "ERR invalid numkeys value"));
-  if (args > call.arg_count() - 2) fail("ERR wrong number of key-value pairs");
-  const SetOptions options = parse_options(call.args_from(2 + args), Grammar::msetex);
+  if (args > call.arg_count() - 2) return call.reply_error("ERR wrong number of key-value pairs");
+  const SetOptions options = parse_options(call, 2 + args, Grammar::msetex);
   call.reply().integer(store_pairs(call, call.args_from(2).first(args), options) ? 1 : 0);
 }
 
@@ -233,10 +241,13 @@ void delex(Call& call) {
   KeyWrite key = call.write_any(call.key());
   if (!key) return call.reply().integer(0);
   if (ArgReader args(call.args_from(2)); args) {
-    if (!key.entry().is_string())
-      fail("ERR Key should be of string type if conditions are specified");
+    if (!key.entry().is_string()) {
+      return call.reply_error("ERR Key should be of string type if conditions are specified");
+    }
     const auto comparison = accept_comparison(args);
-    if (!comparison) fail("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
+    if (!comparison) {
+      return call.reply_error("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
+    }
     if (!holds(*comparison, args.next(), key)) return call.reply().integer(0);
   }
   key.remove();

@@ -29,11 +29,11 @@ void eval(Call& call) {
 
 void evalsha(Call& call) {
   feed_monitors(call);
-  if (call.arg(1).size() != sizeof(Sha1::digits)) fail(kErrNoScript);
+  if (call.arg(1).size() != sizeof(Sha1::digits)) return call.reply_error(kErrNoScript);
   const std::size_t key_count = to_key_count(call, kErrNotInteger);
   ScriptCache* cache = call.feature<Scripting>().existing_scripts();
   const Script* script = cache != nullptr ? cache->use(call.arg(1)) : nullptr;
-  if (script == nullptr) fail(kErrNoScript);
+  if (script == nullptr) return call.reply_error(kErrNoScript);
   run(call, *cache, *script, key_count);
 }
 

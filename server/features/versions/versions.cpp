@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "server/core/call.hpp"
+#include "server/core/dispatcher.hpp"
 #include "server/core/registry.hpp"
 #include "server/features/versions/changes.hpp"
 
@@ -51,9 +52,10 @@ void replace_first(std::string& text, std::string_view part, std::string_view re
     usual.run(masked);
   } catch (const CommandError& error) {
     text = error.text();
-    replace_first(text, kNonsense, call.arg(position));
   }
-  fail(masked.has_met_wrong_type() ? kErrWrongType : text);
+  if (masked.has_failed()) text = call.engine().dispatcher().handler_error();
+  replace_first(text, kNonsense, call.arg(position));
+  fail(text);
 }
 
 void refuse_new_options(Call& call, const Command& usual, Release release) {
@@ -82,6 +84,7 @@ void run_with_old_reply(Call& call, const Command& usual, Release release) {
     throw;
   }
   call.exchange_reply(out);
+  if (call.has_failed()) return;
   for (ReplyNode& reply : tree.replies()) {
     for (const NewReply& row : new_replies()) {
       if (applies(row, usual, release)) row.undo(reply, row);
@@ -114,8 +117,10 @@ void run_as_it_was(Call& call) {
     any_applies(new_replies(), usual, release) ? run_with_old_reply(call, usual, release)
                                                : usual.run(call);
   } catch (const CommandError& error) {
-    fail(old_error(error.text(), usual, release));
+    call.reply_error(error.text());
   }
+  std::string& error = call.engine().dispatcher().handler_error();
+  if (call.has_failed()) error = old_error(std::move(error), usual, release);
 }
 
 }  // namespace

@@ -88,7 +88,8 @@ std::vector<std::string> describe(const Collection& value, UnixTime /*now*/) {
 // Pushes the numbers from 1 to its argument.
 void push(Call& call) {
   const std::size_t count = to_count(call.arg(2));
-  auto stack = call.write_or_create<Stack>(call.key());
+  auto stack = call.write<Stack>(call.key());
+  stack.ensure();
   for (std::size_t i = 1; i <= count; ++i) stack->numbers.push_back(i);
   stack.changed("stack.push");
   call.reply().count(stack->size());
@@ -157,6 +158,8 @@ TEST_F(ToyTypeTest, TheGenericCommandsKnowIt) {
   EXPECT_TRUE(mentions(server.ask("INLAY DUMP"), {"toy-stack = [1, 2, 3]"}));
   EXPECT_TRUE(mentions(server.ask("LLEN s"), {"WRONGTYPE"}));
   EXPECT_TRUE(mentions(server.ask("STACK.LEN list"), {"WRONGTYPE"}));
+  EXPECT_TRUE(mentions(server.ask("STACK.PUSH list 1"), {"WRONGTYPE"}));
+  server.check("TYPE list", "list");
 
   const int small = std::stoi(server.ask("MEMORY USAGE s"));
   server.given("STACK.PUSH s 1000");

@@ -1,0 +1,80 @@
+// A handler runs on after some errors. These check that it then does no harm.
+
+#include <cstdint>
+#include <sstream>
+#include <string>
+
+#include "server/api/assembly.hpp"
+#include "server/core/engine.hpp"
+#include "server/core/registry.hpp"
+#include "tests/support/command_sampler.hpp"
+#include "tests/support/command_test.hpp"
+
+namespace inlay::test {
+namespace {
+
+using FailedCallTest = CommandTest;
+
+TEST_F(FailedCallTest, NoCommandThatMeetsTheWrongTypeChangesAnything) {
+  CommandSampler sampler(1);
+  int refusals = 0;
+  for (const detail::RegisteredCommand& command : detail::standard_registry().commands.all()) {
+    if (!command.flags.any(detail::kReadOnly | detail::kWrite)) continue;
+    for (const char* setup :
+         {"SET a 1\nSET b 1", "RPUSH a 1\nRPUSH b 1", "SADD a 1\nSET b 1", "SET a 1\nSADD b 1",
+          "RPUSH a 1\nZADD b 1 x", "ZADD a 1 x\nSET b 1"}) {
+      given("FLUSHALL");
+      std::istringstream lines(setup);
+      for (std::string line; std::getline(lines, line);) given(line);
+      const auto contents = [&] {
+        return run("DUMP", "a").to_string() + run("DUMP", "b").to_string() +
+               run("DBSIZE").to_string();
+      };
+      const std::string before = contents();
+      const std::uint64_t changes = engine().dirty();
+
+      const std::string line = sampler.line(command);
+      Peer client = peer();
+      client.send(line);
+      if (client.next().find("WRONGTYPE") == std::string::npos) continue;
+      ++refusals;
+      EXPECT_EQ(client.next(), "none") << line;
+      EXPECT_EQ(engine().dirty(), changes) << line;
+      EXPECT_EQ(contents(), before) << line;
+    }
+  }
+  EXPECT_GT(refusals, 300);
+}
+
+TEST_F(FailedCallTest, ABadArgumentWinsOverTheWrongTypeAndLooksUpNoKey) {
+  given("SADD k a");
+  given("CONFIG RESETSTAT");
+  check("LRANGE k x 1", "-ERR value is not an integer or out of range");
+  check("SET k v EX 0 GET", "-ERR invalid expire time in 'set' command");
+  check("EXPIRE k x", "-ERR value is not an integer or out of range");
+  EXPECT_EQ(engine().stats().keyspace_hits + engine().stats().keyspace_misses, 0U);
+  check("TYPE k", "set");
+}
+
+TEST_F(FailedCallTest, ABlockingCommandDoesNotWait) {
+  given("SET k v");
+  Peer client = peer();
+  client.check("BLPOP k other 0", "-WRONGTYPE...");
+  client.check("XREAD BLOCK 0 STREAMS k $", "-WRONGTYPE...");
+  given("RPUSH other a");
+  check("LLEN other", "1");
+}
+
+TEST_F(FailedCallTest, OnlyItsOwnElementOfATransactionFails) {
+  given("SET k v");
+  given("MULTI");
+  for (const char* line : {"INCR n", "LPOP k", "INCR k", "INCR n"}) given(line);
+  const Reply replies = run("EXEC");
+  ASSERT_EQ(replies.array().size(), 4U);
+  EXPECT_TRUE(replies.array()[1].to_string().starts_with("-WRONGTYPE"));
+  EXPECT_TRUE(replies.array()[2].to_string().starts_with("-ERR value is not an integer"));
+  EXPECT_EQ(replies.array()[3].to_string(), "2");
+}
+
+}  // namespace
+}  // namespace inlay::test
