@@ -24,6 +24,7 @@ GROUPS = """
 for i = 1, 2000 do call('XADD', 'k', i, 'f', 'v') end
 for i = 1, 1000 do call('XGROUP', 'CREATE', 'k', i, '$') end"""
 HYPERLOGLOGS = "for i = 1, 60000 do call('PFADD', 'h' .. i % 3, i) end"
+TEXT = "call('SET', 'k', 'text')"
 SHA1 = "local s = string.rep('x', 1000) for i = 1, 10000 do redis.sha1hex(s) end"
 SORT = "local t = {} for i = 1, 100000 do t[i] = i * 7919 % 100003 end table.sort(t)"
 
@@ -75,7 +76,12 @@ WORKLOADS = [
         5000,
     ),
     Workload("20,000 WRONGTYPE errors of GET", "call('SADD', 'k', 1)", ("GET", "k"), 20_000),
-    Workload("20,000 errors of INCR", "call('SET', 'k', 'text')", ("INCR", "k"), 20_000),
+    Workload("20,000 of LPUSH", TEXT, ("LPUSH", "k", "v"), 20_000),
+    Workload("20,000 errors of INCR on text", TEXT, ("INCR", "k"), 20_000),
+    Workload("20,000 BUSYGROUP errors", GROUPS, ("XGROUP", "CREATE", "k", "1", "$"), 20_000),
+    Workload("20,000 NOSCRIPT errors", "", ("EVALSHA", "0" * 40, "0"), 20_000),
+    Workload("20,000 errors of `SET k v EX 0`", "", ("SET", "k", "v", "EX", "0"), 20_000),
+    Workload("20,000 errors of `ZRANGE k x y`", "", ("ZRANGE", "k", "x", "y"), 20_000),
     Workload("10,000 `redis.sha1hex` of 1 kB", "", ("EVAL", SHA1, "0")),
     Workload("`table.sort` of 100,000 numbers", "", ("EVAL", SORT, "0")),
     Workload(

@@ -17,7 +17,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from chart import ratio_chart
@@ -111,6 +111,7 @@ class Workload:
     prepare: Words = ()  # Sent as many times, before the measurement.
     depth: int = 32
     flags: Words = ()
+    repeats: int = 1  # For each round. Many short runs even out a shared host.
     driver: Callable[[Server, Words, int, int], tuple[float, float]] = drive
 
     def measure(self, binary: Path) -> Figures:
@@ -119,7 +120,7 @@ class Workload:
             running(binary, folder, *self.flags, core=SERVER_CORE) as server,
         ):
             if self.prepare:
-                drive(server, self.prepare, self.requests, 32)
+                drive(server, self.prepare, max(self.requests, 200_000), 32)
             before = server.cpu_seconds()
             per_second, p99_ms = self.driver(server, self.words, self.requests, self.depth)
             return Figures(self.requests / (server.cpu_seconds() - before), per_second, p99_ms)
@@ -149,11 +150,11 @@ LOGGED: Words = (
     "--auto-aof-rewrite-percentage",
     "0",
 )
-UNPIPELINED_SET = Workload("SET, unpipelined", SET, 200_000, depth=1)
+UNPIPELINED_SET = Workload("SET, unpipelined", SET, 50_000, depth=1, repeats=4)
 OTHERS = [
     Workload("SET, AOF everysec", SET, flags=LOGGED),
     UNPIPELINED_SET,
-    Workload("GET, unpipelined", GET, 200_000, prepare=SET, depth=1),
+    Workload("GET, unpipelined", GET, 50_000, prepare=SET, depth=1, repeats=4),
     Workload("PUBLISH to 50", ("PUBLISH", "news", VALUE), 200_000, driver=drive_with_subscribers),
     Workload("BRPOP hand-off", LPUSH, 100_000, depth=1, driver=drive_with_waiters),
 ]
@@ -161,7 +162,10 @@ OTHERS = [
 
 def compare(workload: Workload, rounds: int) -> float:
     """Prints the workload's row, and gives Inlay's rate over the better peer's."""
-    runs = [[workload.measure(binary) for binary in binaries().values()] for _ in range(rounds)]
+    runs = [
+        [workload.measure(binary) for binary in binaries().values()]
+        for _ in range(rounds * workload.repeats)
+    ]
 
     def medians(figure: Callable[[Figures], float]) -> list[float]:
         return [statistics.median(map(figure, server)) for server in zip(*runs)]
@@ -183,14 +187,18 @@ def compare(workload: Workload, rounds: int) -> float:
 
 def compare_with_bare_server(rounds: int) -> None:
     """Prints the share of the kernel's limit that each server reaches, unpipelined."""
-    programs = {**binaries(), "Bare": binaries()["Inlay"].parent / "bench" / "inlay-bare-server"}
+    inlay = binaries()["Inlay"]
+    cases = {name: (UNPIPELINED_SET, binary) for name, binary in binaries().items()}
+    cases["Inlay, with PING for SET"] = (replace(UNPIPELINED_SET, words=("PING",)), inlay)
+    bare = (UNPIPELINED_SET, inlay.parent / "bench" / "inlay-bare-server")
     runs = [
-        [UNPIPELINED_SET.measure(binary) for binary in programs.values()] for _ in range(rounds)
+        [workload.measure(binary) for workload, binary in (*cases.values(), bare)]
+        for _ in range(rounds * UNPIPELINED_SET.repeats)
     ]
     print(
         "\n| Unpipelined SET, to a bare server's | For each CPU second | Wall rate |\n|---|---|---|"
     )
-    for index, name in enumerate(binaries()):
+    for index, name in enumerate(cases):
         cpu = [run[index].per_cpu_second / run[-1].per_cpu_second for run in runs]
         wall = [run[index].per_second / run[-1].per_second for run in runs]
         print(f"| {name} | {with_spread(cpu)} | {with_spread(wall)} |")
