@@ -47,8 +47,11 @@ std::int64_t Reply::integer() const {
 
 double Reply::real() const {
   if (type_ == Type::integer) return static_cast<double>(integer_);
+  if (type_ == Type::real) {
+    // INCREX can give one that is too large for a double.
+    return detail::parse_loose_double(text_).value_or(std::numeric_limits<double>::quiet_NaN());
+  }
   const auto value = detail::parse_double(text_);
-  if (type_ == Type::real) return value.value_or(std::numeric_limits<double>::quiet_NaN());
   if (type_ != Type::string || !value) refuse(*this, "a number");
   return *value;
 }

@@ -57,7 +57,7 @@ class CommandReply::Builder {
 
   void push_real(Part part) {
     constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-    lua_pushnumber(state_, detail::parse_double(take_text(part)).value_or(kNan));
+    lua_pushnumber(state_, detail::parse_loose_double(take_text(part)).value_or(kNan));
     wrap_in_table(state_, Slot::real);
   }
 

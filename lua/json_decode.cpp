@@ -1,3 +1,5 @@
+#include <fast_float/fast_float.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>
@@ -107,10 +109,21 @@ class Scanner {
     }
     const bool looks_valid = first == '-' || is_digit(first);
     if (!is_invalid_number(text_.substr(at_))) {
-      return looks_valid ? scan_number() : fault("invalid token");
+      return looks_valid ? scan_decimal() : fault("invalid token");
     }
     if (settings_.decode_invalid_numbers == JsonSettings::kOn) return scan_number();
     return fault(looks_valid ? "invalid number" : "invalid token");
+  }
+
+  // The same as `scan_number`, and several times as quick.
+  Token scan_decimal() {
+    const char* begin = text_.data() + at_;
+    double value = 0;
+    const auto [end, error] = fast_float::from_chars(begin, text_.data() + text_.size(), value);
+    if (error != std::errc()) return scan_number();
+    at_ += static_cast<std::size_t>(end - begin);
+    lua_pushnumber(state_, value);
+    return Token::number;
   }
 
   // By the rule of Lua's own numbers; scripts run in the C locale.

@@ -1,5 +1,6 @@
 #include "lua/pattern.hpp"
 
+#include <algorithm>
 #include <bit>
 
 #include "lua/characters.hpp"
@@ -46,6 +47,26 @@ std::optional<std::size_t> Matcher::match_at(std::size_t start) {
     if (at_ == pattern_.size()) return position_;
     if (!step() && !backtrack()) return std::nullopt;
   }
+}
+
+std::size_t Matcher::skip_to_candidate(std::size_t start) const {
+  const std::size_t item = pattern_at(0) == '(' ? 1 : 0;
+  const char first = pattern_at(item);
+  const char name = pattern_at(item + 1);
+  if (first == '\0' || first == '(' || first == ')' || first == '$' || first == '.' ||
+      (first == '%' && (name == 'b' || name == 'f' || is_digit(name)))) {
+    return start;
+  }
+  const std::size_t item_end = end_of_item(item);
+  const char quantifier = pattern_at(item_end);
+  if (quantifier == '*' || quantifier == '-' || quantifier == '?') return start;
+  if (item_end == item + 1) {
+    const std::size_t found = std::min(subject_.find(first, start), subject_.size());
+    vm_.charge(state_, (found - start) / 16);
+    return found;
+  }
+  while (start < subject_.size() && !item_matches(item, item_end, start)) ++start;
+  return start;
 }
 
 bool Matcher::step() {

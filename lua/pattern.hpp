@@ -31,6 +31,8 @@ class Matcher {
 
   // Where a match that starts at `start` ends. The functions below describe the last one found.
   std::optional<std::size_t> match_at(std::size_t start);
+  // The first place from `start` on at which a match can begin, going by the pattern's first item.
+  std::size_t skip_to_candidate(std::size_t start) const;
 
   int capture_count() const { return capture_count_; }
   // A pattern without captures has the whole match as its first.

@@ -37,6 +37,7 @@ std::size_t start_offset(lua_State* state, std::string_view subject) {
 // The first match that starts in [first, last].
 std::optional<Span> search(Matcher& matcher, std::size_t first, std::size_t last) {
   for (std::size_t start = first; start <= last; ++start) {
+    if (start < last) start = matcher.skip_to_candidate(start);
     if (const auto end = matcher.match_at(start)) return Span{start, *end};
   }
   return std::nullopt;

@@ -34,7 +34,7 @@ std::int64_t size_in(std::string_view line) {
 }
 
 bool is_real(std::string_view text) {
-  return text == "nan" || text == "-nan" || parse_double(text).has_value();
+  return text == "nan" || text == "-nan" || parse_double(text) || parse_long_double(text);
 }
 
 // Reads the element whose first line is from `start` to `line_end`, if it is all there.

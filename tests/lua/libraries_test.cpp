@@ -28,6 +28,8 @@ TEST_F(LibraryTest, PatternsMatchAsInLua) {
       {"('a]-b'):match('[]-]+'), ('a1'):match('[^%a]'), ('m'):match('[a-z]')", "]-,1,m"},
       {"('a.b'):find('.', 1, true), ('abc'):find('c', -1), ('abc'):find('', 9)", "2,3,4,3"},
       {"('abc'):find('^b'), ('a$b'):match('a$b')", "nil,a$b"},
+      {"('xxab'):find('a*b'), ('xxb'):find('(a?)b'), ('xxb'):find('a-b')", "3,3,3,3"},
+      {"('xaxab'):find('(a)b'), ('xx12'):find('%d+'), ('xx'):find('[^x]')", "4,3,nil"},
   });
 }
 
@@ -128,6 +130,7 @@ TEST_F(LibraryTest, JsonIsReadAsCjsonReadsIt) {
        R"([100,{"a":[null,false]},"x"])"},
       {R"(hex(cjson.decode([["\u0000\u00e9\ud83d\ude00\t"]])))", "00c3a9f09f988009"},
       {"cjson.decode('0x10'), cjson.decode('-Infinity')", "16,-inf"},
+      {"cjson.decode('1e999'), cjson.decode('-0.1'), cjson.decode('1e-999')", "inf,-0.1,0"},
       {"cjson.decode('[1,]')", "Expected value but found T_ARR_END at character 4"},
       {"cjson.decode('{1:1}')", "Expected object key string but found T_NUMBER at character 2"},
       {"cjson.decode('1 1')", "Expected the end but found T_NUMBER at character 3"},

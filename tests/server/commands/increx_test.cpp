@@ -22,6 +22,14 @@ TEST_F(IncrexTest, TheTypesOwnLimitsAreBoundsToo) {
   check("INCREX n UBOUND -5 SATURATE", "-ERR applied increment would overflow");
 }
 
+TEST_F(IncrexTest, AResultTooLargeForADoubleReadsAsInfinity) {
+  check(R"x(EVAL "redis.setresp(3) return tostring(redis.call(unpack(ARGV))[1].double)" 0 )x"
+        "INCREX a BYFLOAT 1e999",
+        R"("inf")");
+  given("HELLO 3");
+  EXPECT_GT(run("INCREX", "b", "BYFLOAT", "1e999").array()[0].real(), 1.7e308);
+}
+
 TEST_F(IncrexTest, EnxOpensAWindowOnlyOnce) {
   check("INCREX hits EX 10 ENX", "[1, 1]");
   advance(6s);
