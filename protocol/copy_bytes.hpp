@@ -7,7 +7,8 @@
 namespace inlay::detail {
 
 // As memcpy, and returns the end of the copy. Most elements are so short that the call would cost
-// more than the copy, so those take two moves that overlap.
+// more than the copy, so those take two moves that overlap. (GCC 12's std::ranges::copy of a
+// string_view is a plain loop, and slower at any size.)
 [[gnu::always_inline]] inline char* copy_bytes(char* out, std::string_view bytes) {
   const char* const in = bytes.data();
   const std::size_t size = bytes.size();

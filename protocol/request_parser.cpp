@@ -85,6 +85,7 @@ class RequestParser::Scanner {
   }
 
   bool scan_array(std::vector<std::string_view>* args) {
+    progress_.declared = 0;
     if (progress_.checked == 0) {
       const auto line = header_line("too big mbulk count string");
       if (!line) return false;
@@ -96,7 +97,10 @@ class RequestParser::Scanner {
       if (!line) return false;
       const std::size_t length = bulk_length(*line);
       const std::size_t start = progress_.checked + line->size() + 2;
-      if (length + 2 > input_.size() - start) return false;
+      if (length + 2 > input_.size() - start) {
+        progress_.declared = start + length + 2;
+        return false;
+      }
       if (args != nullptr) args->push_back(input_.substr(start, length));
       progress_.checked = start + length + 2;
     }

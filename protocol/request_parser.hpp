@@ -67,6 +67,9 @@ class RequestParser {
   // Throws ProtocolError if the first request is malformed. A later one just ends the batch.
   void parse(std::string_view input, const RequestLimits& limits, RequestBatch& batch,
              std::size_t most);
+  // When `parse` has stopped inside a bulk string: how many bytes the request says it has, up to
+  // that string's end. Otherwise zero.
+  std::size_t declared_size() const { return progress_.declared; }
 
  private:
   class Scanner;
@@ -77,6 +80,7 @@ class RequestParser {
     std::size_t args_left = 0;
     // No line ends between `checked` and here.
     std::size_t searched = 0;
+    std::size_t declared = 0;
   };
 
   Progress progress_;

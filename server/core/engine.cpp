@@ -188,7 +188,8 @@ void Engine::enter() noexcept {
 void Engine::leave() noexcept {
   if (std::exchange(timed_peak_, heap_.peak()) != heap_.peak()) peak_time_ = clock_.roughly();
   if (alarm_moved_ || keyspace_.earliest_timer() < timer_asked_for_ ||
-      keyspace_.may_have_garbage() || heap_.has_surplus() || group_ != nullptr) [[unlikely]] {
+      keyspace_.may_have_garbage() || heap_.has_surplus() || heap_.has_spare_pages() ||
+      group_ != nullptr) [[unlikely]] {
     set_alarms();
   }
   lock_.unlock();

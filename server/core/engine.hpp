@@ -219,6 +219,7 @@ class Engine {
   UnixTime timer_asked_for_ = UnixTime::max();
   RealTime next_alarm_ = RealTime::max();
   bool alarm_moved_ = false;
+  std::optional<RealTime> trim_due_;  // When the heap's spare pages go back to the system.
 
   std::unique_ptr<EventLoop> loop_;
   std::unique_ptr<Dispatcher> dispatcher_;

@@ -16,6 +16,7 @@ namespace {
 constexpr std::size_t kExpiriesPerTick = 500;
 constexpr std::size_t kReclaimsPerTick = 2000;
 constexpr std::size_t kBytesGivenBackPerTick = std::size_t{2} << 20;
+constexpr auto kSparePagesKeptFor = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -54,6 +55,10 @@ void Engine::set_alarm() noexcept {
     wake_at(PreciseTime(due + Millis(clock_.is_frozen() ? 0 : 1)));
   }
   if (keyspace_.pending_reclaims() > 0 || heap_.has_surplus()) wake_soon();
+  if (heap_.has_spare_pages()) {
+    if (!trim_due_) trim_due_ = std::chrono::steady_clock::now() + kSparePagesKeptFor;
+    wake_at(*trim_due_);
+  }
   if (std::exchange(alarm_moved_, false)) loop_->set_alarm(next_alarm_);
 }
 
@@ -83,6 +88,10 @@ void Engine::run_due() {
   }
   dispatcher_->end_own_changes();
   keyspace_.reclaim(kReclaimsPerTick);
+  if (trim_due_ && *trim_due_ <= std::chrono::steady_clock::now()) {
+    trim_due_.reset();
+    heap_.trim();
+  }
   heap_.give_back(kBytesGivenBackPerTick);
 }
 

@@ -38,7 +38,10 @@ ConnectionInfo describe_socket(int socket) {
 }  // namespace
 
 Connections::Connections(Engine& engine, Reactor& reactor)
-    : engine_(engine), reactor_(reactor), review_(reactor, [this] { review(); }) {}
+    : engine_(engine),
+      reactor_(reactor),
+      spare_buffers_(reactor),
+      review_(reactor, [this] { review(); }) {}
 
 Connections::~Connections() {
   while (first_woken_) first_woken_ = std::move(first_woken_->next_woken);

@@ -14,6 +14,7 @@
 #include "protocol/byte_buffer.hpp"
 #include "protocol/request_parser.hpp"
 #include "server/core/engine.hpp"
+#include "server/net/spare_buffers.hpp"
 
 namespace inlay::detail {
 
@@ -54,6 +55,7 @@ class Connections {
   Engine& engine() { return engine_; }
   Reactor& reactor() { return reactor_; }
   Workspace& workspace();
+  SpareBuffers& spare_buffers() { return spare_buffers_; }
   // Under the command lock, from any thread.
   void add_woken(SocketConnection& connection) noexcept;
   // These three are under the command lock.
@@ -72,6 +74,7 @@ class Connections {
   Reactor& reactor_;
   std::unordered_set<std::shared_ptr<SocketConnection>> all_;
   std::unique_ptr<Workspace> workspace_;
+  SpareBuffers spare_buffers_;
   bool serving_others_ = false;
   Reactor::Timer review_;
   std::chrono::seconds timeout_{0};

@@ -23,6 +23,7 @@ class RespConnection : public Connection, public ReplyControl {
   // Parses up to `most` requests. False if the input is malformed: the client then gets the error,
   // and is closed.
   bool parse_requests(std::string_view input, RequestBatch& batch, std::size_t most);
+  std::size_t declared_request_size() const { return parser_.declared_size(); }
   // `input` is how many bytes have arrived and not been run.
   void enforce_input_limit(std::size_t input) noexcept;
   // So much output is unread that the client's further commands must wait.

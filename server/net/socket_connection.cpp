@@ -96,10 +96,13 @@ bool SocketConnection::serve(Readiness readiness) {
 // Returns the bytes if they are in the workspace. Otherwise they are at the end of `input_`.
 std::string_view SocketConnection::receive() {
   std::span<char> room = owner_.workspace().received;
-  const bool is_long = input_.size() >= room.size();
+  const bool is_long = input_.capacity() >= room.size();
   if (is_long) {
-    char* end = input_.prepare(room.size());
-    room = {end, std::min(input_.room(), kMostReceivedAtOnce)};
+    const std::size_t declared = declared_request_size();
+    const std::size_t wanted =
+        declared > input_.size() ? declared - input_.size() + kReadAhead : kMostReceivedAtOnce;
+    char* end = input_.prepare(std::min(wanted, room.size()));
+    room = {end, std::min({wanted, input_.room(), kMostReceivedAtOnce})};
   }
   const Transfer received = stream_->receive(room);
   if (received.is_drained) watch_->note_drained();
@@ -157,10 +160,25 @@ void SocketConnection::proceed() noexcept {
     } else if (!input_ended_ && next_ != Next::close_once_sent) {
       await(Readiness::readable);
     }
-    is_sent ? output_.give_back(owner_.workspace().spare_output) : await(Readiness::writable);
+    is_sent ? give_back_output() : await(Readiness::writable);
   } catch (const std::bad_alloc&) {
     close();
   }
+}
+
+void SocketConnection::borrow_output() {
+  if (large_output_ > 0) [[unlikely]] {
+    ByteBuffer large = owner_.spare_buffers().take(large_output_);
+    output_.borrow(large);
+    owner_.spare_buffers().keep(std::move(large));
+  }
+  output_.borrow(owner_.workspace().spare_output);
+}
+
+void SocketConnection::give_back_output() {
+  ByteBuffer large = output_.give_back(owner_.workspace().spare_output);
+  large_output_ = large.capacity();
+  if (large_output_ > 0) owner_.spare_buffers().keep(std::move(large));
 }
 
 void SocketConnection::await(Readiness readiness) {

@@ -76,17 +76,24 @@ class SocketConnection final : public RespConnection,
     std::size_t requests = 0;
   };
 
+  // How far past the end of a long bulk string its reads may go. What they take of the next
+  // request has to be moved.
+  static constexpr std::size_t kReadAhead = 4096;
+
   void notify() noexcept override;
 
   bool serve(Readiness readiness);
   std::string_view receive();
   Next decide() const;
+  void borrow_output();
+  void give_back_output();
   void await(Readiness readiness);
   void close() noexcept;
 
   // In socket_requests.cpp.
   // Returns how many it has run.
   std::size_t run_requests(std::string_view fresh);
+  void keep_input(std::string_view rest);
   Progress run_batches(std::string_view input);
   void run_request(Args args);
   bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
@@ -105,6 +112,7 @@ class SocketConnection final : public RespConnection,
   bool input_ended_ = false;
   bool was_waiting_ = false;  // When the output was last taken.
   std::size_t just_received_ = 0;
+  std::size_t large_output_ = 0;  // The size of the last output buffer, if that was a large one.
 
   // Under the command lock.
   RealTime last_active_;

@@ -120,12 +120,15 @@ bool SocketOutput::send(ByteSink& stream) noexcept {
   return !sent.has_ended;
 }
 
-void SocketOutput::give_back(ByteBuffer& spare) noexcept {
+ByteBuffer SocketOutput::give_back(ByteBuffer& spare) noexcept {
   ByteBuffer& buffer = sending_.copied();
-  if (buffer.capacity() > spare.capacity() && buffer.capacity() <= kLargestSpare)
-    spare.swap(buffer);
+  ByteBuffer large;
+  if (buffer.capacity() > spare.capacity()) {
+    (buffer.capacity() <= kLargestSpare ? spare : large).swap(buffer);
+  }
   sending_ = {};
   publish_sizes();
+  return large;
 }
 
 void SocketOutput::publish_sizes() noexcept {

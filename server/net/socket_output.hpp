@@ -74,8 +74,9 @@ class SocketOutput {
   bool is_sending() const { return !sending_.empty(); }
   // One attempt. False if the connection is broken.
   bool send(ByteSink& stream) noexcept;
-  // Once all is sent: leaves the buffer in `spare` if it is worth keeping, or frees it.
-  void give_back(ByteBuffer& spare) noexcept;
+  // Once all is sent: leaves the buffer in `spare` if it is worth keeping, and returns it if it is
+  // too large for that.
+  ByteBuffer give_back(ByteBuffer& spare) noexcept;
 
  private:
   struct Range {

@@ -1,6 +1,7 @@
 // How a SocketConnection parses and runs the requests that have arrived, and when it holds them
 // back.
 
+#include <algorithm>
 #include <utility>
 
 #include "server/core/dispatcher.hpp"
@@ -27,15 +28,16 @@ std::size_t SocketConnection::run_requests(std::string_view fresh) {
   Progress done;
   if (!fresh.empty()) {
     done = run_batches(fresh);
-    input_.append(fresh.substr(done.bytes));
+    if (done.bytes < fresh.size()) keep_input(fresh.substr(done.bytes));
   } else if (!input_.empty()) {
     done = run_batches(input_.view());
     input_.consume(done.bytes);
     // What little follows a long request must not keep its buffer.
-    if (input_.size() < input_.capacity() / 8) {
-      ByteBuffer rest;
-      rest.append(input_.view());
-      input_ = std::move(rest);
+    const std::size_t size = std::max(input_.size(), declared_request_size());
+    const bool starts_long_request = done.bytes > 0 && size > input_.size() + input_.room();
+    if (size < input_.capacity() / 8 ||
+        (starts_long_request && input_.size() < SpareBuffers::kSmallest)) {
+      keep_input(input_.view());
     }
   }
   info_.input_bytes = input_.size();
@@ -43,11 +45,20 @@ std::size_t SocketConnection::run_requests(std::string_view fresh) {
   return done.requests;
 }
 
+// Makes `rest` the whole input. If it starts a long request, a spare buffer may hold all of that.
+void SocketConnection::keep_input(std::string_view rest) {
+  SpareBuffers& spares = owner_.spare_buffers();
+  const std::size_t declared = declared_request_size();
+  ByteBuffer buffer;
+  if (declared >= SpareBuffers::kSmallest) buffer = spares.take(declared + kReadAhead);
+  buffer.append(rest);
+  spares.keep(std::exchange(input_, std::move(buffer)));
+}
+
 SocketConnection::Progress SocketConnection::run_batches(std::string_view input) {
-  Workspace& workspace = owner_.workspace();
-  RequestBatch& batch = workspace.batch;
+  RequestBatch& batch = owner_.workspace().batch;
   Dispatcher& dispatcher = engine_.dispatcher();
-  output_.borrow(workspace.spare_output);
+  borrow_output();
   const std::size_t output_bound = output_.copied() + kOutputPerRound;
   const auto has_room = [&] { return can_run() && output_.copied() < output_bound; };
 

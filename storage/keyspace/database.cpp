@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "protocol/copy_bytes.hpp"
 #include "storage/keyspace/keyspace.hpp"
 
 namespace inlay::detail {
@@ -119,7 +120,7 @@ void Database::link_long_string(Slot& slot, OwnedBlock text, Deadline deadline) 
 
 void Database::unshare_string(Entry& entry) {
   OwnedBlock copy = LongString::make(heap_, entry.string().size());
-  std::ranges::copy(entry.string(), copy->data());
+  copy_bytes(copy->data(), entry.string());
   keyspace_.discard(entry.take_long_string(heap_));
   entry.point_to(copy.release(), TypeCode::string);
 }
@@ -155,9 +156,7 @@ std::span<char> Database::edit_string(Slot& slot, std::size_t size) {
     old->point_to(LongString::extend(heap_, old->long_string(), size), TypeCode::string);
   } else if (old == nullptr || size > text.size()) {
     const Deadline deadline = old != nullptr ? old->deadline() : Deadline();
-    const auto fill = [&](char* out) {
-      std::fill(std::ranges::copy(text, out).out, out + size, 0);
-    };
+    const auto fill = [&](char* out) { std::fill(copy_bytes(out, text), out + size, 0); };
     if (size > Entry::kMaxShortString) {
       OwnedBlock block = LongString::make(heap_, size);
       fill(block->data());

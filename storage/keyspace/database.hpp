@@ -1,11 +1,11 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <span>
 #include <string_view>
 
+#include "protocol/copy_bytes.hpp"
 #include "storage/keyspace/entry.hpp"
 #include "storage/keyspace/expiry_index.hpp"
 #include "storage/keyspace/hash_table.hpp"
@@ -53,7 +53,7 @@ class Database {
 
   // These replace whatever the slot holds. `text` must not lie in the slot's own value.
   void put(Slot& slot, std::string_view text, Deadline deadline) {
-    std::ranges::copy(text, put_for_overwrite(slot, text.size(), deadline).data());
+    copy_bytes(put_for_overwrite(slot, text.size(), deadline).data(), text);
   }
   std::span<char> put_for_overwrite(Slot& slot, std::size_t size, Deadline deadline);
   void put(Slot& slot, Owned<> collection, Deadline deadline);

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "protocol/copy_bytes.hpp"
+
 namespace inlay::detail {
 
 Entry* Entry::make(Heap& heap, std::string_view key, std::size_t value_size, bool timer) {
@@ -16,7 +18,7 @@ Entry* Entry::make(Heap& heap, std::string_view key, std::size_t value_size, boo
     store(out, static_cast<std::uint32_t>(key.size()));
     out += sizeof(std::uint32_t);
   }
-  std::ranges::copy(key, out);
+  copy_bytes(out, key);
   return entry;
 }
 

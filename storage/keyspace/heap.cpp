@@ -26,11 +26,9 @@ constexpr std::size_t kKiB = 1024;
 // From here on a block is a mapping of its own, which grows without being copied.
 constexpr std::size_t kMinMapped = 128 * kKiB;
 constexpr std::size_t kMappingStep = 16 * kKiB;
-constexpr std::size_t kSlabSize = 256 * kKiB;
 constexpr std::size_t kSlabHeader = 64;
 constexpr std::size_t kHugePage = 2048 * kKiB;
 constexpr std::size_t kSegmentSize = kHugePage;
-constexpr std::size_t kSlabsPerSegment = kSegmentSize / kSlabSize;
 // A huge page spares a large heap its TLB misses, but faulting one in can take a virtual machine
 // milliseconds. So what grows bit by bit starts on small pages, and the kernel joins those of a
 // full segment in its own time. Only a block of this size, which is about to be filled, asks at
@@ -101,7 +99,8 @@ struct Heap::FreedMapping {
 };
 
 Heap::~Heap() {
-  while (freed_mappings_ != nullptr) give_back(freed_mappings_->size);
+  is_trimming_ = true;
+  give_back(freed_bytes_);
   for (void* segment : segments_) unmap_pages(segment, kSegmentSize);
 }
 
@@ -124,13 +123,7 @@ std::size_t Heap::free_in_slabs() const {
   return bytes;
 }
 
-std::size_t Heap::free_in_pages() const {
-  std::size_t bytes = warm_slabs_.size() * kSlabSize;
-  for (const FreedMapping* next = freed_mappings_; next != nullptr; next = next->next) {
-    bytes += next->size;
-  }
-  return bytes;
-}
+std::size_t Heap::free_in_pages() const { return warm_bytes() + freed_bytes_; }
 
 void Heap::count_allocation() {
   if (allocations_before_failure_-- == 0) [[unlikely]] {
@@ -149,7 +142,7 @@ void* Heap::allocate(std::size_t size) {
     return allocate_small(class_of(size));
   }
   size = good_size(size);
-  void* block = is_mapped(size) ? advise(map(size), size, true) : std::malloc(size);
+  void* block = is_mapped(size) ? advise(reuse_or_map(size), size, true) : std::malloc(size);
   if (block == nullptr) throw std::bad_alloc();
   if (reinterpret_cast<std::uintptr_t>(block) > PackedWord::kMax) [[unlikely]] {
     // Only from a malloc that tags its pointers.
@@ -186,6 +179,7 @@ void Heap::free(void* block, std::size_t size) noexcept {
   used_ -= size;
   if (is_mapped(size)) {
     freed_mappings_ = new (block) FreedMapping{freed_mappings_, size};
+    freed_bytes_ += size;
   } else {
     std::free(block);
   }
@@ -249,7 +243,7 @@ void Heap::retire(Slab* slab) noexcept {
 
 void Heap::give_back(std::size_t bytes) noexcept {
   std::size_t done = 0;
-  while (done < bytes && freed_mappings_ != nullptr) {
+  while (done < bytes && freed_bytes_ > kept_bytes()) {
     FreedMapping* mapping = freed_mappings_;
     // A mapping can be cut only between pages, and its size may be no multiple of the page size.
     const std::size_t rest =
@@ -257,16 +251,17 @@ void Heap::give_back(std::size_t bytes) noexcept {
     const std::size_t part = std::exchange(mapping->size, rest) - rest;
     if (rest == 0) freed_mappings_ = mapping->next;
     unmap_pages(reinterpret_cast<char*>(mapping) + rest, part);
+    freed_bytes_ -= part;
     done += part;
   }
-  for (; done < bytes && warm_slabs_.size() > slabs_kept_; done += kSlabSize) {
+  for (; done < bytes && warm_bytes() > kept_bytes(); done += kSlabSize) {
     // Or the kernel would fill the gap again, to make a huge page.
     allow_huge_pages(start_of(warm_slabs_.back(), kSegmentSize), kSegmentSize, false);
     discard_pages(warm_slabs_.back(), kSlabSize);
     cold_slabs_.push_back(warm_slabs_.back());
     warm_slabs_.pop_back();
   }
-  if (!has_surplus()) slabs_kept_ = kSlabsKept;
+  if (free_in_pages() == 0) is_trimming_ = false;
 }
 
 void Heap::trim() noexcept {
@@ -277,13 +272,33 @@ void Heap::trim() noexcept {
       slab = next;
     }
   }
-  if (!warm_slabs_.empty()) slabs_kept_ = 0;
+  is_trimming_ = free_in_pages() > 0;
 }
 
 // Surplus goes first, so that it cannot pile up while a script keeps the owner from giving it back.
 void* Heap::map(std::size_t size) {
   give_back(size);
   return map_pages(size);
+}
+
+// Takes the nearest in size of the mappings that were freed last, if that is near enough.
+void* Heap::reuse_or_map(std::size_t size) {
+  constexpr int kLookedAt = 32;
+  FreedMapping** nearest = nullptr;
+  std::size_t least = size / 4;
+  FreedMapping** link = &freed_mappings_;
+  for (int i = 0; i < kLookedAt && *link != nullptr && least > 0; ++i, link = &(*link)->next) {
+    const std::size_t difference = std::max(size, (*link)->size) - std::min(size, (*link)->size);
+    if (difference >= least) continue;
+    least = difference;
+    nearest = link;
+  }
+  if (nearest == nullptr) return map(size);
+  const auto [next, old_size] = **nearest;
+  void* block = old_size == size ? *nearest : resize_pages(*nearest, old_size, size);
+  *nearest = next;
+  freed_bytes_ -= old_size;
+  return block;
 }
 
 // Every slab of the segment is in use, or no new one would be needed.
@@ -296,6 +311,7 @@ void Heap::offer_if_full(char* segment) noexcept {
 }
 
 void Heap::map_segment() {
+  constexpr std::size_t kSlabsPerSegment = kSegmentSize / kSlabSize;
   // Freeing must not allocate, so the lists have room for every slab.
   const std::size_t segment_count = std::bit_ceil(segments_.size() + 1);
   segments_.reserve(segment_count);

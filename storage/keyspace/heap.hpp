@@ -45,13 +45,14 @@ class Heap {
   std::size_t free_in_slabs() const;
   std::size_t free_in_pages() const;
 
-  // Freeing returns no pages to the system, since one call could then take milliseconds. They are
-  // surplus, and the owner returns them with `give_back`, about `bytes` at a time.
-  bool has_surplus() const {
-    return freed_mappings_ != nullptr || warm_slabs_.size() > slabs_kept_;
-  }
+  // Freeing returns no pages to the system, since one call could then take milliseconds. Some are
+  // kept for reuse, as new pages cost five times as much to fill. The rest are surplus, and the
+  // owner returns them with `give_back`, about `bytes` at a time.
+  bool has_surplus() const { return freed_bytes_ > kept_bytes() || warm_bytes() > kept_bytes(); }
   void give_back(std::size_t bytes) noexcept;
-  // Makes surplus of the few empty pages that are kept for reuse, too.
+  // Whether enough is free to be worth a `trim` after a while.
+  bool has_spare_pages() const { return freed_bytes_ > 0 || warm_slabs_.size() > kFewSlabs; }
+  // Makes surplus of all the empty pages, until they are gone.
   void trim() noexcept;
 
   // The seed for the hash tables that are made on this heap.
@@ -66,8 +67,13 @@ class Heap {
   struct Slab;
   struct FreedMapping;
   static constexpr std::size_t kClassCount = 72;
-  static constexpr std::size_t kSlabsKept = 8;
+  static constexpr std::size_t kSlabSize = std::size_t{256} << 10;
+  static constexpr std::size_t kFewSlabs = 8;
+  // Of empty slabs, and of freed mappings.
+  static constexpr std::size_t kKeptBytes = std::size_t{32} << 20;
 
+  std::size_t kept_bytes() const { return is_trimming_ ? 0 : kKeptBytes; }
+  std::size_t warm_bytes() const { return warm_slabs_.size() * kSlabSize; }
   void count_allocation();
   void add_used(std::size_t size);
   void* allocate_small(std::size_t size_class);
@@ -75,15 +81,17 @@ class Heap {
   Slab* new_slab(std::size_t size_class);
   void retire(Slab* slab) noexcept;
   void* map(std::size_t size);
+  void* reuse_or_map(std::size_t size);
   void map_segment();
   static void offer_if_full(char* segment) noexcept;
 
   std::array<Slab*, kClassCount> open_slabs_{};  // Per class, a list of the slabs with room.
   std::vector<void*> segments_;
-  std::vector<void*> warm_slabs_;        // Empty, with their pages still resident.
-  std::vector<void*> cold_slabs_;        // Empty, with no pages.
-  std::size_t slabs_kept_ = kSlabsKept;  // So many warm ones are not surplus.
+  std::vector<void*> warm_slabs_;  // Empty, with their pages still resident.
+  std::vector<void*> cold_slabs_;  // Empty, with no pages.
   FreedMapping* freed_mappings_ = nullptr;
+  std::size_t freed_bytes_ = 0;  // Of those.
+  bool is_trimming_ = false;
   std::size_t used_ = 0;
   std::size_t peak_ = 0;
   std::size_t allocations_before_failure_ = std::numeric_limits<std::size_t>::max();

@@ -83,7 +83,6 @@ bool Keyspace::reclaim(std::size_t elements) noexcept {
     if (is_freed) dead_databases_.erase(database);
   }
   has_garbage_ = !dead_values_.empty() || !dead_databases_.empty();
-  if (!has_garbage_) heap_.trim();
   return true;
 }
 
@@ -94,8 +93,12 @@ void Keyspace::reclaim_growth() noexcept {
 }
 
 void Keyspace::reclaim_all() noexcept {
+  // After a small flush, as between tests, the same few pages would be needed again at once.
+  constexpr std::size_t kWorthTrimming = std::size_t{64} << 10;
+  const std::size_t before = heap_.used();
   while (reclaim(SIZE_MAX)) {
   }
+  if (before >= heap_.used() + kWorthTrimming || heap_.has_spare_pages()) heap_.trim();
   heap_.give_back(SIZE_MAX);
 }
 

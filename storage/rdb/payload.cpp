@@ -1,5 +1,7 @@
 #include "storage/rdb/payload.hpp"
 
+#include <utility>
+
 #include "storage/rdb/crc64.hpp"
 #include "storage/rdb/encoder.hpp"
 #include "storage/rdb/value_reader.hpp"
@@ -11,13 +13,22 @@ namespace {
 constexpr std::size_t kVersionSize = 2;
 constexpr std::size_t kChecksumSize = 8;
 
-std::string seal(RdbWriter& out, RdbVersion version, Compression compression) {
+// The work goes in slices of this size, which stay in the cache.
+constexpr std::size_t kSliceSize = std::size_t{64} << 10;
+
+// `write(RdbWriter&)` adds a slice of the body, and returns true after the last.
+template <class Write>
+std::string make_payload(RdbVersion version, Compression compression, Write write) {
   SnapshotEncoder encoder({.compress = compression == Compression::lzf, .checksum = false});
-  const SnapshotChunk chunk = out.take();
-  const std::string_view body = encoder.encode(chunk);
   std::string payload;
-  payload.reserve(body.size() + kVersionSize + kChecksumSize);
-  payload.append(body);
+  RdbWriter out;
+  for (bool is_last = false; !is_last;) {
+    is_last = write(out);
+    const SnapshotChunk chunk = out.take();
+    const std::string_view bytes = encoder.encode(chunk);
+    if (is_last) payload.reserve(payload.size() + bytes.size() + kVersionSize + kChecksumSize);
+    payload.append(bytes);
+  }
   append_little_endian(payload, static_cast<std::uint16_t>(version), kVersionSize);
   append_little_endian(payload, crc64(0, payload), kChecksumSize);
   return payload;
@@ -38,12 +49,13 @@ std::optional<PayloadBody> open_payload(std::string_view payload) {
 }
 
 std::string dump_value(const Entry& entry, RdbTarget target, Compression compression) {
-  RdbWriter out;
   ValueWriter value(entry, target);
-  Allowance unlimited;
-  out.tag(value.layout().tag);
-  value.write(out, unlimited);
-  return seal(out, value.layout().version, compression);
+  bool has_begun = false;
+  return make_payload(value.layout().version, compression, [&](RdbWriter& out) {
+    if (!std::exchange(has_begun, true)) out.tag(value.layout().tag);
+    Allowance slice{.output_size = kSliceSize};
+    return value.write(out, slice);
+  });
 }
 
 RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
@@ -62,12 +74,13 @@ RestoredValue restore_value(PayloadBody body, ValueTypes types, Heap& heap,
 }
 
 std::string dump_functions(std::span<const std::string> sources) {
-  RdbWriter out;
-  for (const std::string& source : sources) {
-    out.tag(RdbTag::function);
-    out.string(source);
-  }
-  return seal(out, RdbVersion::plain, Compression::lzf);
+  return make_payload(RdbVersion::plain, Compression::lzf, [&](RdbWriter& out) {
+    for (const std::string& source : sources) {
+      out.tag(RdbTag::function);
+      out.string(source);
+    }
+    return true;
+  });
 }
 
 std::vector<std::string> restore_functions(PayloadBody body) {

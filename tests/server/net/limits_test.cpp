@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <chrono>
 #include <deque>
 #include <filesystem>
 #include <fstream>
@@ -318,6 +319,19 @@ TEST_F(LimitsTest, WithoutDescriptorsAcceptingRestsAndThenGoesOn) {
   EXPECT_EQ(admin->ask("PING"), "PONG");
   EXPECT_TRUE(comes_to_rest());
   for (; !clients.empty(); clients.pop_front()) ASSERT_EQ(clients.front().read(), "+PONG\r\n");
+}
+
+TEST_F(LimitsTest, PagesThatWereKeptForLargeValuesGoBackUnasked) {
+  start();
+  if (is_sanitized()) GTEST_SKIP() << "a sanitizer's own memory hides the server's";
+  const std::size_t before = resident_bytes();
+  admin->call({"HSET", "k", "f", std::string(20 * kMiB, 'v')});
+  admin->call({"HGET", "k", "f"});
+  admin->call({"DEL", "k"});
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);
+  while (resident_bytes() > before + 10 * kMiB) {
+    ASSERT_LT(std::chrono::steady_clock::now(), deadline);
+  }
 }
 
 TEST_F(LimitsTest, AnIdleConnectionCostsUnder8KiBWhateverItDidBefore) {

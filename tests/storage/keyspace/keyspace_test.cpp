@@ -199,6 +199,8 @@ TEST(HeapTest, AMappingIsCutOnlyWherePagesOf64KiBEnd) {
   Heap heap;
   char* block = static_cast<char*>(heap.allocate(kSize));
   heap.free(block, kSize);
+  heap.trim();
+  ASSERT_TRUE(heap.has_surplus());
   while (heap.has_surplus()) {
     heap.give_back(2 << 20);
     std::size_t mapped = 0;
@@ -214,10 +216,35 @@ TEST(HeapTest, ANewMappingFirstGivesBackAsMuchSurplus) {
   constexpr std::size_t kSize = 4 << 20;
   Heap heap;
   heap.free(heap.allocate(kSize), kSize);
+  heap.trim();
   EXPECT_EQ(heap.has_surplus(), Heap::is_pooled());
-  void* block = heap.allocate(kSize);
+  void* block = heap.allocate(2 * kSize);
   EXPECT_FALSE(heap.has_surplus());
-  heap.free(block, kSize);
+  heap.free(block, 2 * kSize);
+}
+
+TEST(HeapTest, AFreedMappingServesTheNextBlockOfAboutItsSize) {
+  if (!Heap::is_pooled()) GTEST_SKIP() << "under a sanitizer, malloc has the pages";
+  constexpr std::size_t kMiB = 1 << 20;
+  Heap heap;
+  for (const std::size_t size : {10 * kMiB, kMiB, 3 * kMiB}) heap.free(heap.allocate(size), size);
+  EXPECT_EQ(heap.free_in_pages(), 14 * kMiB);
+  EXPECT_FALSE(heap.has_surplus());
+  for (const std::size_t size : {11 * kMiB, 9 * kMiB}) {
+    void* block = heap.allocate(size);
+    std::memset(block, 1, size);
+    EXPECT_EQ(heap.free_in_pages(), 4 * kMiB);
+    heap.free(block, size);
+  }
+}
+
+TEST(HeapTest, FreedMappingsPastABoundAreSurplus) {
+  if (!Heap::is_pooled()) GTEST_SKIP() << "under a sanitizer, malloc has the pages";
+  constexpr std::size_t kSize = 100 << 20;
+  Heap heap;
+  heap.free(heap.allocate(kSize), kSize);
+  while (heap.has_surplus()) heap.give_back(2 << 20);
+  EXPECT_EQ(heap.free_in_pages(), 32U << 20);
 }
 
 TEST(DatabaseTest, MatchesAMapThroughChangesAndFailedAllocations) {
