@@ -25,6 +25,11 @@ for i = 1, 2000 do call('XADD', 'k', i, 'f', 'v') end
 for i = 1, 1000 do call('XGROUP', 'CREATE', 'k', i, '$') end"""
 HYPERLOGLOGS = "for i = 1, 60000 do call('PFADD', 'h' .. i % 3, i) end"
 TEXT = "call('SET', 'k', 'text')"
+CHURN = """
+local s = string.rep('x', 1e6)
+for i = 1, 100 do redis.call('LPUSH', 'k', s) redis.call('LTRIM', 'k', 1, 0) end"""
+SEARCH = "local s = string.rep('ab ', 1000) for i = 1, 1000 do s:match('z(.)') end"
+LIBRARY_CALLS = "for i = 1, 400000 do bit.bxor(i, 3) end"
 SHA1 = "local s = string.rep('x', 1000) for i = 1, 10000 do redis.sha1hex(s) end"
 SORT = "local t = {} for i = 1, 100000 do t[i] = i * 7919 % 100003 end table.sort(t)"
 
@@ -82,6 +87,11 @@ WORKLOADS = [
     Workload("20,000 NOSCRIPT errors", "", ("EVALSHA", "0" * 40, "0"), 20_000),
     Workload("20,000 errors of `SET k v EX 0`", "", ("SET", "k", "v", "EX", "0"), 20_000),
     Workload("20,000 errors of `ZRANGE k x y`", "", ("ZRANGE", "k", "x", "y"), 20_000),
+    Workload("100 SETs of 1 MB", "", ("SET", "k", "x" * 10**6), 100),
+    Workload("100 items of 1 MB, each pushed and dropped", "", ("EVAL", CHURN, "0")),
+    Workload("1,000 INFO", "", ("INFO",), 1000),
+    Workload("Lua: 1,000 searches of 3 kB for a pattern", "", ("EVAL", SEARCH, "0")),
+    Workload("Lua: 400,000 calls of `bit.bxor`", "", ("EVAL", LIBRARY_CALLS, "0")),
     Workload("10,000 `redis.sha1hex` of 1 kB", "", ("EVAL", SHA1, "0")),
     Workload("`table.sort` of 100,000 numbers", "", ("EVAL", SORT, "0")),
     Workload(

@@ -4,9 +4,9 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <iterator>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace inlay::detail {
 
@@ -45,7 +45,13 @@ class InfoReport {
  public:
   template <class T>
   void add(std::string_view name, const T& value) {
-    fmt::format_to(std::back_inserter(text), "{}:{}\r\n", name, value);
+    text.append(name).push_back(':');
+    if constexpr (std::is_convertible_v<T, std::string_view>) {
+      text.append(value);
+    } else {
+      text.append(fmt::to_string(value));
+    }
+    text.append("\r\n");
   }
   void add_bytes(std::string_view name, std::size_t bytes) {
     add(name, bytes);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "protocol/args.hpp"
+#include "protocol/copy_bytes.hpp"
 
 namespace inlay::detail {
 
@@ -21,7 +22,7 @@ class OwnedArgs {
     char* out = bytes_.data();
     for (const std::string_view arg : args) {
       args_.emplace_back(out, arg.size());
-      out = std::ranges::copy(arg, out).out;
+      out = copy_bytes(out, arg);
     }
   }
   OwnedArgs(OwnedArgs&&) = default;

@@ -63,17 +63,26 @@ void keys(Call& call) {
 void scan(Call& call) {
   const std::uint64_t start = to_cursor(call.arg(1));
   const ScanOptions options = parse_scan_options(call.args_from(2), Scanned::keys);
-  std::vector<std::string> found;
+  const auto has_type = [&](const Entry& entry) {
+    return !options.type || is_keyword(*options.type, entry.type().name);
+  };
+  // Expiry moves no entry but the key's own, so only a key with a timer has to be copied.
+  std::vector<std::string_view> found;
+  std::vector<std::pair<std::size_t, std::string>> timed;
   const std::uint64_t next =
       scan_some(database_of(call).table(), start, options, [&](const Entry* entry) {
-        if (options.matches(entry->key())) found.emplace_back(entry->key());
+        if (!(entry->has_timer() || has_type(*entry)) || !options.matches(entry->key())) return;
+        if (entry->has_timer()) timed.emplace_back(found.size(), entry->key());
+        found.push_back(entry->key());
       });
-  std::erase_if(found, [&](const std::string& key) {
+  for (const auto& [index, key] : timed) {
     const Entry* entry = call.peek(key);
-    return entry == nullptr || (options.type && !is_keyword(*options.type, entry->type().name));
-  });
+    found[index] =
+        entry != nullptr && has_type(*entry) ? std::string_view(key) : std::string_view();
+  }
+  std::erase_if(found, [](std::string_view key) { return key.data() == nullptr; });
   begin_scan_reply(call.reply(), next, found.size());
-  for (const std::string& key : found) call.reply().bulk(key);
+  for (const std::string_view key : found) call.reply().bulk(key);
 }
 
 void randomkey(Call& call) {

@@ -18,7 +18,7 @@ std::size_t set_pairs(Call& call) {
   if (call.arg_count() % 2 != 0) call.reply_error(wrong_arity_error(call.command().name));
   auto hash = call.write<Hash>(call.key());
   if (call.has_failed()) return 0;
-  hash.ensure();
+  hash.ensure().expect(call.arg_count() / 2 - 1, call.limits());
   std::size_t added = 0;
   std::size_t written = 0;
   change_each(

@@ -25,14 +25,16 @@ void config_get(Call& call) {
   // By the name in lower case: the name to show, and its directive.
   std::map<std::string, std::pair<std::string_view, const Directive*>> found;
   for (const std::string_view pattern : call.args_from(2)) {
-    table_of(call).for_each([&](const Directive& directive) {
+    const auto consider = [&](const Directive& directive) {
       if (!directive.is_shown() || (directive.is_unlisted && pattern == "*")) return;
       for (const std::string_view name : {directive.name, directive.alias}) {
         if (name.empty() || !glob_matches(pattern, name, LetterCase::ignore)) continue;
         found.try_emplace(std::string(name), is_keyword(pattern, name) ? pattern : name,
                           &directive);
       }
-    });
+    };
+    const Directive* named = table_of(call).find(pattern);
+    named != nullptr ? consider(*named) : table_of(call).for_each(consider);
   }
   call.reply().map(found.size());
   for (const auto& [key, match] : found) {

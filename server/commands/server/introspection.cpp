@@ -214,6 +214,10 @@ void reply_docs(ReplyWriter& reply, const Commands& commands) {
   }
 }
 
+bool is_top_level(const RegisteredCommand& command) {
+  return command.parent == nullptr && !command.called_as.empty();
+}
+
 // Those named, with null for an unknown name; without names, all but the subcommands.
 Commands commands_named(const Call& call, Args names) {
   const CommandTable& table = call.engine().commands();
@@ -224,7 +228,7 @@ Commands commands_named(const Call& call, Args names) {
   }
   if (!names.empty()) return commands;
   for (const RegisteredCommand& command : table.all()) {
-    if (command.parent == nullptr && !command.called_as.empty()) commands.push_back(&command);
+    if (is_top_level(command)) commands.push_back(&command);
   }
   return commands;
 }
@@ -243,7 +247,9 @@ void docs(Call& call) {
   reply_docs(call.reply(), commands);
 }
 
-void count(Call& call) { call.reply().count(commands_named(call, {}).size()); }
+void count(Call& call) {
+  call.reply().integer(std::ranges::count_if(call.engine().commands().all(), is_top_level));
+}
 
 void list(Call& call) {
   const bool filtered = call.arg_count() == 5 && is_keyword(call.arg(2), "FILTERBY");

@@ -14,7 +14,7 @@ namespace {
 void sadd(Call& call) {
   auto set = call.write<Set>(call.key());
   if (call.has_failed()) return;
-  set.ensure();
+  set.ensure().expect(call.arg_count() - 2, call.arg(2), call.limits());
   std::size_t added = 0;
   change_each(
       call, 1, [&](Args args) { added += set->insert(args[0], call.limits()) ? 1 : 0; },

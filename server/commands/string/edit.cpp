@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "protocol/copy_bytes.hpp"
 #include "server/commands/string/commands.hpp"
 #include "server/commands/string/string_reply.hpp"
 #include "server/core/call.hpp"
@@ -55,7 +56,7 @@ std::size_t write_at(const Call& call, KeyWrite& key, std::size_t offset, std::s
     fail(kErrStringTooLong);
   }
   const std::span<char> text = key.edit_string(offset + bytes.size());
-  std::ranges::copy(bytes, text.data() + offset);
+  copy_bytes(text.data() + offset, bytes);
   return text.size();
 }
 

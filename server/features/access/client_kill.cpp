@@ -67,8 +67,11 @@ void kill(Call& call) {
   const bool by_address = call.arg_count() == 3;
   const auto filter = by_address ? ClientFilter{.address = call.arg(2)} : to_kill_filter(call);
   std::vector<Session*> clients;
-  for (const auto& [id, client] : call.engine().sessions()) {
-    if (filter.matches(*client, call)) clients.push_back(client);
+  const auto& all = call.engine().sessions();
+  const auto [first, last] =
+      filter.id ? all.equal_range(*filter.id) : std::pair(all.begin(), all.end());
+  for (auto each = first; each != last; ++each) {
+    if (filter.matches(*each->second, call)) clients.push_back(each->second);
   }
   if (by_address && clients.empty()) fail("ERR No such client");
   for (Session* client : clients) call.engine().close_session(*client);

@@ -113,6 +113,10 @@ std::optional<HashField> Hash::find(std::string_view name) const {
   return record ? std::optional(record->field) : std::nullopt;
 }
 
+void Hash::expect(std::size_t count, const PackLimits& limits) {
+  if (!payload_.is_table() && std::cmp_greater(count, limits.hash_entries)) convert_to_table();
+}
+
 bool Hash::put(const HashField& field, const PackLimits& limits) {
   if (field.deadline) make_room_for_deadlines();
   if (payload_.is_table()) return table().put(field);

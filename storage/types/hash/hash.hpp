@@ -33,6 +33,9 @@ class Hash final : public PackedOrTable<Hash, FieldTable, kHashType> {
   void set_deadline(std::string_view name, std::optional<UnixTime> deadline);
   bool erase(std::string_view name) noexcept;
 
+  // Stops packing now if `count` fields would not fit, as Redis does.
+  void expect(std::size_t count, const PackLimits& limits);
+
   void for_each(const Visit& visit) const;
   // Visits a few fields (all of a packed hash) and returns the next cursor, or 0 at the end. A walk
   // from 0 sees each field of an unchanged hash once, and otherwise keeps SCAN's promise.

@@ -95,6 +95,19 @@ bool Set::insert(std::string_view member, const PackLimits& limits) {
   return table().put(member);
 }
 
+void Set::expect(std::size_t count, std::string_view first, const PackLimits& limits) {
+  const bool fits_strings = std::cmp_less_equal(count, limits.set_entries);
+  const bool fits_integers = std::cmp_less_equal(count, limits.set_integer_entries);
+  bool fits = true;
+  switch (payload_.layout()) {
+    case Layout::none: fits = fits_strings || (fits_integers && parse_integer(first)); break;
+    case Layout::integers: fits = fits_integers; break;
+    case Layout::strings: fits = fits_strings; break;
+    default: break;
+  }
+  if (!fits) convert_to_table();
+}
+
 void Set::insert_new(std::string_view member, const PackLimits& limits) {
   if (payload_.layout() == Layout::strings && can_pack(member, limits))
     return append_string(member);

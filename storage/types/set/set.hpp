@@ -88,6 +88,8 @@ class Set final : public PackedOrTable<Set, MemberTable, kSetType> {
   bool contains(std::string_view member) const;
   // Whether the member is new.
   bool insert(std::string_view member, const PackLimits& limits);
+  // Stops packing now if `count` members would not fit, going by the first, as Redis does.
+  void expect(std::size_t count, std::string_view first, const PackLimits& limits);
   // For what is known not to be a member. It spares a packed set the search.
   void insert_new(std::string_view member, const PackLimits& limits);
   bool erase(std::string_view member) noexcept;

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <new>
 
+#include "protocol/copy_bytes.hpp"
+
 namespace inlay::detail {
 namespace {
 
@@ -25,7 +27,7 @@ class PackedEntry {
     const unsigned width = width_of(value.score);
     const auto header = static_cast<Header>(value.member.size() << 4 | width);
     std::memcpy(out, &header, sizeof header);
-    out = std::ranges::copy(value.member, out + sizeof header).out;
+    out = copy_bytes(out + sizeof header, value.member);
     const auto bits = std::bit_cast<std::uint64_t>(value.score);
     for (unsigned i = 0; i < width; ++i) out[i] = static_cast<char>(bits >> (56 - 8 * i));
   }

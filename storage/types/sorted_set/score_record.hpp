@@ -8,6 +8,7 @@
 #include <new>
 #include <string_view>
 
+#include "protocol/copy_bytes.hpp"
 #include "storage/keyspace/heap.hpp"
 #include "storage/types/sorted_set/score_order.hpp"
 
@@ -26,7 +27,7 @@ class ScoreRecord {
     auto* record = new (heap.allocate(block_size(size, wide)))
         ScoreRecord(std::min(size, kLong) | (wide ? kWide : 0));
     if (size >= kLong) std::memcpy(record->bytes(), &size, sizeof size);
-    std::ranges::copy(value.member, record->bytes() + prefix_size(size));
+    copy_bytes(record->bytes() + prefix_size(size), value.member);
     record->set_score(value.score);
     return record;
   }

@@ -32,6 +32,21 @@ TEST_F(SetCommands, AddAndRemoveCountWhatChanged) {
   check("EXISTS s", "0");
 }
 
+TEST_F(SetCommands, MoreArgumentsThanCanBePackedEndPackingEvenIfTheyRepeat) {
+  given("CONFIG SET set-max-listpack-entries 2 set-max-intset-entries 3");
+  given("CONFIG SET hash-max-listpack-entries 2");
+  for (const auto& [command, encoding] : {std::pair("SADD k a a", "listpack"),
+                                          {"SADD k a a a", "hashtable"},
+                                          {"SADD k 1 1 1", "intset"},
+                                          {"SADD k 1 1 1 1", "hashtable"},
+                                          {"HSET k a 1 a 1", "listpack"},
+                                          {"HSET k a 1 a 1 a 1", "hashtable"}}) {
+    given("DEL k");
+    check(command, "1");
+    EXPECT_EQ(run("OBJECT", "ENCODING", "k").string(), encoding) << command;
+  }
+}
+
 TEST_F(SetCommands, SmallSetsShowRedisOrder) {
   given("SADD s 10 -3 2");
   check("SMEMBERS s", R"(["-3", "2", "10"])");

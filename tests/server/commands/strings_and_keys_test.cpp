@@ -1,6 +1,7 @@
 #include <set>
 #include <string>
 
+#include "server/core/engine.hpp"
 #include "server/core/glob.hpp"
 #include "tests/support/command_test.hpp"
 
@@ -176,6 +177,17 @@ TEST_F(KeyTest, ScanReachesEveryMatchingKey) {
   } while (cursor != "0");
   EXPECT_EQ(seen.size(), 10U);
   check("SCAN x", "-ERR invalid cursor");
+}
+
+TEST_F(KeyTest, ScanLeavesOutKeysThatAreDueOrOfAnotherType) {
+  if (const detail::CommandScope scope(engine()); true) engine().admission().active_expiry = false;
+  given("SET due v PX 1");
+  given("SET \"\" v PX 100");
+  given("HSETEX timed PX 100 FIELDS 1 f v");
+  given("SADD plain a");
+  advance(2ms);
+  check("SCAN 0 TYPE string", R"(["0", [""]])");
+  check("SCAN 0 TYPE set", R"(["0", ["plain"]])");
 }
 
 TEST_F(KeyTest, ObjectNamesAStringsEncoding) {
