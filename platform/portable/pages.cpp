@@ -4,6 +4,8 @@
 
 namespace inlay::detail {
 
+void* map_pages_to_fill(std::size_t size) { return map_pages(size); }
+
 void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size) {
   if (new_size <= old_size) {
     if (new_size < old_size) unmap_pages(static_cast<char*>(pages) + new_size, old_size - new_size);

@@ -12,6 +12,9 @@ constexpr std::size_t kMostReceivedAtOnce = std::size_t{1} << 20;
 // While pipelines run, their client goes to sleep, and each reply would have to wake it. So the
 // replies to this many requests or more are sent together with those of the other connections.
 constexpr std::size_t kLongPipeline = 8;
+// Below both of these, a round goes on to another read.
+constexpr std::size_t kFewRequests = 32;
+constexpr std::size_t kLittleOutput = 4096;
 
 constexpr std::uint8_t bit(Readiness readiness) { return 1 << static_cast<int>(readiness); }
 
@@ -68,50 +71,82 @@ void SocketConnection::on_ready(Readiness readiness) noexcept {
 
 // Returns false if the output waits for the end of the round, which all connections share.
 bool SocketConnection::serve(Readiness readiness) {
-  const std::string_view fresh = readiness == Readiness::readable ? receive() : "";
-  const CommandScope scope(engine_);
-  if (const std::size_t size = std::exchange(just_received_, 0); size > 0) {
-    info_.bytes_received += size;
-    engine_.stats().net_input_bytes += size;
-    ++engine_.stats().reads;
+  Progress done;
+  while (true) {
+    const Received received = readiness == Readiness::readable ? receive() : Received();
+    const CommandScope scope(engine_);
+    if (received.size > 0) {
+      info_.bytes_received += received.size;
+      engine_.stats().net_input_bytes += received.size;
+      ++engine_.stats().reads;
+    }
+    if (is_in_busy_script()) {
+      input_.append(received.fresh);
+      has_backlog_ = !input_.empty();
+      return false;
+    }
+    done.bytes += received.size;
+    done.requests += run_requests(received.fresh);
+    // A waiter that has gone must take nothing, but a slow server runs what it was sent.
+    while (input_ended_ && session_.waiting && hang_up()) run_requests({});
+    enforce_input_limit(input_.size());
+    enforce_output_limit();
+    // Long requests share a write, and one buffer that stays in the cache.
+    if (received.has_filled_room && done.bytes < kMostReceivedAtOnce &&
+        done.requests < kFewRequests && can_run() && !has_backlog_ &&
+        output_.unreleased() < kLittleOutput) {
+      continue;
+    }
+    if (engine_.journals().is_recording() || done.requests >= kLongPipeline) {
+      notify();
+      return false;
+    }
+    serving_ = false;
+    return take_output(engine_.journals().commit());
   }
-  if (is_in_busy_script()) {
-    input_.append(fresh);
-    has_backlog_ = !input_.empty();
-    return false;
-  }
-  const std::size_t requests = run_requests(fresh);
-  // A waiter that has gone must take nothing, but a slow server runs what it was sent.
-  while (input_ended_ && session_.waiting && hang_up()) run_requests({});
-  enforce_input_limit(input_.size());
-  enforce_output_limit();
-  if (engine_.journals().is_recording() || requests >= kLongPipeline) {
-    notify();
-    return false;
-  }
-  serving_ = false;
-  return take_output(engine_.journals().commit());
 }
 
-// Returns the bytes if they are in the workspace. Otherwise they are at the end of `input_`.
-std::string_view SocketConnection::receive() {
-  std::span<char> room = owner_.workspace().received;
-  const bool is_long = input_.capacity() >= room.size();
-  if (is_long) {
-    const std::size_t declared = declared_request_size();
-    const std::size_t wanted =
-        declared > input_.size() ? declared - input_.size() + kReadAhead : kMostReceivedAtOnce;
-    char* end = input_.prepare(std::min(wanted, room.size()));
-    room = {end, std::min({wanted, input_.room(), kMostReceivedAtOnce})};
+// Empty if the input is short, so that the workspace serves better.
+std::span<char> SocketConnection::room_for_long_input() {
+  constexpr std::size_t kLong = SpareBuffers::kSmallest;
+  // How far the reads of a long bulk string go past its end. What they take there has to be moved.
+  constexpr std::size_t kReadAhead = 4096;
+  const std::size_t declared = declared_request_size();
+  const std::size_t expected = std::max(declared, long_input_);
+  if (expected >= kLong && expected > input_.capacity()) {
+    ByteBuffer spare = owner_.spare_buffers().take(std::max(expected, input_.size()) + kReadAhead);
+    if (spare.capacity() > 0) move_input_to(std::move(spare));
   }
-  const Transfer received = stream_->receive(room);
-  if (received.is_drained) watch_->note_drained();
-  input_ended_ |= received.has_ended;
-  just_received_ = received.size;
-  if (just_received_ == 0) return {};
-  if (input_.empty()) return {room.data(), just_received_};
-  is_long ? input_.commit(just_received_) : input_.append({room.data(), just_received_});
-  return {};
+  if (input_.capacity() < kLong) return {};
+
+  const std::size_t missing = expected - std::min(expected, input_.size());
+  char* end = input_.prepare(missing > 0 ? std::min(missing + kReadAhead, kLong) : kLong);
+  const std::size_t wanted = missing >= kLong / 2 ? missing + kReadAhead : SIZE_MAX;
+  return {end, std::min({wanted, input_.room(), kMostReceivedAtOnce})};
+}
+
+void SocketConnection::move_input_to(ByteBuffer buffer) {
+  buffer.append(input_.view());
+  owner_.spare_buffers().keep(std::exchange(input_, std::move(buffer)));
+}
+
+SocketConnection::Received SocketConnection::receive() {
+  std::span<char> room = room_for_long_input();
+  const bool is_long = !room.empty();
+  if (!is_long) room = owner_.workspace().received;
+  const Transfer transfer = stream_->receive(room);
+  if (transfer.is_drained) watch_->note_drained();
+  input_ended_ |= transfer.has_ended;
+  Received received{.size = transfer.size, .has_filled_room = transfer.size == room.size()};
+  const std::string_view bytes(room.data(), transfer.size);
+  if (is_long) {
+    input_.commit(bytes.size());
+  } else if (input_.empty()) {
+    received.fresh = bytes;
+  } else {
+    input_.append(bytes);
+  }
+  return received;
 }
 
 bool SocketConnection::take_output(bool committed) noexcept {

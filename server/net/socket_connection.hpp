@@ -16,9 +16,10 @@ namespace inlay::detail {
 
 class Connections;
 
-// A client on a ByteStream. A round is one read, a bounded batch of commands under the command
-// lock, and one write. A client that does not read its replies has its further commands held back,
-// but is still read from, since many send a whole pipeline before they read anything.
+// A client on a ByteStream. A round is one read, or a few for long requests, a bounded batch of
+// commands under the command lock, and one write. A client that does not read its replies has its
+// further commands held back, but is still read from, since many send a whole pipeline before they
+// read anything.
 //
 // Connection's methods are called under the command lock by any thread; the rest is for the loop's
 // thread.
@@ -76,14 +77,20 @@ class SocketConnection final : public RespConnection,
     std::size_t requests = 0;
   };
 
-  // How far past the end of a long bulk string its reads may go. What they take of the next
-  // request has to be moved.
-  static constexpr std::size_t kReadAhead = 4096;
+  // The result of one read.
+  struct Received {
+    std::size_t size = 0;
+    bool has_filled_room = false;
+    // The bytes, if they are in the workspace. Otherwise they are at the end of `input_`.
+    std::string_view fresh;
+  };
 
   void notify() noexcept override;
 
   bool serve(Readiness readiness);
-  std::string_view receive();
+  Received receive();
+  std::span<char> room_for_long_input();
+  void move_input_to(ByteBuffer buffer);
   Next decide() const;
   void borrow_output();
   void give_back_output();
@@ -93,7 +100,6 @@ class SocketConnection final : public RespConnection,
   // In socket_requests.cpp.
   // Returns how many it has run.
   std::size_t run_requests(std::string_view fresh);
-  void keep_input(std::string_view rest);
   Progress run_batches(std::string_view input);
   void run_request(Args args);
   bool can_run() const { return !session_.closing && !session_.waiting && !is_congested(); }
@@ -111,8 +117,10 @@ class SocketConnection final : public RespConnection,
   bool has_backlog_ = false;  // `input_` may hold whole requests.
   bool input_ended_ = false;
   bool was_waiting_ = false;  // When the output was last taken.
-  std::size_t just_received_ = 0;
-  std::size_t large_output_ = 0;  // The size of the last output buffer, if that was a large one.
+  // The sizes of the last request and of the last output buffer, if they were large. The next are
+  // likely to be the same.
+  std::size_t long_input_ = 0;
+  std::size_t large_output_ = 0;
 
   // Under the command lock.
   RealTime last_active_;

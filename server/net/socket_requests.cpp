@@ -1,7 +1,6 @@
 // How a SocketConnection parses and runs the requests that have arrived, and when it holds them
 // back.
 
-#include <algorithm>
 #include <utility>
 
 #include "server/core/dispatcher.hpp"
@@ -28,31 +27,22 @@ std::size_t SocketConnection::run_requests(std::string_view fresh) {
   Progress done;
   if (!fresh.empty()) {
     done = run_batches(fresh);
-    if (done.bytes < fresh.size()) keep_input(fresh.substr(done.bytes));
-  } else if (!input_.empty()) {
-    done = run_batches(input_.view());
+    input_.append(fresh.substr(done.bytes));
+  } else if (input_.capacity() > 0) {
+    if (!input_.empty()) done = run_batches(input_.view());
     input_.consume(done.bytes);
     // What little follows a long request must not keep its buffer.
-    const std::size_t size = std::max(input_.size(), declared_request_size());
-    const bool starts_long_request = done.bytes > 0 && size > input_.size() + input_.room();
-    if (size < input_.capacity() / 8 ||
-        (starts_long_request && input_.size() < SpareBuffers::kSmallest)) {
-      keep_input(input_.view());
+    if (input_.empty() || (done.bytes > 0 && input_.size() < input_.capacity() / 8)) {
+      move_input_to({});
     }
+  }
+  if (done.requests > 0) {
+    const bool are_long = done.bytes >= done.requests * SpareBuffers::kSmallest;
+    long_input_ = are_long ? done.bytes / done.requests : 0;
   }
   info_.input_bytes = input_.size();
   info_.input_capacity = input_.capacity();
   return done.requests;
-}
-
-// Makes `rest` the whole input. If it starts a long request, a spare buffer may hold all of that.
-void SocketConnection::keep_input(std::string_view rest) {
-  SpareBuffers& spares = owner_.spare_buffers();
-  const std::size_t declared = declared_request_size();
-  ByteBuffer buffer;
-  if (declared >= SpareBuffers::kSmallest) buffer = spares.take(declared + kReadAhead);
-  buffer.append(rest);
-  spares.keep(std::exchange(input_, std::move(buffer)));
 }
 
 SocketConnection::Progress SocketConnection::run_batches(std::string_view input) {

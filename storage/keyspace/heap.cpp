@@ -275,12 +275,6 @@ void Heap::trim() noexcept {
   is_trimming_ = free_in_pages() > 0;
 }
 
-// Surplus goes first, so that it cannot pile up while a script keeps the owner from giving it back.
-void* Heap::map(std::size_t size) {
-  give_back(size);
-  return map_pages(size);
-}
-
 // Takes the nearest in size of the mappings that were freed last, if that is near enough.
 void* Heap::reuse_or_map(std::size_t size) {
   constexpr int kLookedAt = 32;
@@ -293,7 +287,12 @@ void* Heap::reuse_or_map(std::size_t size) {
     least = difference;
     nearest = link;
   }
-  if (nearest == nullptr) return map(size);
+  if (nearest == nullptr) {
+    // Surplus goes first, so that it cannot pile up while a script keeps the owner from giving it
+    // back.
+    give_back(size);
+    return size < kMinHugeMapping ? map_pages_to_fill(size) : map_pages(size);
+  }
   const auto [next, old_size] = **nearest;
   void* block = old_size == size ? *nearest : resize_pages(*nearest, old_size, size);
   *nearest = next;
@@ -318,7 +317,8 @@ void Heap::map_segment() {
   cold_slabs_.reserve(segment_count * kSlabsPerSegment);
   warm_slabs_.reserve(segment_count * kSlabsPerSegment);
 
-  char* area = static_cast<char*>(map(2 * kSegmentSize));
+  give_back(2 * kSegmentSize);
+  char* area = static_cast<char*>(map_pages(2 * kSegmentSize));
   const std::size_t lead = kSegmentSize - reinterpret_cast<std::uintptr_t>(area) % kSegmentSize;
   char* segment = area + lead;
   unmap_pages(area, lead);

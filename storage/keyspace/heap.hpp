@@ -80,7 +80,6 @@ class Heap {
   void free_small(void* block) noexcept;
   Slab* new_slab(std::size_t size_class);
   void retire(Slab* slab) noexcept;
-  void* map(std::size_t size);
   void* reuse_or_map(std::size_t size);
   void map_segment();
   static void offer_if_full(char* segment) noexcept;
