@@ -115,7 +115,10 @@ std::span<char> SocketConnection::room_for_long_input() {
   const std::size_t expected = std::max(declared, long_input_);
   if (expected >= kLong && expected > input_.capacity()) {
     ByteBuffer spare = owner_.spare_buffers().take(std::max(expected, input_.size()) + kReadAhead);
-    if (spare.capacity() > 0) move_input_to(std::move(spare));
+    if (spare.capacity() > 0) {
+      spare.append(input_.view());
+      input_ = std::move(spare);
+    }
   }
   if (input_.capacity() < kLong) return {};
 
@@ -123,11 +126,6 @@ std::span<char> SocketConnection::room_for_long_input() {
   char* end = input_.prepare(missing > 0 ? std::min(missing + kReadAhead, kLong) : kLong);
   const std::size_t wanted = missing >= kLong / 2 ? missing + kReadAhead : SIZE_MAX;
   return {end, std::min({wanted, input_.room(), kMostReceivedAtOnce})};
-}
-
-void SocketConnection::move_input_to(ByteBuffer buffer) {
-  buffer.append(input_.view());
-  owner_.spare_buffers().keep(std::exchange(input_, std::move(buffer)));
 }
 
 SocketConnection::Received SocketConnection::receive() {

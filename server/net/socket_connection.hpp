@@ -90,7 +90,6 @@ class SocketConnection final : public RespConnection,
   bool serve(Readiness readiness);
   Received receive();
   std::span<char> room_for_long_input();
-  void move_input_to(ByteBuffer buffer);
   Next decide() const;
   void borrow_output();
   void give_back_output();

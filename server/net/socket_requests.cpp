@@ -33,7 +33,9 @@ std::size_t SocketConnection::run_requests(std::string_view fresh) {
     input_.consume(done.bytes);
     // What little follows a long request must not keep its buffer.
     if (input_.empty() || (done.bytes > 0 && input_.size() < input_.capacity() / 8)) {
-      move_input_to({});
+      ByteBuffer rest;
+      rest.append(input_.view());
+      owner_.spare_buffers().keep(std::exchange(input_, std::move(rest)));
     }
   }
   if (done.requests > 0) {

@@ -34,7 +34,11 @@ ByteBuffer SpareBuffers::take(std::size_t size) noexcept {
 
 void SpareBuffers::keep(ByteBuffer buffer) noexcept try {
   const std::size_t size = buffer.capacity();
-  if (size < kSmallest || bytes_ + size > kMostBytes || buffers_.size() == kMostBuffers) return;
+  if (size < kSmallest || size > kMostBytes) return;
+  while (bytes_ + size > kMostBytes || buffers_.size() == kMostBuffers) {
+    bytes_ -= buffers_.front().capacity();
+    buffers_.erase(buffers_.begin());
+  }
   if (expiry_.when() == Reactor::Time::max()) {
     expiry_.set(std::chrono::steady_clock::now() + kKeptFor);
   }

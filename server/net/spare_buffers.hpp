@@ -19,7 +19,7 @@ class SpareBuffers {
 
   // An empty buffer with room for `size` bytes and not far more, or else one with no memory.
   ByteBuffer take(std::size_t size) noexcept;
-  // Frees it if it is small, or if too much is kept already.
+  // Frees it if it is small or huge. The oldest make room for it.
   void keep(ByteBuffer buffer) noexcept;
 
  private:
