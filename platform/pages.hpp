@@ -19,8 +19,9 @@ inline void* map_pages(std::size_t size) {
       ::mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
 }
 
-// For pages that are about to be written. Where it can, the system provides them all in one go.
-void* map_pages_to_fill(std::size_t size);
+// For new memory that is about to be written, at any address. Where it can, the system provides its
+// pages in one go, which is quicker than a fault for each.
+void prefault_pages(void* block, std::size_t size);
 
 // The pages may move. Linux does not copy them.
 void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size);

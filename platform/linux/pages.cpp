@@ -1,10 +1,17 @@
 #include "platform/pages.hpp"
 
+#include <unistd.h>
+
+#include <cstdint>
+
 namespace inlay::detail {
 
-void* map_pages_to_fill(std::size_t size) {
-  return checked_mapping(::mmap(nullptr, size, PROT_READ | PROT_WRITE,
-                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0));
+void prefault_pages(void* block, std::size_t size) {
+  // MADV_POPULATE_WRITE, which Linux has since 5.14 and glibc 2.28 does not name.
+  constexpr int kPopulateWrite = 23;
+  const std::size_t lead =
+      reinterpret_cast<std::uintptr_t>(block) % static_cast<std::size_t>(::getpagesize());
+  ::madvise(static_cast<char*>(block) - lead, lead + size, kPopulateWrite);
 }
 
 void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size) {

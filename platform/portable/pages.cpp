@@ -4,7 +4,7 @@
 
 namespace inlay::detail {
 
-void* map_pages_to_fill(std::size_t size) { return map_pages(size); }
+void prefault_pages(void* /*block*/, std::size_t /*size*/) {}
 
 void* resize_pages(void* pages, std::size_t old_size, std::size_t new_size) {
   if (new_size <= old_size) {

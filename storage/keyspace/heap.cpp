@@ -149,6 +149,8 @@ void* Heap::allocate(std::size_t size) {
     std::free(block);
     throw std::bad_alloc();
   }
+  // At a new peak, malloc has most likely had to get new pages.
+  if (kPooled && !is_mapped(size) && used_ + size > peak_) prefault_pages(block, size);
   add_used(size);
   return block;
 }
@@ -291,7 +293,9 @@ void* Heap::reuse_or_map(std::size_t size) {
     // Surplus goes first, so that it cannot pile up while a script keeps the owner from giving it
     // back.
     give_back(size);
-    return size < kMinHugeMapping ? map_pages_to_fill(size) : map_pages(size);
+    void* block = map_pages(size);
+    if (size < kMinHugeMapping) prefault_pages(block, size);
+    return block;
   }
   const auto [next, old_size] = **nearest;
   void* block = old_size == size ? *nearest : resize_pages(*nearest, old_size, size);
