@@ -50,9 +50,9 @@ void Replication::advance_failover() {
     return;
   }
   // Only now, since the transaction that held FAILOVER may have gone on writing.
-  if (!failover.offset) {
+  const bool is_first_look = !failover.offset;
+  if (is_first_look) {
     failover.offset = offset();
-    ask_for_acknowledgements();
     update_replica_nodes();
   }
 
@@ -65,6 +65,9 @@ void Replication::advance_failover() {
     }
   }
   if (!successor) {
+    // Asking lengthens the stream. A successor that was chosen at once could miss those bytes, and
+    // would then have to send its old primary a full copy.
+    if (is_first_look) ask_for_acknowledgements();
     if (engine_.clock().precise() < failover.deadline) return engine_.wake_at(failover.deadline);
     if (!request.force) {
       engine_.log(Verbosity::warning, "FAILOVER is abandoned: no replica caught up in time");
