@@ -5,9 +5,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "server/core/call.hpp"
+#include "server/core/prefetch.hpp"
+#include "storage/keyspace/table_prefetch.hpp"
 #include "storage/types/sampling.hpp"
 
 namespace inlay::detail {
@@ -29,6 +32,21 @@ void remove_elements(Call& call) {
   for (const std::string_view name : call.args_from(2)) removed += value->erase(name) ? 1 : 0;
   if (removed > 0) value.changed(call.command().name, removed);
   call.reply().count(removed);
+}
+
+enum class ElementAt : bool { after_key, end };
+
+// The `prefetch` of a command that names a member or a field.
+template <class T, ElementAt kAt = ElementAt::after_key>
+void prefetch_element(std::span<const Upcoming> requests) {
+  TablePrefetch elements;
+  for (const Upcoming& request : requests) {
+    const T* value = request.value<T>();
+    const BucketArray* table = value != nullptr ? value->element_table() : nullptr;
+    if (table != nullptr)
+      elements.add(*table, kAt == ElementAt::end ? request.args.back() : request.args[2]);
+  }
+  elements.finish();
 }
 
 // Takes an option that has no value, if it comes next, and sets its flag.

@@ -16,6 +16,7 @@
 namespace inlay::detail {
 
 class Call;
+struct Upcoming;
 
 template <class Tag>
 struct Flags {
@@ -137,6 +138,9 @@ struct Command {
   std::vector<KeyUse> (*find_keys)(Args) = nullptr;
   // For a command that runs others: what its flags come to with these arguments.
   CommandFlags (*find_flags)(const Call&) = nullptr;
+  // For a command that searches in the value of its first argument: starts loading what these
+  // requests of a pipeline will look for.
+  void (*prefetch)(std::span<const Upcoming>) = nullptr;
   // Goes before the error whenever the command is refused.
   std::string_view refusal_prefix;
   Categories categories;

@@ -267,34 +267,6 @@ void Dispatcher::reply_for(Session& client, Args args, void (*handler)(Call&)) n
   }
 }
 
-[[gnu::flatten]] void Dispatcher::prefetch(const Session& client,
-                                           const RequestBatch& batch) noexcept {
-  // So few keys stay in the cache.
-  constexpr std::size_t kSmallTable = 2048;
-  constexpr std::size_t kLongestKey = 256;
-  const HashTable<Entry>& table = engine_.keyspace()[client.db].table();
-  if (table.size() < kSmallTable) return;
-
-  // A client mostly repeats its last command. Where the guess is wrong, one prefetch is wasted.
-  const std::size_t likely = client.last_command != nullptr ? client.last_command->likely_key : 1;
-  std::array<KeyHash, 64> hashes;
-  std::size_t count = 0;
-  for (std::size_t i = 0, end = std::min(batch.size(), hashes.size()); i < end; ++i) {
-    const Args args = batch[i];
-    const std::size_t key = likely < args.size() ? likely : 1;
-    if (key >= args.size() || args[key].size() > kLongestKey) continue;
-    table.prefetch(hashes[count++] = table.hash(args[key]));
-  }
-  ++engine_.stats().prefetch_batches;
-  engine_.stats().prefetched_keys += count;
-  // Each pass leaves the few keys that lie further down a chain for the next.
-  for (unsigned depth = 0; count > 0; ++depth) {
-    for (const KeyHash hash : std::span(hashes).first(std::exchange(count, 0))) {
-      if (table.prefetch_node(hash, depth)) hashes[count++] = hash;
-    }
-  }
-}
-
 ReplyWriter& Dispatcher::begin_push(Session& client) {
   const bool hold = &client == current_;
   if (hold && !client.held_pushes) client.held_pushes = std::make_unique<RespWriter>();

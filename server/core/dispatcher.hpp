@@ -4,7 +4,6 @@
 #include <string_view>
 #include <utility>
 
-#include "protocol/request_parser.hpp"
 #include "server/core/call.hpp"
 #include "server/core/engine.hpp"
 #include "server/core/null_writer.hpp"
@@ -46,9 +45,6 @@ class Dispatcher {
                     ReplyWriter& reply);
   // Counts a command that was refused before it ran.
   void count_refusal(const RegisteredCommand* command, std::string_view error) noexcept;
-
-  // Starts loading the keys of a pipeline's next commands.
-  [[gnu::noinline]] void prefetch(const Session& client, const RequestBatch& batch) noexcept;
 
   // The client whose command is running, if any.
   Session* current() const { return current_; }

@@ -3,9 +3,10 @@
 
 #include <utility>
 
-#include "server/core/dispatcher.hpp"
+#include "server/core/prefetch.hpp"
 #include "server/net/connections.hpp"
 #include "server/net/socket_connection.hpp"
+#include "storage/keyspace/table_prefetch.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -13,8 +14,6 @@ namespace {
 // One hold of the command lock ends at the first of these.
 constexpr std::size_t kRequestsPerRound = 512;
 constexpr std::size_t kOutputPerRound = std::size_t{128} << 10;
-// How many requests have their keys prefetched together.
-constexpr std::size_t kLookahead = 32;
 
 // A web page can make a browser send these lines, and a body of commands after them.
 bool is_http(std::string_view name) {
@@ -49,7 +48,6 @@ std::size_t SocketConnection::run_requests(std::string_view fresh) {
 
 SocketConnection::Progress SocketConnection::run_batches(std::string_view input) {
   RequestBatch& batch = owner_.workspace().batch;
-  Dispatcher& dispatcher = engine_.dispatcher();
   borrow_output();
   const std::size_t output_bound = output_.copied() + kOutputPerRound;
   const auto has_room = [&] { return can_run() && output_.copied() < output_bound; };
@@ -59,10 +57,11 @@ SocketConnection::Progress SocketConnection::run_batches(std::string_view input)
   has_backlog_ = true;
   while (has_backlog_ && count < kRequestsPerRound && has_room()) {
     info_.input_bytes = input.size() - used;
-    if (!parse_requests(input.substr(used), batch, kLookahead)) return {input.size(), count};
+    if (!parse_requests(input.substr(used), batch, TablePrefetch::kMostLookups))
+      return {input.size(), count};
     // Only the first can have taken more than one read to arrive.
     if (!batch.empty()) enforce_input_limit(batch.bytes_of_first(1));
-    if (batch.size() > 1) dispatcher.prefetch(session_, batch);
+    if (batch.size() > 1) prefetch_pipeline(engine_, session_, batch);
     std::size_t done = 0;
     while (done < batch.size() && has_room()) run_request(batch[done++]);
     count += done;

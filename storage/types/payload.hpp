@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "storage/keyspace/collection.hpp"
+#include "storage/keyspace/hash_table.hpp"
 #include "storage/types/varint.hpp"
 
 namespace inlay::detail {
@@ -102,6 +103,10 @@ class PackedOrTable : public CollectionOf<T, Type> {
   }
   void reseed() final {
     if (payload_.is_table()) table().reseed();
+  }
+  // For prefetching. Null while packed.
+  const BucketArray* element_table() const {
+    return payload_.is_table() ? &table().buckets() : nullptr;
   }
 
  protected:

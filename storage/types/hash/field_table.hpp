@@ -36,6 +36,7 @@ class FieldTable {
 
   std::size_t size() const { return nodes_.size(); }
   std::size_t memory_usage() const;
+  const BucketArray& buckets() const { return nodes_; }
   std::optional<HashField> find(std::string_view name) const;
   // The field whose deadline comes first.
   std::optional<HashField> soonest() const;

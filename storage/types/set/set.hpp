@@ -60,6 +60,7 @@ class MemberTable {
   void reserve(std::size_t count) { members.reserve(count); }
   void reseed() { members.reseed(); }
   std::size_t size() const { return members.size(); }
+  const BucketArray& buckets() const { return members; }
   std::size_t memory_usage() const { return members.memory_usage() + member_bytes_; }
 
   HashTable<Member> members;

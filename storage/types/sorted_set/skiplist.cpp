@@ -24,6 +24,14 @@ constexpr std::size_t kMergedRun = kRunCapacity * 7 / 8;
 constexpr unsigned kMaxHeight = 16;
 constexpr unsigned kNodesPerLevelUp = 3;
 
+// A bisection that does not branch on the answers, half of which the processor would guess wrong.
+template <class Precedes>
+std::size_t count_preceding(std::size_t size, Precedes precedes) {
+  std::size_t first = 0;
+  for (; size > 1; size -= size / 2) first += size / 2 * precedes(first + size / 2 - 1);
+  return size == 0 ? 0 : first + precedes(first);
+}
+
 }  // namespace
 
 struct Skiplist::Link {
@@ -101,6 +109,7 @@ Skiplist::Place Skiplist::descend(Passes passes, Path& path) const {
     }
     path.links[level] = link;
   }
+  last_reached_ = {node, rank};
   return {node, 0, rank};
 }
 
@@ -117,10 +126,9 @@ Skiplist::Place Skiplist::search(Precedes precedes, Path& path) const {
   const Entry* run = start.node->run;
   const std::size_t size = start.node->size();
   for (std::size_t i = 0; i < size; i += kEntriesPerCacheLine) prefetch_line(run + i);
-  const Entry* found = std::partition_point(run, run + size, [&](const Entry& entry) {
-    return precedes(entry.score, [&] { return entry.record->key(); });
+  const std::size_t index = count_preceding(size, [&](std::size_t i) {
+    return precedes(run[i].score, [&] { return run[i].record->key(); });
   });
-  const auto index = static_cast<std::size_t>(found - run);
   return {start.node, index, start.rank + index};
 }
 
@@ -158,7 +166,9 @@ std::size_t Skiplist::rank_of_member(std::string_view member, Ties ties) const {
 
 void Skiplist::read(std::size_t first, std::span<Entry> out) const {
   Path path;
-  Place place = at(first, path);
+  const auto [node, start] = last_reached_;
+  const bool is_near = node != nullptr && first >= start && first - start <= node->size();
+  Place place = is_near ? Place{node, first - start, first} : at(first, path);
   for (Entry& entry : out) {
     if (place.index == place.node->size()) {
       place.node = place.node->next();
@@ -170,6 +180,7 @@ void Skiplist::read(std::size_t first, std::span<Entry> out) const {
     prefetch_line(bytes);
     prefetch_line(bytes + 23);
   }
+  last_reached_ = {place.node, first + out.size() - place.index};
 }
 
 void Skiplist::insert(Entry entry) {
@@ -226,6 +237,7 @@ void Skiplist::remove(const Place& place, std::size_t count, const Path& path) n
   std::copy(node->run + place.index + count, node->run + node->size(), node->run + place.index);
   for (unsigned level = 0; level < height_; ++level) path.links[level]->span -= count;
   size_ -= count;
+  last_reached_ = {};
   if (place.index == 0) node->publish_first_score();
   merge_if_sparse(node);
 }

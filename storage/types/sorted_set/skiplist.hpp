@@ -61,6 +61,10 @@ class Skiplist {
   struct Node;
   struct Place;
   struct Path;
+  struct RunStart {
+    Node* node = nullptr;
+    std::size_t rank = 0;
+  };
 
   template <class Passes>
   Place descend(Passes passes, Path& path) const;
@@ -85,6 +89,9 @@ class Skiplist {
   std::size_t bytes_ = 0;
   unsigned height_ = 1;  // Levels in use.
   Node* head_;           // Holds the first run, the only one that can be empty.
+  // Of the last search, since a read mostly starts there. An insertion ends with a search of its
+  // own and moves no run's start up to there; a removal forgets it.
+  mutable RunStart last_reached_;
 };
 
 }  // namespace inlay::detail

@@ -84,6 +84,10 @@ void SortedSet::DestroyIndex::operator()(Index* index) const noexcept {
 
 std::size_t SortedSet::size() const { return is_packed() ? packed_.size() : index_->list.size(); }
 
+const BucketArray* SortedSet::element_table() const {
+  return is_packed() ? nullptr : &index_->table;
+}
+
 std::size_t SortedSet::memory_usage() const {
   if (is_packed()) return sizeof *this + packed_.memory_usage();
   return sizeof *this + Heap::good_size(sizeof(Index)) + index_->table.memory_usage() +

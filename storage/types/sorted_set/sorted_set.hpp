@@ -17,6 +17,8 @@
 
 namespace inlay::detail {
 
+class BucketArray;
+
 extern const ValueType kSortedSetType;
 
 // Distinct members ordered by score, then by their bytes. A small set is packed in one buffer; one
@@ -40,6 +42,9 @@ class SortedSet final : public CollectionOf<SortedSet, kSortedSetType> {
   void reseed() override;
 
   bool is_packed() const { return index_ == nullptr; }
+  // For prefetching. Null while packed.
+  const BucketArray* element_table() const;
+
   RankRange all() const { return {0, size()}; }
 
   std::optional<double> score(std::string_view member) const;
