@@ -18,29 +18,31 @@ std::optional<std::uint64_t> parse_lax_unsigned(std::string_view text) {
   return negated ? -value : value;
 }
 
-std::int64_t to_symmetric_integer(std::string_view arg) {
-  return to_integer_in(arg, -INT64_MAX, INT64_MAX);
+std::int64_t to_symmetric_integer(const Call& call, std::string_view arg) {
+  return to_integer_in(call, arg, -INT64_MAX, INT64_MAX);
 }
 
-std::size_t to_key_count(std::string_view arg) {
-  return to_integer_in(arg, 1, INT64_MAX, "ERR numkeys should be greater than 0");
+std::size_t to_key_count(const Call& call, std::string_view arg) {
+  return to_integer_in(call, arg, 1, INT64_MAX, "ERR numkeys should be greater than 0");
 }
 
-std::size_t to_limit(std::string_view arg, std::string_view error) {
-  const std::size_t limit = to_count(arg, error);
+std::size_t to_limit(const Call& call, std::string_view arg, std::string_view error) {
+  const std::size_t limit = to_count(call, arg, error);
   return limit == 0 ? SIZE_MAX : limit;
 }
 
-MultiPop parse_multi_pop(Args args, std::string_view first, std::string_view second) {
-  ArgReader reader(args);
+MultiPop parse_multi_pop(const Call& call, Args args, std::string_view first,
+                         std::string_view second) {
+  ArgReader reader(call, args);
   MultiPop pop;
-  pop.keys = reader.take(to_key_count(reader.next()));
+  pop.keys = reader.take(to_key_count(call, reader.next()));
   pop.from_first = reader.accept(first);
-  if (!pop.from_first && !reader.accept(second)) fail(kErrSyntax);
+  if (!pop.from_first && !reader.accept(second)) call.reject(kErrSyntax);
   if (reader.accept("COUNT", 1)) {
-    pop.count = to_integer_in(reader.next(), 1, INT64_MAX, "ERR count should be greater than 0");
+    pop.count =
+        to_integer_in(call, reader.next(), 1, INT64_MAX, "ERR count should be greater than 0");
   }
-  if (reader) fail(kErrSyntax);
+  if (reader) call.reject(kErrSyntax);
   return pop;
 }
 
@@ -51,15 +53,15 @@ std::uint64_t RandomPicks::count_among(std::size_t size, const Call& call) const
   return wanted;
 }
 
-RandomPicks parse_random_picks(Args args, std::string_view with_option) {
-  ArgReader reader(args);
-  const std::int64_t count = to_symmetric_integer(reader.next());
+RandomPicks parse_random_picks(const Call& call, Args args, std::string_view with_option) {
+  ArgReader reader(call, args);
+  const std::int64_t count = to_symmetric_integer(call, reader.next());
   RandomPicks picks;
   picks.wanted = count < 0 ? -count : count;
   picks.repeats = count < 0 ? Repeats::allowed : Repeats::forbidden;
   picks.with_values = reader.accept(with_option);
-  if (reader) fail(kErrSyntax);
-  if (picks.with_values && picks.wanted > INT64_MAX / 2) fail("ERR value is out of range");
+  if (reader) call.reject(kErrSyntax);
+  if (picks.with_values && picks.wanted > INT64_MAX / 2) call.reject("ERR value is out of range");
   return picks;
 }
 

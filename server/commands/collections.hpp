@@ -61,13 +61,14 @@ inline bool accept_flag(ArgReader& options, std::string_view keyword, bool& flag
 std::optional<std::uint64_t> parse_lax_unsigned(std::string_view text);
 
 // An integer that can be negated.
-std::int64_t to_symmetric_integer(std::string_view arg);
+std::int64_t to_symmetric_integer(const Call& call, std::string_view arg);
 
 // A count of keys, which is above zero.
-std::size_t to_key_count(std::string_view arg);
+std::size_t to_key_count(const Call& call, std::string_view arg);
 
 // A count where zero means no limit.
-std::size_t to_limit(std::string_view arg, std::string_view error = "ERR LIMIT can't be negative");
+std::size_t to_limit(const Call& call, std::string_view arg,
+                     std::string_view error = "ERR LIMIT can't be negative");
 
 // "numkeys key [key ...] first|second [COUNT count]", as LMPOP and ZMPOP take it.
 struct MultiPop {
@@ -75,7 +76,8 @@ struct MultiPop {
   bool from_first = false;  // Which of the two arguments was given.
   std::size_t count = 1;
 };
-MultiPop parse_multi_pop(Args args, std::string_view first, std::string_view second);
+MultiPop parse_multi_pop(const Call& call, Args args, std::string_view first,
+                         std::string_view second);
 
 // "count [with_option]", as SRANDMEMBER, HRANDFIELD and ZRANDMEMBER take it.
 struct RandomPicks {
@@ -86,6 +88,6 @@ struct RandomPicks {
   // How many to pick from a collection that is not empty. Fails at once if no reply can hold them.
   std::uint64_t count_among(std::size_t size, const Call& call) const;
 };
-RandomPicks parse_random_picks(Args args, std::string_view with_option);
+RandomPicks parse_random_picks(const Call& call, Args args, std::string_view with_option);
 
 }  // namespace inlay::detail

@@ -6,9 +6,8 @@
 namespace inlay::detail {
 namespace {
 
-void fail_invalid_time(const Call& call) {
-  call.fail_or_run_on("ERR invalid expire time in '" + std::string(call.command().name) +
-                      "' command");
+void reject_time(const Call& call) {
+  call.reject("ERR invalid expire time in '" + std::string(call.command().name) + "' command");
 }
 
 }  // namespace
@@ -24,14 +23,14 @@ std::optional<TimeForm> accept_time_form(ArgReader& options) {
 UnixTime to_deadline(const Call& call, std::int64_t amount, TimeForm form) {
   if (__builtin_mul_overflow(amount, form.unit_ms(), &amount) ||
       (!form.absolute && __builtin_add_overflow(amount, to_unix_ms(call.now()), &amount))) {
-    fail_invalid_time(call);
+    reject_time(call);
   }
   return from_unix_ms(std::max<std::int64_t>(amount, 0));
 }
 
 UnixTime to_positive_deadline(const Call& call, std::string_view arg, TimeForm form) {
-  const std::int64_t amount = call.integer(arg);
-  if (amount <= 0) fail_invalid_time(call);
+  const std::int64_t amount = to_integer(call, arg);
+  if (amount <= 0) reject_time(call);
   return to_deadline(call, amount, form);
 }
 

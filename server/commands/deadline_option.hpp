@@ -25,7 +25,7 @@ constexpr TimeForm kEx{TimeUnit::seconds, false}, kPx{TimeUnit::milliseconds, fa
 // Takes one of those keywords, if a value follows it.
 std::optional<TimeForm> accept_time_form(ArgReader& options);
 
-// These fail, or run on, with "invalid expire time" on overflow; the second, also if the number is
+// These reject an overflow with "invalid expire time"; the second, also if the number is
 // not positive.
 UnixTime to_deadline(const Call& call, std::int64_t amount, TimeForm form);
 UnixTime to_positive_deadline(const Call& call, std::string_view arg, TimeForm form);

@@ -10,27 +10,28 @@ bool ScanOptions::matches(std::string_view name) const {
   return !pattern || *pattern == "*" || glob_matches(*pattern, name);
 }
 
-std::uint64_t to_cursor(std::string_view arg) {
-  if (const auto cursor = parse_lax_unsigned(arg)) return *cursor;
-  fail("ERR invalid cursor");
+std::uint64_t to_cursor(const Call& call, std::string_view arg) {
+  const auto cursor = parse_lax_unsigned(arg);
+  if (!cursor) call.reject("ERR invalid cursor");
+  return cursor.value_or(0);
 }
 
-ScanOptions parse_scan_options(Args args, Scanned scanned) {
+ScanOptions parse_scan_options(const Call& call, Args args, Scanned scanned) {
   ScanOptions options;
-  for (ArgReader reader(args); reader;) {
+  for (ArgReader reader(call, args); reader;) {
     if (reader.accept("COUNT", 1)) {
-      const std::int64_t count = to_integer(reader.next());
-      if (count < 1) fail(kErrSyntax);
+      const std::int64_t count = to_integer(call, reader.next());
+      if (count < 1) call.reject(kErrSyntax);
       options.count = static_cast<std::size_t>(count);
     } else if (reader.accept("MATCH", 1)) {
       options.pattern = reader.next();
     } else if (scanned == Scanned::keys && reader.accept("TYPE", 1)) {
       options.type = reader.next();
     } else if (reader.accept("NOVALUES")) {
-      if (scanned != Scanned::fields) fail("ERR NOVALUES option can only be used in HSCAN");
+      if (scanned != Scanned::fields) call.reject("ERR NOVALUES option can only be used in HSCAN");
       options.no_values = true;
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
   }
   return options;

@@ -21,10 +21,10 @@ struct ScanOptions {
   bool matches(std::string_view name) const;
 };
 
-std::uint64_t to_cursor(std::string_view arg);
+std::uint64_t to_cursor(const Call& call, std::string_view arg);
 
 enum class Scanned : std::uint8_t { keys, members, fields };
-ScanOptions parse_scan_options(Args args, Scanned scanned);
+ScanOptions parse_scan_options(const Call& call, Args args, Scanned scanned);
 
 // Scans `source` until `visit` has seen as many elements as the options ask for. Returns the
 // cursor.

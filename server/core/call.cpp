@@ -8,51 +8,48 @@
 
 namespace inlay::detail {
 
-void Call::fail_arity() const { fail(wrong_arity_error(command_.name)); }
-
-void Call::fail_subcommand_syntax() const {
-  fail("ERR unknown subcommand or wrong number of arguments for '" + std::string(arg(1)) +
-       "'. Try " + to_upper(arg(0)) + " HELP.");
+std::string Call::subcommand_syntax_error() const {
+  return "ERR unknown subcommand or wrong number of arguments for '" + std::string(arg(1)) +
+         "'. Try " + to_upper(arg(0)) + " HELP.";
 }
 
 void Call::reply_error(std::string_view error) const {
-  if (has_failed_) return;
+  if (has_failed()) return;
   engine_.dispatcher().handler_error() = error;
-  has_failed_ = true;
+  progress_.has_failed = true;
 }
 
-void Call::fail_or_run_on(std::string_view error) const {
-  has_found_key_ ? fail(error) : reply_error(error);
+void Call::reject(std::string_view error) const {
+  const bool may_run_on = !progress_.has_changed_key && command_.flags.any(kReadOnly | kWrite);
+  may_run_on ? reply_error(error) : fail(error);
 }
 
 const Entry* Call::read_any(std::string_view key) const {
-  Entry* entry = has_failed_ ? nullptr : engine_.keys().read(db(), key);
+  Entry* entry = has_failed() ? nullptr : engine_.keys().read(db(), key);
   if (entry != nullptr) engine_.keys().touch(*entry);
-  return found(entry);
+  return entry;
 }
 
 [[gnu::flatten]] const Entry* Call::read_either(std::string_view key, const ValueType& type,
                                                 const ValueType& other) const {
-  const bool had_found_key = has_found_key_;
   const Entry* entry = read_any(key);
   if (entry == nullptr || entry->holds(type) || entry->holds(other)) return entry;
-  has_found_key_ = had_found_key;
-  fail_or_run_on(kErrWrongType);
+  reject(kErrWrongType);
   return nullptr;
 }
 
 const Entry* Call::touch(std::string_view key) const {
-  Entry* entry = has_failed_ ? nullptr : engine_.keys().read(db(), key);
+  Entry* entry = has_failed() ? nullptr : engine_.keys().read(db(), key);
   if (entry != nullptr) engine_.key_usage().touch(*entry);
-  return found(entry);
+  return entry;
 }
 
 const Entry* Call::inspect(std::string_view key) const {
-  return found(has_failed_ ? nullptr : engine_.keys().read(db(), key));
+  return has_failed() ? nullptr : engine_.keys().read(db(), key);
 }
 
 const Entry* Call::peek(std::string_view key) const {
-  return found(has_failed_ ? nullptr : engine_.keys().find(db(), key).entry);
+  return has_failed() ? nullptr : engine_.keys().find(db(), key).entry;
 }
 
 void Call::log_as(Args effect) {
@@ -73,7 +70,7 @@ void Call::log_under_usual_name(Args effect) {
 }
 
 void Call::block(const WaitFor& wait) {
-  if (has_failed_) return;
+  if (has_failed()) return;
   for (const auto& feature : engine_.features()) blocked_ = blocked_ || feature->block(*this, wait);
   if (!blocked_) fail("ERR this server cannot block");
 }

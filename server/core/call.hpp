@@ -4,6 +4,7 @@
 #include <functional>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -72,24 +73,18 @@ class Call {
   }
   Origin origin() const { return origin_; }
   Attempt attempt() const { return attempt_; }
-  [[noreturn]] void fail_arity() const;
+  std::string arity_error() const { return wrong_arity_error(command_.name); }
   // For a subcommand whose arguments make no sense, though their count is allowed.
-  [[noreturn]] void fail_subcommand_syntax() const;
+  std::string subcommand_syntax_error() const;
 
   // Fails the command without the exception of `fail`, which costs as much as ten commands. The
   // first error takes the place of whatever the handler writes. From here on the call finds no key,
-  // does not block, and throws if it tries to create a key. So a handler may run on, unless it has
-  // a key in hand already.
+  // does not block, and throws if it tries to change a key.
   [[gnu::noinline]] void reply_error(std::string_view error) const;
-  // For code that cannot return from the handler: `reply_error` until a key has been found, and
-  // `fail` after that. A key of the wrong type and the two below fail like this.
-  [[gnu::noinline]] void fail_or_run_on(std::string_view error) const;
-  bool has_failed() const { return has_failed_; }
-  // Zero after a failure.
-  std::int64_t integer(std::string_view text) const {
-    return or_failure(parse_integer(text), kErrNotInteger);
-  }
-  double real(std::string_view text) const { return or_failure(parse_double(text), kErrNotFloat); }
+  // The same for code that cannot return from the handler, which runs on. Where that could do harm
+  // this throws: once a key has been changed, and in a command that is neither a read nor a write.
+  [[gnu::noinline]] void reject(std::string_view error) const;
+  bool has_failed() const { return progress_.has_failed; }
 
   Engine& engine() const { return engine_; }
   Session& session() const { return session_; }
@@ -164,16 +159,6 @@ class Call {
  private:
   friend class KeyWrite;
 
-  template <class Number>
-  Number or_failure(std::optional<Number> number, std::string_view error) const {
-    if (!number) fail_or_run_on(error);
-    return number.value_or(0);
-  }
-  const Entry* found(const Entry* entry) const {
-    has_found_key_ |= entry != nullptr;
-    return entry;
-  }
-
   [[gnu::noinline]] void log_under_usual_name(Args effect);
 
   Engine& engine_;
@@ -185,8 +170,7 @@ class Call {
   Attempt attempt_;
   bool logged_ = false;
   bool blocked_ = false;
-  mutable bool has_failed_ = false;
-  mutable bool has_found_key_ = false;  // Or opened one to write.
+  mutable CallProgress progress_;
 };
 
 }  // namespace inlay::detail

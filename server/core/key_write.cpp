@@ -20,16 +20,15 @@ KeyWrite::KeyWrite(Engine& engine, DbIndex db, std::string_view key)
       database_(engine_.keyspace()[call.db()]),
       slot_(call.has_failed() ? Slot{key, {}, nullptr}
                               : engine_.keys().find(call.db(), key, Keys::Purpose::write)),
+      progress_(&call.progress_),
       db_(call.db()) {
   if (slot_.entry != nullptr) {
     engine_.keys().touch(*slot_.entry);
     if (wanted != nullptr && !slot_.entry->holds(*wanted)) {
-      call.fail_or_run_on(kErrWrongType);
+      call.reject(kErrWrongType);
       slot_.entry = nullptr;
     }
   }
-  is_barred_ = call.has_failed();
-  call.has_found_key_ |= !is_barred_;
 }
 
 KeyWrite::KeyWrite(Engine& engine, DbIndex db, const Slot& slot)
@@ -91,13 +90,14 @@ void KeyWrite::create(Owned<> collection) {
 }
 
 void KeyWrite::move_from(KeyWrite& source) {
-  begin_put();
+  source.begin_change();
+  begin_change();
   database_.move(slot_, source.database_, source.slot_);
   notify(EventClass::new_key, "new");
 }
 
 void KeyWrite::copy_from(const Entry& source) {
-  begin_put();
+  begin_change();
   if (source.is_string()) {
     database_.put(slot_, source.string(), source.deadline());
   } else {
@@ -118,15 +118,22 @@ std::size_t KeyWrite::store(Owned<> result, std::string_view event) {
   return size;
 }
 
-void KeyWrite::set_deadline(Deadline deadline) { database_.set_deadline(slot_, deadline); }
+void KeyWrite::set_deadline(Deadline deadline) {
+  begin_change();
+  database_.set_deadline(slot_, deadline);
+}
 
 void KeyWrite::reserve_timer(std::size_t elements) {
+  begin_change();
   database_.reserve_timer(slot_);
   engine_.keyspace().count_deadlines(elements);
   edited_ = true;
 }
 
-void KeyWrite::erase() noexcept { database_.erase(slot_); }
+void KeyWrite::erase() {
+  begin_change();
+  database_.erase(slot_);
+}
 
 [[gnu::flatten]] void KeyWrite::changed(EventClass kind, std::string_view event,
                                         std::size_t count) {
@@ -159,7 +166,7 @@ void KeyWrite::finish() noexcept {
   if (!*this || entry().is_string()) return;
   const ValueType& kind = entry().type();
   if ((created_ || !kind.may_be_empty) && entry().collection().size() == 0) {
-    erase();
+    database_.erase(slot_);
     if (!created_) notify(EventClass::generic, "del");
   } else if (!kind.expiry_command.empty() || kind.may_be_empty) {
     // This also counts its RDB version anew, which depends on what it holds besides its elements.

@@ -16,6 +16,12 @@ namespace inlay::detail {
 class Call;
 class Engine;
 
+// What a call and its keys know of each other.
+struct CallProgress {
+  bool has_failed = false;
+  bool has_changed_key = false;  // Or has begun to.
+};
+
 // The one way to change a key. Opening it expires the key if due. A change first lets a running
 // snapshot save the old value; `changed` then tells the features and the
 // journals. At the end of its scope a collection left empty is erased, with a `del` event.
@@ -25,8 +31,8 @@ class Engine;
 class KeyWrite {
  public:
   KeyWrite(Engine& engine, DbIndex db, std::string_view key);
-  // For a call's own key, of any type if `wanted` is null. Once the call has failed, by the key's
-  // type or before, the key seems missing and an attempt to create it throws.
+  // For a call's own key, of any type if `wanted` is null. If the call fails by the key's type or
+  // has failed before, the key seems missing. Once the call has failed, every change throws.
   KeyWrite(const Call& call, std::string_view key, const ValueType* wanted);
   // On a slot that has been looked up already. It expires nothing.
   KeyWrite(Engine& engine, DbIndex db, const Slot& slot);
@@ -75,7 +81,7 @@ class KeyWrite {
   void set_deadline(Deadline deadline);
   // Comes before so many elements are given a deadline, so that it is sure to be kept.
   void reserve_timer(std::size_t elements = 1);
-  void erase() noexcept;
+  void erase();
   // Sets the time or the frequency that eviction goes by.
   void set_usage(std::uint32_t usage) { slot_.entry->set_usage(usage); }
 
@@ -97,6 +103,7 @@ class KeyWrite {
 
  protected:
   Collection& edit_collection() {
+    begin_change();
     edited_ = true;
     return database_.edit_collection(slot_);
   }
@@ -104,9 +111,15 @@ class KeyWrite {
   Heap& heap() const;
 
  private:
+  void begin_change() const {
+    if (progress_ == nullptr) return;
+    // The call's own error is the one that counts.
+    if (progress_->has_failed) fail(kErrSyntax);
+    progress_->has_changed_key = true;
+  }
   // The type of the value that is about to be replaced, if there is one.
   const ValueType* begin_put() const {
-    if (is_barred_) fail(kErrWrongType);
+    begin_change();
     return type();
   }
   void installed(const ValueType* previous, bool overwrite);
@@ -116,10 +129,10 @@ class KeyWrite {
   Engine& engine_;
   Database& database_;
   Slot slot_;
+  CallProgress* progress_ = nullptr;  // Null for a change that the server makes by itself.
   DbIndex db_;
-  bool is_barred_ = false;  // Its call has failed.
-  bool edited_ = false;     // A collection may have changed.
-  bool created_ = false;    // The key is new, and `changed` has not said so yet.
+  bool edited_ = false;   // A collection may have changed.
+  bool created_ = false;  // The key is new, and `changed` has not said so yet.
 };
 
 // A KeyWrite on a key that holds a T or is missing.

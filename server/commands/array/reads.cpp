@@ -14,14 +14,15 @@ void get_elements(Call& call) {
   const auto* array = call.read<Array>(call.key());
   if (Many) call.reply().array(call.arg_count() - 2);
   for (const std::string_view index : call.args_from(2)) {
-    reply_element(call.reply(), array, to_array_index(index));
+    reply_element(call.reply(), array, to_array_index(call, index));
   }
 }
 
 void argetrange(Call& call) {
   constexpr std::uint64_t kMaxItems = 1'000'000;
-  const ArrayRange range = to_array_range(call.args_from(2));
+  const ArrayRange range = to_array_range(call, call.args_from(2));
   const auto* array = call.read<Array>(call.key());
+  if (call.has_failed()) return;
   const std::uint64_t count = range.high() - range.low() + 1;
   if (count > kMaxItems) return call.reply_error("ERR range exceeds maximum of 1000000 items");
   call.reply().array(count);
@@ -31,12 +32,12 @@ void argetrange(Call& call) {
 }
 
 void arscan(Call& call) {
-  const ArrayRange range = to_array_range(call.args_from(2));
-  if (call.arg_count() != 4 && call.arg_count() != 6) call.fail_arity();
+  const ArrayRange range = to_array_range(call, call.args_from(2));
+  if (call.arg_count() != 4 && call.arg_count() != 6) return call.reply_error(call.arity_error());
   std::size_t limit = SIZE_MAX;
-  if (ArgReader options(call.args_from(4)); options) {
+  if (ArgReader options(call, call.args_from(4)); options) {
     if (!options.accept("LIMIT")) return call.reply_error(kErrSyntax);
-    limit = to_positive_limit(options.next());
+    limit = to_positive_limit(call, options.next());
   }
   const auto* array = call.read<Array>(call.key());
   if (array == nullptr) return call.reply().array(0);
@@ -49,9 +50,9 @@ void arscan(Call& call) {
 }
 
 void arlastitems(Call& call) {
-  const std::int64_t wanted = to_integer(call.arg(2), "ERR invalid COUNT");
+  const std::int64_t wanted = to_integer(call, call.arg(2), "ERR invalid COUNT");
   if (wanted <= 0) return call.reply().array(0);
-  if (call.arg_count() > 4) call.fail_arity();
+  if (call.arg_count() > 4) return call.reply_error(call.arity_error());
   const bool newest_first = call.arg_count() == 4;
   if (newest_first && !is_keyword(call.arg(3), "REV")) return call.reply_error(kErrSyntax);
   const auto* array = call.read<Array>(call.key());
@@ -80,7 +81,7 @@ void arnext(Call& call) {
 }
 
 void arinfo(Call& call) {
-  ArgReader options(call.args_from(2));
+  ArgReader options(call, call.args_from(2));
   const bool full = options.accept("FULL");
   if (options) return call.reply_error(kErrSyntax);
   const auto* array = call.read<Array>(call.key());

@@ -73,7 +73,7 @@ struct GrepQuery {
   std::size_t limit = SIZE_MAX;
 };
 
-bool accept_predicate(ArgReader& options, std::vector<Predicate>& predicates) {
+bool accept_predicate(const Call& call, ArgReader& options, std::vector<Predicate>& predicates) {
   using Kind = Predicate::Kind;
   constexpr std::size_t kMaxPredicates = 250;
   constexpr std::pair<std::string_view, Kind> kKeywords[] = {{"EXACT", Kind::exact},
@@ -83,7 +83,7 @@ bool accept_predicate(ArgReader& options, std::vector<Predicate>& predicates) {
   for (const auto& [keyword, kind] : kKeywords) {
     if (!options.accept(keyword, 1)) continue;
     if (predicates.size() == kMaxPredicates) {
-      fail(fmt::format("ERR too many predicates, maximum is {}", kMaxPredicates));
+      call.reject(fmt::format("ERR too many predicates, maximum is {}", kMaxPredicates));
     }
     predicates.emplace_back(kind, options.next());
     return true;
@@ -91,7 +91,7 @@ bool accept_predicate(ArgReader& options, std::vector<Predicate>& predicates) {
   return false;
 }
 
-GrepQuery to_grep_query(ArgReader options) {
+GrepQuery to_grep_query(const Call& call, ArgReader options) {
   GrepQuery query;
   bool ignores_case = false;
   while (options) {
@@ -100,14 +100,15 @@ GrepQuery to_grep_query(ArgReader options) {
     } else if (options.accept("OR")) {
       query.needs_all = false;
     } else if (options.accept("LIMIT", 1)) {
-      query.limit = to_positive_limit(options.next());
+      query.limit = to_positive_limit(call, options.next());
     } else if (!accept_flag(options, "WITHVALUES", query.with_values) &&
                !accept_flag(options, "NOCASE", ignores_case) &&
-               !accept_predicate(options, query.predicates)) {
-      fail(kErrSyntax);
+               !accept_predicate(call, options, query.predicates)) {
+      call.reject(kErrSyntax);
     }
   }
-  if (query.predicates.empty()) fail(kErrSyntax);
+  if (query.predicates.empty()) call.reject(kErrSyntax);
+  if (call.has_failed()) return {};
   std::size_t steps_left = ByteRegex::kMaxSteps;
   for (Predicate& predicate : query.predicates) {
     predicate.prepare(ignores_case ? LetterCase::ignore : LetterCase::exact, steps_left);
@@ -115,13 +116,13 @@ GrepQuery to_grep_query(ArgReader options) {
   return query;
 }
 
-ArrayIndex to_grep_bound(std::string_view arg) {
-  return arg == "-" ? 0 : arg == "+" ? kMaxArrayIndex : to_array_index(arg);
+ArrayIndex to_grep_bound(const Call& call, std::string_view arg) {
+  return arg == "-" ? 0 : arg == "+" ? kMaxArrayIndex : to_array_index(call, arg);
 }
 
 void argrep(Call& call) {
-  ArrayRange range{to_grep_bound(call.arg(2)), to_grep_bound(call.arg(3))};
-  GrepQuery query = to_grep_query(ArgReader(call.args_from(4)));
+  ArrayRange range{to_grep_bound(call, call.arg(2)), to_grep_bound(call, call.arg(3))};
+  GrepQuery query = to_grep_query(call, ArgReader(call, call.args_from(4)));
   const auto* array = call.read<Array>(call.key());
   if (array == nullptr) return call.reply().array(0);
   // "+" is the last element, also when the other bound lies beyond it.
@@ -234,14 +235,14 @@ void arop(Call& call) {
                                               {"MATCH", reply_value_count},
                                               {"USED", reply_value_count}};
 
-  const ArrayRange range = to_array_range(call.args_from(2));
+  const ArrayRange range = to_array_range(call, call.args_from(2));
   const auto* operation = std::ranges::find_if(
       kOperations, [&](const Operation& known) { return is_keyword(call.arg(4), known.name); });
   if (operation == std::end(kOperations)) return call.reply_error("ERR unknown operation");
   if (operation->name == "MATCH") {
     if (call.arg_count() != 6) return call.reply_error("ERR MATCH requires a value argument");
   } else if (call.arg_count() != 5) {
-    call.fail_arity();
+    return call.reply_error(call.arity_error());
   }
   operation->reply(call, call.read<Array>(call.key()), {range.low(), range.high()});
 }

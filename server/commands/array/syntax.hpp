@@ -1,6 +1,6 @@
 #pragma once
 
-// How the array commands spell indexes. A `to_` function fails the command on a malformed argument.
+// How the array commands spell indexes. A `to_` function rejects a malformed argument.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,20 +12,22 @@
 
 namespace inlay::detail {
 
-inline ArrayIndex to_array_index(std::string_view arg, ArrayIndex highest = kMaxArrayIndex) {
+inline ArrayIndex to_array_index(const Call& call, std::string_view arg,
+                                 ArrayIndex highest = kMaxArrayIndex) {
   const auto index = parse_lax_unsigned(up_to_nul(arg));
-  if (!index || *index > highest) fail("ERR invalid array index");
-  return *index;
+  if (index && *index <= highest) return *index;
+  call.reject("ERR invalid array index");
+  return 0;
 }
 
 // Of the first two arguments.
-inline ArrayRange to_array_range(Args args) {
-  return {to_array_index(args[0]), to_array_index(args[1])};
+inline ArrayRange to_array_range(const Call& call, Args args) {
+  return {to_array_index(call, args[0]), to_array_index(call, args[1])};
 }
 
-inline std::size_t to_positive_limit(std::string_view arg) {
-  const std::int64_t limit = to_integer(arg);
-  if (limit <= 0) fail("ERR LIMIT must be positive");
+inline std::size_t to_positive_limit(const Call& call, std::string_view arg) {
+  const std::int64_t limit = to_integer(call, arg);
+  if (limit <= 0) call.reject("ERR LIMIT must be positive");
   return static_cast<std::size_t>(limit);
 }
 

@@ -30,7 +30,7 @@ bool has_room(ArrayIndex first, std::size_t count) {
 }
 
 void arset(Call& call) {
-  ArrayIndex index = to_array_index(call.arg(2));
+  ArrayIndex index = to_array_index(call, call.arg(2));
   if (!has_room(index, call.arg_count() - 3)) return call.reply_error("ERR array index overflow");
   auto array = call.write<Array>(call.key());
   if (call.has_failed()) return;
@@ -41,14 +41,14 @@ void arset(Call& call) {
 }
 
 void armset(Call& call) {
-  if (call.arg_count() % 2 != 0) call.fail_arity();
-  for (std::size_t i = 2; i < call.arg_count(); i += 2) to_array_index(call.arg(i));
+  if (call.arg_count() % 2 != 0) return call.reply_error(call.arity_error());
+  for (std::size_t i = 2; i < call.arg_count(); i += 2) to_array_index(call, call.arg(i));
   auto array = call.write<Array>(call.key());
   if (call.has_failed()) return;
   array.ensure();
   const std::size_t old_size = array.view().size();
   put_each(call, array, 2, 2,
-           [&](Args pair) { array->set(to_array_index(pair[0]), pair[1], call.limits()); });
+           [&](Args pair) { array->set(to_array_index(call, pair[0]), pair[1], call.limits()); });
   call.reply().count(array->size() - old_size);
 }
 
@@ -94,7 +94,7 @@ Owned<Array> unwrapped_ring(const Call& call, const Array& ring, std::uint64_t s
 }
 
 void arring(Call& call) {
-  const std::int64_t wanted = to_integer(call.arg(2), "ERR invalid size");
+  const std::int64_t wanted = to_integer(call, call.arg(2), "ERR invalid size");
   if (wanted <= 0) return call.reply_error("ERR size must be positive");
   const auto size = static_cast<std::uint64_t>(wanted);
   auto ring = call.write<Array>(call.key());
@@ -114,7 +114,7 @@ void arring(Call& call) {
 }
 
 void arseek(Call& call) {
-  const ArrayIndex cursor = to_array_index(call.arg(2), kMaxArrayIndex + 1);
+  const ArrayIndex cursor = to_array_index(call, call.arg(2), kMaxArrayIndex + 1);
   auto array = call.write<Array>(call.key());
   if (!array) return call.reply().integer(0);
   array->cursor = cursor;
@@ -125,10 +125,11 @@ void arseek(Call& call) {
 // Each range is `Width` arguments: one index, or two.
 template <std::size_t Width>
 void erase_ranges(Call& call) {
-  if ((call.arg_count() - 2) % Width != 0) call.fail_arity();
+  if ((call.arg_count() - 2) % Width != 0) return call.reply_error(call.arity_error());
   std::vector<ArrayRange> ranges;
   for (std::size_t i = 2; i < call.arg_count(); i += Width) {
-    ranges.push_back({to_array_index(call.arg(i)), to_array_index(call.arg(i + Width - 1))});
+    ranges.push_back(
+        {to_array_index(call, call.arg(i)), to_array_index(call, call.arg(i + Width - 1))});
   }
   auto array = call.write<Array>(call.key());
   if (!array) return call.reply().integer(0);

@@ -38,7 +38,7 @@ void log_creation(Call& call, const BloomSettings& settings) {
 }
 
 void reserve(Call& call) {
-  if (call.arg_count() > 7) call.fail_arity();
+  if (call.arg_count() > 7) return call.reply_error(call.arity_error());
   BloomSettings settings = call.config().get<BloomSettings>();
   settings.error_rate = to_error_rate(call.arg(2), "ERR bad error rate",
                                       "ERR error rate must be in the range (0.000000, 1.000000)");
@@ -153,7 +153,7 @@ void insert(Call& call) {
       return call.reply_error("Unknown argument received");
     }
   }
-  if (!options) call.fail_arity();
+  if (!options) return call.reply_error(call.arity_error());
   if (!creates && is_sized) {
     return call.reply_error("ERR NOCREATE cannot be used with CAPACITY or ERROR");
   }
@@ -187,7 +187,7 @@ void info(Call& call) {
     std::optional<std::uint64_t> value;
   };
 
-  if (call.arg_count() > 3) call.fail_arity();
+  if (call.arg_count() > 3) return call.reply_error(call.arity_error());
   const auto* chain = call.read<BloomChain>(call.key());
   if (chain == nullptr) return call.reply_error(kErrNoFilter);
   const Property properties[] = {

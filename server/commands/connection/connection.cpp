@@ -10,7 +10,7 @@ namespace inlay::detail {
 namespace {
 
 void ping(Call& call) {
-  if (call.arg_count() > 2) call.fail_arity();
+  if (call.arg_count() > 2) return call.reply_error(call.arity_error());
   const bool has_message = call.arg_count() == 2;
   if (call.session().subscribed && !call.reply().resp3()) {
     call.reply().array(2);

@@ -33,27 +33,28 @@ struct RestoreOptions {
 };
 
 // An argument that is no integer at all gets the general error.
-std::int64_t to_amount(std::string_view arg, std::int64_t max, std::string_view out_of_range) {
-  const std::int64_t amount = to_integer(arg);
-  if (amount < 0 || amount > max) fail(out_of_range);
+std::int64_t to_amount(const Call& call, std::string_view arg, std::int64_t max,
+                       std::string_view out_of_range) {
+  const std::int64_t amount = to_integer(call, arg);
+  if (amount < 0 || amount > max) call.reject(out_of_range);
   return amount;
 }
 
-RestoreOptions parse_restore_options(Args args) {
+RestoreOptions parse_restore_options(const Call& call, Args args) {
   RestoreOptions result;
-  for (ArgReader options(args); options;) {
+  for (ArgReader options(call, args); options;) {
     if (options.accept("REPLACE")) {
       result.replace = true;
     } else if (options.accept("ABSTTL")) {
       result.absolute = true;
     } else if (!result.frequency && options.accept("IDLETIME", 1)) {
       result.idle_time = std::chrono::seconds(
-          to_amount(options.next(), kMaxInteger, "ERR Invalid IDLETIME value, must be >= 0"));
+          to_amount(call, options.next(), kMaxInteger, "ERR Invalid IDLETIME value, must be >= 0"));
     } else if (!result.idle_time && options.accept("FREQ", 1)) {
       result.frequency = static_cast<std::uint8_t>(
-          to_amount(options.next(), 255, "ERR Invalid FREQ value, must be >= 0 and <= 255"));
+          to_amount(call, options.next(), 255, "ERR Invalid FREQ value, must be >= 0 and <= 255"));
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
   }
   return result;
@@ -61,7 +62,7 @@ RestoreOptions parse_restore_options(Args args) {
 
 Deadline parse_deadline(const Call& call, bool absolute) {
   const std::int64_t ttl =
-      to_amount(call.arg(2), kMaxInteger, "ERR Invalid TTL value, must be >= 0");
+      to_amount(call, call.arg(2), kMaxInteger, "ERR Invalid TTL value, must be >= 0");
   if (ttl == 0) return std::nullopt;
   return to_deadline(call, ttl, absolute ? kPxAt : kPx);
 }
@@ -99,10 +100,11 @@ std::uint32_t usage_of(const RestoreOptions& options, const KeyUsage& usage) {
 }
 
 void restore(Call& call) {
-  const RestoreOptions options = parse_restore_options(call.args_from(4));
+  const RestoreOptions options = parse_restore_options(call, call.args_from(4));
   auto key = call.write_any(call.key());
   if (key && !options.replace) return call.reply_error("BUSYKEY Target key name already exists.");
   const Deadline deadline = parse_deadline(call, options.absolute);
+  if (call.has_failed()) return;
   RestoredValue value = parse_payload(call);
 
   if (deadline && call.is_past(*deadline)) {

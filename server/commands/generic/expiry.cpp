@@ -21,26 +21,26 @@ struct ExpireCondition {
   }
 };
 
-ExpireCondition parse_condition(Args args) {
+ExpireCondition parse_condition(const Call& call, Args args) {
   ExpireCondition condition;
-  for (ArgReader options(args); options;) {
+  for (ArgReader options(call, args); options;) {
     if (!accept_flag(options, "NX", condition.nx) && !accept_flag(options, "XX", condition.xx) &&
         !accept_flag(options, "GT", condition.gt) && !accept_flag(options, "LT", condition.lt)) {
-      fail("ERR Unsupported option " + std::string(up_to_nul(options.next())));
+      call.reject("ERR Unsupported option " + std::string(up_to_nul(options.next())));
     }
   }
   if (condition.nx && (condition.xx || condition.gt || condition.lt)) {
-    fail("ERR NX and XX, GT or LT options at the same time are not compatible");
+    call.reject("ERR NX and XX, GT or LT options at the same time are not compatible");
   }
   if (condition.gt && condition.lt)
-    fail("ERR GT and LT options at the same time are not compatible");
+    call.reject("ERR GT and LT options at the same time are not compatible");
   return condition;
 }
 
 template <TimeForm form>
 void expire(Call& call) {
-  const ExpireCondition condition = parse_condition(call.args_from(3));
-  const UnixTime deadline = to_deadline(call, call.integer(call.arg(2)), form);
+  const ExpireCondition condition = parse_condition(call, call.args_from(3));
+  const UnixTime deadline = to_deadline(call, to_integer(call, call.arg(2)), form);
   KeyWrite key = call.write_any(call.key());
   if (!key || !condition.allows(key.deadline(), deadline)) return call.reply().integer(0);
   expire_key_at(call, key, deadline);

@@ -17,13 +17,14 @@ constexpr std::string_view kErrSameObject = "ERR source and destination objects 
 
 Database& database_of(const Call& call) { return call.engine().keyspace()[call.db()]; }
 
-std::int64_t to_int32(std::string_view arg, std::string_view error = {}) {
-  return to_integer_in(arg, INT32_MIN, INT32_MAX, error);
+std::int64_t to_int32(const Call& call, std::string_view arg, std::string_view error = {}) {
+  return to_integer_in(call, arg, INT32_MIN, INT32_MAX, error);
 }
 
 DbIndex to_db(const Call& call, std::int64_t number) {
-  if (number < 0 || number >= call.config().databases) fail(kErrDbRange);
-  return static_cast<DbIndex>(number);
+  if (number >= 0 && number < call.config().databases) return static_cast<DbIndex>(number);
+  call.reject(kErrDbRange);
+  return {};
 }
 
 void del(Call& call) {
@@ -61,8 +62,9 @@ void keys(Call& call) {
 }
 
 void scan(Call& call) {
-  const std::uint64_t start = to_cursor(call.arg(1));
-  const ScanOptions options = parse_scan_options(call.args_from(2), Scanned::keys);
+  const std::uint64_t start = to_cursor(call, call.arg(1));
+  const ScanOptions options = parse_scan_options(call, call.args_from(2), Scanned::keys);
+  if (call.has_failed()) return;
   const auto has_type = [&](const Entry& entry) {
     return !options.type || is_keyword(*options.type, entry.type().name);
   };
@@ -122,7 +124,7 @@ void renamenx(Call& call) { call.reply().integer(rename_key(call, false) ? 1 : 0
 
 void move_key(Call& call) {
   refuse_in_cluster(call);
-  const DbIndex db = to_db(call, to_int32(call.arg(2)));
+  const DbIndex db = to_db(call, to_int32(call, call.arg(2)));
   if (db == call.db()) return call.reply_error(kErrSameObject);
   KeyWrite source = call.write_any(call.key());
   if (!source) return call.reply().integer(0);
@@ -137,11 +139,11 @@ void move_key(Call& call) {
 void copy_key(Call& call) {
   DbIndex db = call.db();
   bool replace = false;
-  for (ArgReader options(call.args_from(3)); options;) {
+  for (ArgReader options(call, call.args_from(3)); options;) {
     if (options.accept("REPLACE")) {
       replace = true;
     } else if (options.accept("DB", 1)) {
-      db = to_db(call, to_int32(options.next()));
+      db = to_db(call, to_int32(call, options.next()));
     } else {
       return call.reply_error(kErrSyntax);
     }
@@ -187,9 +189,12 @@ void flushall(Call& call) {
 
 void swapdb(Call& call) {
   refuse_in_cluster(call);
-  const std::int64_t first = to_int32(call.arg(1), "ERR invalid first DB index");
-  const std::int64_t second = to_int32(call.arg(2), "ERR invalid second DB index");
-  call.engine().keys().swap(to_db(call, first), to_db(call, second));
+  const std::int64_t first = to_int32(call, call.arg(1), "ERR invalid first DB index");
+  const std::int64_t second = to_int32(call, call.arg(2), "ERR invalid second DB index");
+  const DbIndex a = to_db(call, first);
+  const DbIndex b = to_db(call, second);
+  if (call.has_failed()) return;
+  call.engine().keys().swap(a, b);
   call.engine().add_dirty(1);
   call.reply().ok();
 }

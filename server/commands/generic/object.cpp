@@ -15,21 +15,22 @@ void encoding(Call& call, const Entry& entry) { call.reply().bulk(encoding_of(en
 
 void refcount(Call& call, const Entry& /*entry*/) { call.reply().integer(1); }
 
-[[noreturn]] void fail_policy(std::string_view problem) {
-  fail("ERR An LFU maxmemory policy is " + std::string(problem) +
-       " not tracked. Please note that when switching between policies at runtime LRU and LFU data "
-       "will take some time to adjust.");
+void reply_wrong_policy(const Call& call, std::string_view problem) {
+  call.reply_error(
+      "ERR An LFU maxmemory policy is " + std::string(problem) +
+      " not tracked. Please note that when switching between policies at runtime LRU and LFU data "
+      "will take some time to adjust.");
 }
 
 void idletime(Call& call, const Entry& entry) {
   const KeyUsage& usage = call.engine().key_usage();
-  if (usage.counts_frequency()) fail_policy("selected, idle time");
+  if (usage.counts_frequency()) return reply_wrong_policy(call, "selected, idle time");
   call.reply().integer(usage.idle_time(entry) / std::chrono::seconds(1));
 }
 
 void freq(Call& call, const Entry& entry) {
   const KeyUsage& usage = call.engine().key_usage();
-  if (!usage.counts_frequency()) fail_policy("not selected, access frequency");
+  if (!usage.counts_frequency()) return reply_wrong_policy(call, "not selected, access frequency");
   call.reply().integer(usage.frequency(entry));
 }
 

@@ -87,20 +87,20 @@ struct SortOptions {
 // The keys that a pattern names cannot be checked in advance.
 void require_all_keys(Call& call, std::string_view option, const Pattern& pattern) {
   if (call.config().mode == ServerMode::cluster && !pattern.stays_in_slot_of(call.key())) {
-    fail("ERR " + std::string(option) +
-         " option of SORT denied in Cluster mode when keys formed by the pattern may be in "
-         "different slots.");
+    call.reject("ERR " + std::string(option) +
+                " option of SORT denied in Cluster mode when keys formed by the pattern may be in "
+                "different slots.");
   }
   if (std::ranges::any_of(call.engine().features(),
                           [&](const auto& f) { return f->forbids_unnamed_keys(call); })) {
-    fail("ERR " + std::string(option) +
-         " option of SORT denied due to insufficient ACL permissions.");
+    call.reject("ERR " + std::string(option) +
+                " option of SORT denied due to insufficient ACL permissions.");
   }
 }
 
 SortOptions read_options(Call& call) {
   SortOptions options;
-  for (ArgReader args(call.args_from(2)); args;) {
+  for (ArgReader args(call, call.args_from(2)); args;) {
     if (args.accept("ASC")) {
       options.descending = false;
     } else if (args.accept("DESC")) {
@@ -108,8 +108,8 @@ SortOptions read_options(Call& call) {
     } else if (args.accept("ALPHA")) {
       options.alpha = true;
     } else if (args.accept("LIMIT", 2)) {
-      options.offset = to_integer(args.next());
-      options.count = to_integer(args.next());
+      options.offset = to_integer(call, args.next());
+      options.count = to_integer(call, args.next());
     } else if (call.command().flags.any(kWrite) && args.accept("STORE")) {
       options.destination = args.next();
     } else if (args.accept("BY")) {
@@ -121,7 +121,7 @@ SortOptions read_options(Call& call) {
     } else if (args.accept("GET")) {
       require_all_keys(call, "GET", options.gets.emplace_back(args.next()));
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
   }
   return options;
@@ -157,7 +157,8 @@ Elements sort_elements(const Call& call, const Elements& elements, const SortOpt
   items.reserve(elements.size());
   for (const std::string_view element : elements) {
     Value text = options.by ? options.by->look_up(call, element) : element;
-    const double number = text && !options.alpha ? to_double(*text, kErrWeight) : 0;
+    const double number = text && !options.alpha ? to_double(call, *text, kErrWeight) : 0;
+    if (call.has_failed()) return {};
     if (text && options.alpha && !options.destination) text = up_to_nul(*text);
     items.push_back({element, text, number, items.size()});
   }

@@ -13,8 +13,11 @@ namespace {
 constexpr std::int64_t kMaxDeadlineMs = (std::int64_t{1} << 46) - 1;
 
 UnixTime to_field_deadline(const Call& call, std::string_view arg, TimeForm form) {
-  const std::int64_t time = to_integer(arg);
-  if (time < 0) fail("ERR invalid expire time, must be >= 0");
+  const std::int64_t time = to_integer(call, arg);
+  if (time < 0) {
+    call.reject("ERR invalid expire time, must be >= 0");
+    return {};
+  }
   const std::int64_t base = form.absolute ? 0 : to_unix_ms(call.now());
   // Valkey logs later deadlines than Redis takes. They are brought forward, as in a snapshot.
   constexpr std::int64_t kLastStoredMs = (std::int64_t{1} << 48) - 1;
@@ -22,31 +25,33 @@ UnixTime to_field_deadline(const Call& call, std::string_view arg, TimeForm form
     return from_unix_ms(std::min(time, kLastStoredMs / form.unit_ms()) * form.unit_ms());
   }
   if (time > kMaxDeadlineMs / form.unit_ms() || time * form.unit_ms() > kMaxDeadlineMs - base) {
-    fail(fmt::format("ERR invalid expire time in '{}' command", call.command().name));
+    call.reject(fmt::format("ERR invalid expire time in '{}' command", call.command().name));
+    return {};
   }
   return from_unix_ms(base + time * form.unit_ms());
 }
 
 // Takes the argument FIELDS, of which there may be only one.
-bool accept_fields(ArgReader& reader, Args earlier) {
+bool accept_fields(const Call& call, ArgReader& reader, Args earlier) {
   if (!reader.accept("FIELDS")) return false;
-  if (!earlier.empty()) fail("ERR FIELDS keyword specified multiple times");
+  if (!earlier.empty()) call.reject("ERR FIELDS keyword specified multiple times");
   return true;
 }
 
 // What follows FIELDS: a count, and `width` arguments for each field.
-Args take_fields(ArgReader& reader, std::size_t width, std::string_view bad_count) {
-  const std::size_t arg_count = width * to_integer_in(reader.next(), 1, INT32_MAX, bad_count);
-  if (arg_count > reader.rest().size()) fail("ERR wrong number of arguments");
+Args take_fields(const Call& call, ArgReader& reader, std::size_t width,
+                 std::string_view bad_count) {
+  const std::size_t arg_count = width * to_integer_in(call, reader.next(), 1, INT32_MAX, bad_count);
+  if (arg_count > reader.rest().size()) call.reject("ERR wrong number of arguments");
   return reader.take(arg_count);
 }
 
-[[noreturn]] void fail_unknown(std::string_view arg) {
-  fail(fmt::format("ERR unknown argument: {}", up_to_nul(arg)));
+void reject_unknown(const Call& call, std::string_view arg) {
+  call.reject(fmt::format("ERR unknown argument: {}", up_to_nul(arg)));
 }
 
-void expect_fields(Args fields) {
-  if (fields.empty()) fail("ERR missing FIELDS argument");
+void expect_fields(const Call& call, Args fields) {
+  if (fields.empty()) call.reject("ERR missing FIELDS argument");
 }
 
 template <class Value, std::size_t N>
@@ -69,44 +74,45 @@ FieldAccess parse_field_access(const Call& call, std::string_view ttl_flag, bool
   FieldAccess access;
   const auto expect_first_ttl_option = [&] {
     if (!access.deadline && !access.ttl_flag) return;
-    fail(fmt::format("ERR Only one of EX, PX, EXAT, PXAT or {} arguments can be specified",
-                     ttl_flag));
+    call.reject(fmt::format("ERR Only one of EX, PX, EXAT, PXAT or {} arguments can be specified",
+                            ttl_flag));
   };
-  for (ArgReader reader(call.args_from(2)); reader;) {
-    if (accept_fields(reader, access.args)) {
-      if (!reader) call.fail_arity();
-      access.args = take_fields(reader, sets ? 2 : 1, "ERR invalid number of fields");
+  for (ArgReader reader(call, call.args_from(2)); reader;) {
+    if (accept_fields(call, reader, access.args)) {
+      if (!reader) call.reject(call.arity_error());
+      access.args = take_fields(call, reader, sets ? 2 : 1, "ERR invalid number of fields");
     } else if (const auto form = accept_one_of(reader, kTimeOptions)) {
       expect_first_ttl_option();
-      if (!reader) fail("ERR missing expire time");
+      if (!reader) call.reject("ERR missing expire time");
       access.deadline = to_field_deadline(call, reader.next(), *form);
     } else if (reader.accept(ttl_flag)) {
       expect_first_ttl_option();
       access.ttl_flag = true;
     } else if (const auto condition = sets ? accept_one_of(reader, kConditions) : std::nullopt) {
-      if (access.condition != always) fail("ERR Only one of FXX or FNX arguments can be specified");
+      if (access.condition != always)
+        call.reject("ERR Only one of FXX or FNX arguments can be specified");
       access.condition = *condition;
     } else {
-      fail_unknown(reader.next());
+      reject_unknown(call, reader.next());
     }
   }
-  expect_fields(access.args);
-  return access;
+  expect_fields(call, access.args);
+  return call.has_failed() ? FieldAccess() : access;
 }
 
 }  // namespace
 
 Args parse_field_list(const Call& call) {
   if (!is_keyword(call.arg(2), "FIELDS")) {
-    fail("ERR Mandatory argument FIELDS is missing or not at the right position");
+    call.reject("ERR Mandatory argument FIELDS is missing or not at the right position");
   }
-  const std::size_t count =
-      to_integer_in(call.arg(3), 1, INT64_MAX, "ERR Number of fields must be a positive integer");
+  const std::size_t count = to_integer_in(call, call.arg(3), 1, INT64_MAX,
+                                          "ERR Number of fields must be a positive integer");
   const Args fields = call.args_from(4);
   if (count != fields.size()) {
-    fail("ERR The `numfields` parameter must match the number of arguments");
+    call.reject("ERR The `numfields` parameter must match the number of arguments");
   }
-  return fields;
+  return call.has_failed() ? Args() : fields;
 }
 
 // No deadline counts as the latest of all.
@@ -129,22 +135,23 @@ FieldExpiry parse_field_expiry(const Call& call, TimeForm form) {
   FieldExpiry expiry;
   expiry.deadline = to_field_deadline(call, call.arg(2), form);
   bool conflicting = false;
-  for (ArgReader reader(call.args_from(3)); reader;) {
-    if (accept_fields(reader, expiry.fields)) {
+  for (ArgReader reader(call, call.args_from(3)); reader;) {
+    if (accept_fields(call, reader, expiry.fields)) {
       if (reader.rest().size() < 2) {
-        fail("ERR FIELDS requires at least numfields and one field argument");
+        call.reject("ERR FIELDS requires at least numfields and one field argument");
       }
-      expiry.fields = take_fields(reader, 1, "ERR Parameter `numFields` should be greater than 0");
+      expiry.fields =
+          take_fields(call, reader, 1, "ERR Parameter `numFields` should be greater than 0");
     } else if (const auto condition = accept_one_of(reader, kConditions)) {
       conflicting |= expiry.condition != always && expiry.condition != *condition;
       expiry.condition = *condition;
     } else {
-      fail_unknown(reader.next());
+      reject_unknown(call, reader.next());
     }
   }
-  expect_fields(expiry.fields);
-  if (conflicting) fail("ERR Multiple condition flags specified");
-  return expiry;
+  expect_fields(call, expiry.fields);
+  if (conflicting) call.reject("ERR Multiple condition flags specified");
+  return call.has_failed() ? FieldExpiry() : expiry;
 }
 
 FieldAccess parse_hgetex(const Call& call) { return parse_field_access(call, "PERSIST", false); }

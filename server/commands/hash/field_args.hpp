@@ -1,7 +1,7 @@
 #pragma once
 
 // The arguments of the hash commands that name their fields in a FIELDS clause. Redis reads that
-// clause in three ways, each with error texts of its own.
+// clause in three ways, each with error texts of its own. After an error there are no fields.
 
 #include <cstdint>
 #include <optional>

@@ -70,7 +70,7 @@ HashField counter(const Call& call, const Write<Hash>& hash) {
 }
 
 void hincrby(Call& call) {
-  const std::int64_t increment = call.integer(call.arg(3));
+  const std::int64_t increment = to_integer(call, call.arg(3));
   auto hash = call.write<Hash>(call.key());
   if (call.has_failed()) return;
   const HashField old = counter(call, hash);
@@ -141,7 +141,7 @@ void hgetall(Call& call) {
 void hrandfield(Call& call) {
   const bool counted = call.arg_count() > 2;
   const RandomPicks picks =
-      counted ? parse_random_picks(call.args_from(2), "WITHVALUES") : RandomPicks{1};
+      counted ? parse_random_picks(call, call.args_from(2), "WITHVALUES") : RandomPicks{1};
   const Hash* hash = call.read<Hash>(call.key());
   ReplyWriter& reply = call.reply();
   if (hash == nullptr) return counted ? reply.array(0) : reply.null();
@@ -156,10 +156,11 @@ void hrandfield(Call& call) {
 }
 
 void hscan(Call& call) {
-  const std::uint64_t start = to_cursor(call.arg(2));
+  const std::uint64_t start = to_cursor(call, call.arg(2));
   const Hash* hash = call.read<Hash>(call.key());
   if (hash == nullptr) return begin_scan_reply(call.reply(), 0, 0);
-  const ScanOptions options = parse_scan_options(call.args_from(3), Scanned::fields);
+  const ScanOptions options = parse_scan_options(call, call.args_from(3), Scanned::fields);
+  if (call.has_failed()) return;
 
   std::vector<std::string_view> args;
   const std::uint64_t next = scan_some(*hash, start, options, [&](const HashField& field) {

@@ -43,7 +43,7 @@ void arrappend(Call& call) { insert_items(call, std::nullopt, call.args_from(3))
 void arrinsert(Call& call) { insert_items(call, to_index(call.arg(3)), call.args_from(4)); }
 
 void arrpop(Call& call) {
-  if (call.arg_count() > 4) call.fail_arity();
+  if (call.arg_count() > 4) return call.reply_error(call.arity_error());
   const JsonPath path = path_at(call, 2);
   const std::int64_t index = call.arg_count() == 4 ? to_index(call.arg(3)) : -1;
   PathWrite write(call, path, kIsArray, kErrNoArray);
@@ -87,7 +87,7 @@ void arrtrim(Call& call) {
 }
 
 void arrindex(Call& call) {
-  if (call.arg_count() > 6) call.fail_arity();
+  if (call.arg_count() > 6) return call.reply_error(call.arity_error());
   const JsonPath path = path_at(call, 2);
   const Owned<JsonDocument> wanted = to_json(call, call.arg(3));
   const std::int64_t start = call.arg_count() > 4 ? to_index(call.arg(4)) : 0;

@@ -141,7 +141,7 @@ void merge(Call& call) {
 // earlier one then takes away is passed over.
 void mset(Call& call) {
   constexpr std::size_t kWidth = 3;
-  if (call.arg_count() % kWidth != 1) call.fail_arity();
+  if (call.arg_count() % kWidth != 1) return call.reply_error(call.arity_error());
   std::vector<Assignment> assignments;
   for (std::size_t i = 1; i < call.arg_count(); i += kWidth) {
     assignments.push_back({.path = path_at(call, i + 1), .value = to_json(call, call.arg(i + 2))});
@@ -168,7 +168,7 @@ void mset(Call& call) {
 }
 
 void del(Call& call) {
-  if (call.arg_count() > 3) call.fail_arity();
+  if (call.arg_count() > 3) return call.reply_error(call.arity_error());
   const JsonPath path = path_at(call, 2);
   JsonWrite key(call, call.key());
   if (!key) return call.reply().integer(0);
@@ -192,7 +192,7 @@ bool can_be_cleared(const JsonValue& value) {
 }
 
 void clear(Call& call) {
-  if (call.arg_count() > 3) call.fail_arity();
+  if (call.arg_count() > 3) return call.reply_error(call.arity_error());
   const JsonPath path = path_at(call, 2);
   JsonWrite key(call, call.key());
   JsonLimits limits = json_limits(call, key.document());

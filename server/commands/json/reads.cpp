@@ -104,7 +104,7 @@ struct Question {
 
 template <class Answer>
 void ask(Call& call, const Question& question, Answer answer) {
-  if (call.arg_count() > 3) call.fail_arity();
+  if (call.arg_count() > 3) return call.reply_error(call.arity_error());
   ReplyWriter& reply = call.reply();
   const auto refuse = [&](std::string_view error) { error.empty() ? reply.null() : fail(error); };
   const JsonPath path = path_at(call, 2);
@@ -196,7 +196,7 @@ void reply_as_resp(ReplyWriter& reply, const JsonValue& value) {
 void resp(Call& call) { ask(call, {}, reply_as_resp); }
 
 void debug_memory(Call& call) {
-  if (call.arg_count() > 4) call.fail_arity();
+  if (call.arg_count() > 4) return call.reply_error(call.arity_error());
   const JsonPath path = path_at(call, 3);
   const JsonDocument* document = read_json(call, call.arg(2));
   if (document == nullptr) return path.is_legacy ? call.reply().integer(0) : call.reply().array(0);

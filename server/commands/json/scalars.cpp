@@ -93,7 +93,7 @@ void toggle(Call& call) {
 }
 
 void strappend(Call& call) {
-  if (call.arg_count() > 4) call.fail_arity();
+  if (call.arg_count() > 4) return call.reply_error(call.arity_error());
   const JsonPath path(call.arg_count() == 4 ? call.arg(2) : ".", call.heap());
   const Owned<JsonDocument> suffix = to_json(call, call.args().back());
   PathWrite write(call, path, is_json<JsonValue::Kind::string>,

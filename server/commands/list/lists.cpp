@@ -33,16 +33,16 @@ template <ListEnd Side, IfMissing Missing>
   call.reply().count(items.size());
 }
 
-std::optional<std::size_t> to_index(std::string_view arg, const List& list) {
+std::optional<std::size_t> to_index(const Call& call, std::string_view arg, const List& list) {
   const auto size = static_cast<std::int64_t>(list.size());
-  const std::int64_t index = to_integer(arg);
-  if (index >= size || index < -size) return std::nullopt;
+  const std::int64_t index = to_integer(call, arg);
+  if (call.has_failed() || index >= size || index < -size) return std::nullopt;
   return index < 0 ? size + index : index;
 }
 
 void lindex(Call& call) {
   const List* list = call.read<List>(call.key());
-  const auto index = list != nullptr ? to_index(call.arg(2), *list) : std::nullopt;
+  const auto index = list != nullptr ? to_index(call, call.arg(2), *list) : std::nullopt;
   if (!index) return call.reply().null();
   call.reply().bulk(*list->at(*index));
 }
@@ -50,7 +50,7 @@ void lindex(Call& call) {
 void lset(Call& call) {
   auto list = call.write<List>(call.key());
   if (!list) return call.reply_error(kErrNoSuchKey);
-  const std::optional<std::size_t> index = to_index(call.arg(2), list.view());
+  const std::optional<std::size_t> index = to_index(call, call.arg(2), list.view());
   if (!index) return call.reply_error("ERR index out of range");
   list->replace(*index, call.arg(3), call.limits());
   list.changed("lset");
@@ -58,8 +58,8 @@ void lset(Call& call) {
 }
 
 void lrange(Call& call) {
-  const std::int64_t start = call.integer(call.arg(2));
-  const std::int64_t stop = call.integer(call.arg(3));
+  const std::int64_t start = to_integer(call, call.arg(2));
+  const std::int64_t stop = to_integer(call, call.arg(3));
   const List* list = call.read<List>(call.key());
   const IndexRange range = list != nullptr ? clamp_range(start, stop, list->size()) : IndexRange{};
   call.reply().array(range.count);
@@ -69,8 +69,8 @@ void lrange(Call& call) {
 }
 
 void ltrim(Call& call) {
-  const std::int64_t start = call.integer(call.arg(2));
-  const std::int64_t stop = call.integer(call.arg(3));
+  const std::int64_t start = to_integer(call, call.arg(2));
+  const std::int64_t stop = to_integer(call, call.arg(3));
   if (auto list = call.write<List>(call.key())) {
     const std::size_t size = list.view().size();
     const IndexRange kept = clamp_range(start, stop, size);
@@ -100,7 +100,7 @@ void linsert(Call& call) {
 }
 
 void lrem(Call& call) {
-  const std::int64_t count = to_symmetric_integer(call.arg(2));
+  const std::int64_t count = to_symmetric_integer(call, call.arg(2));
   auto list = call.write<List>(call.key());
   if (!list) return call.reply().integer(0);
 
@@ -118,24 +118,24 @@ struct Search {
   std::size_t max_items = SIZE_MAX;
 };
 
-Search parse_search(Args args) {
+Search parse_search(const Call& call, Args args) {
   Search search;
-  for (ArgReader options(args); options;) {
+  for (ArgReader options(call, args); options;) {
     if (options.accept("RANK", 1)) {
-      const std::int64_t rank = to_symmetric_integer(options.next());
+      const std::int64_t rank = to_symmetric_integer(call, options.next());
       if (rank == 0) {
-        fail(
+        call.reject(
             "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... "
             "or use negative to start from the end of the list");
       }
       search.from = rank < 0 ? back : front;
       search.skipped_matches = std::max(rank, -rank) - 1;
     } else if (options.accept("COUNT", 1)) {
-      search.count = to_limit(options.next(), "ERR COUNT can't be negative");
+      search.count = to_limit(call, options.next(), "ERR COUNT can't be negative");
     } else if (options.accept("MAXLEN", 1)) {
-      search.max_items = to_limit(options.next(), "ERR MAXLEN can't be negative");
+      search.max_items = to_limit(call, options.next(), "ERR MAXLEN can't be negative");
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
   }
   return search;
@@ -159,7 +159,7 @@ std::vector<std::size_t> find_positions(const List& list, std::string_view wante
 }
 
 void lpos(Call& call) {
-  const Search search = parse_search(call.args_from(3));
+  const Search search = parse_search(call, call.args_from(3));
   std::vector<std::size_t> positions;
   if (const List* list = call.read<List>(call.key())) {
     positions = find_positions(*list, call.arg(2), search);

@@ -12,17 +12,17 @@ namespace {
 
 using enum ListEnd;
 
-ListEnd to_side(std::string_view arg) {
+ListEnd to_side(const Call& call, std::string_view arg) {
   if (is_keyword(arg, "LEFT")) return front;
-  if (is_keyword(arg, "RIGHT")) return back;
-  fail(kErrSyntax);
+  if (!is_keyword(arg, "RIGHT")) call.reject(kErrSyntax);
+  return back;
 }
 
 // Both the event and the command that is logged for a pop.
 constexpr std::string_view pop_name(ListEnd side) { return side == front ? "lpop" : "rpop"; }
 
 std::optional<Millis> timeout_at(const Call& call, std::size_t index) {
-  return to_timeout(call.arg(index), TimeUnit::seconds, call.now());
+  return to_timeout(call, call.arg(index), TimeUnit::seconds);
 }
 
 // Items are written to the reply before they are removed, so a reply that fails loses none.
@@ -47,9 +47,9 @@ std::size_t pop_many(Call& call, Write<List>& list, ListEnd side, std::size_t mo
 
 template <ListEnd Side>
 void pop(Call& call) {
-  if (call.arg_count() > 3) call.fail_arity();
+  if (call.arg_count() > 3) return call.reply_error(call.arity_error());
   const bool counted = call.arg_count() == 3;
-  const std::size_t count = counted ? to_count(call.arg(2)) : 1;
+  const std::size_t count = counted ? to_count(call, call.arg(2)) : 1;
   auto list = call.write<List>(call.key());
   if (!list) return counted ? call.reply().null_array() : call.reply().null();
   if (!counted) return pop_one(call, list, Side);
@@ -87,14 +87,17 @@ bool pop_from_first_list(Call& call, const MultiPop& request) {
   return false;
 }
 
-MultiPop parse_list_pop(Args args) { return parse_multi_pop(args, "LEFT", "RIGHT"); }
+MultiPop parse_list_pop(const Call& call, Args args) {
+  return parse_multi_pop(call, args, "LEFT", "RIGHT");
+}
 
 void lmpop(Call& call) {
-  if (!pop_from_first_list(call, parse_list_pop(call.args_from(1)))) call.reply().null_array();
+  if (!pop_from_first_list(call, parse_list_pop(call, call.args_from(1))))
+    call.reply().null_array();
 }
 
 void blmpop(Call& call) {
-  const MultiPop request = parse_list_pop(call.args_from(2));
+  const MultiPop request = parse_list_pop(call, call.args_from(2));
   const std::optional<Millis> timeout = timeout_at(call, 1);
   if (pop_from_first_list(call, request)) return;
   if (!call.can_block()) return call.reply().null_array();
@@ -106,7 +109,9 @@ struct Move {
   ListEnd to = front;
 };
 
-Move parse_move(const Call& call) { return {to_side(call.arg(3)), to_side(call.arg(4))}; }
+Move parse_move(const Call& call) {
+  return {to_side(call, call.arg(3)), to_side(call, call.arg(4))};
+}
 
 // False, with no reply, if the source is missing. The item leaves it only once it has arrived.
 bool move_item(Call& call, Move move) {
@@ -123,7 +128,7 @@ bool move_item(Call& call, Move move) {
     deliver(source, std::string(source.view().peek(move.from)));
   } else {
     auto target = call.write<List>(call.arg(2));
-    deliver(target, source.view().peek(move.from));
+    if (!call.has_failed()) deliver(target, source.view().peek(move.from));
   }
   return true;
 }

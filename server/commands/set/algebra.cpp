@@ -22,6 +22,7 @@ Operands read_operands(const Call& call, Args keys) {
   Operands sets;
   sets.reserve(keys.size());
   for (const std::string_view key : keys) sets.push_back(call.read<Set>(key));
+  if (call.has_failed()) sets.assign(1, nullptr);
   return sets;
 }
 
@@ -128,14 +129,14 @@ void sinter(Call& call) {
 }
 
 void sintercard(Call& call) {
-  const std::size_t key_count = to_key_count(call.arg(1));
-  ArgReader args(call.args_from(2));
+  const std::size_t key_count = to_key_count(call, call.arg(1));
+  ArgReader args(call, call.args_from(2));
   if (key_count > args.rest().size()) {
     return call.reply_error("ERR Number of keys can't be greater than number of args");
   }
   const Args keys = args.take(key_count);
   std::size_t limit = SIZE_MAX;
-  while (args.accept("LIMIT", 1)) limit = to_limit(args.next());
+  while (args.accept("LIMIT", 1)) limit = to_limit(call, args.next());
   if (args) return call.reply_error(kErrSyntax);
   call.reply().count(visit_common(read_operands(call, keys), limit, nullptr));
 }

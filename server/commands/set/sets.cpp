@@ -31,7 +31,7 @@ void smove(Call& call) {
   const bool present = source.view().contains(member);
   if (call.arg(2) == call.key()) return call.reply().integer(present ? 1 : 0);
   auto target = call.write<Set>(call.arg(2));
-  if (!present) return call.reply().integer(0);
+  if (!present || call.has_failed()) return call.reply().integer(0);
 
   // The member leaves only once it has arrived, but the source's events come first.
   const bool added = target.ensure().insert(member, call.limits());
@@ -59,7 +59,8 @@ void smembers(Call& call) { reply_members(call, call.read<Set>(call.key())); }
 void srandmember(Call& call) {
   if (call.arg_count() > 3) return call.reply_error(kErrSyntax);
   const bool counted = call.arg_count() == 3;
-  const RandomPicks picks = counted ? parse_random_picks(call.args_from(2), {}) : RandomPicks{1};
+  const RandomPicks picks =
+      counted ? parse_random_picks(call, call.args_from(2), {}) : RandomPicks{1};
   const Set* set = call.read<Set>(call.key());
   if (set == nullptr) return counted ? call.reply().array(0) : call.reply().null();
 
@@ -127,7 +128,7 @@ void pop_most(Call& call, Write<Set>& set, std::size_t count) {
 void spop(Call& call) {
   if (call.arg_count() == 2) return pop_one(call);
   if (call.arg_count() > 3) return call.reply_error(kErrSyntax);
-  const std::size_t count = to_count(call.arg(2));
+  const std::size_t count = to_count(call, call.arg(2));
   auto set = call.write<Set>(call.key());
   if (!set || count == 0) return call.reply().set(0);
   if (count >= set.view().size()) return pop_all(call, set);
@@ -136,10 +137,11 @@ void spop(Call& call) {
 }
 
 void sscan(Call& call) {
-  const std::uint64_t start = to_cursor(call.arg(2));
+  const std::uint64_t start = to_cursor(call, call.arg(2));
   const Set* set = call.read<Set>(call.key());
   if (set == nullptr) return begin_scan_reply(call.reply(), 0, 0);
-  const ScanOptions options = parse_scan_options(call.args_from(3), Scanned::members);
+  const ScanOptions options = parse_scan_options(call, call.args_from(3), Scanned::members);
+  if (call.has_failed()) return;
 
   std::vector<std::string> members;
   const std::uint64_t next = scan_some(*set, start, options, [&](std::string_view member) {

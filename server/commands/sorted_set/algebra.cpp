@@ -89,20 +89,21 @@ struct Request {
   std::size_t limit = SIZE_MAX;
 };
 
-Aggregation to_aggregation(std::string_view arg) {
+Aggregation to_aggregation(const Call& call, std::string_view arg) {
   if (is_keyword(arg, "SUM")) return Aggregation::sum;
   if (is_keyword(arg, "MIN")) return Aggregation::min;
   if (is_keyword(arg, "MAX")) return Aggregation::max;
-  if (is_keyword(arg, "COUNT")) return Aggregation::count;
-  fail(kErrSyntax);
+  if (!is_keyword(arg, "COUNT")) call.reject(kErrSyntax);
+  return Aggregation::count;
 }
 
 Request read_request(Call& call, Operation operation, Output output) {
-  ArgReader args(call.args_from(output == Output::store ? 2 : 1));
-  const std::int64_t count = to_integer(args.next());
+  ArgReader args(call, call.args_from(output == Output::store ? 2 : 1));
+  const std::int64_t count = to_integer(call, args.next());
   if (count < 1) {
-    fail("ERR at least 1 input key is needed for '" + std::string(call.command().name) +
-         "' command");
+    call.reject("ERR at least 1 input key is needed for '" + std::string(call.command().name) +
+                "' command");
+    return {};
   }
 
   Request request;
@@ -114,16 +115,16 @@ Request read_request(Call& call, Operation operation, Output output) {
   while (args) {
     if (weighs && args.accept("WEIGHTS", request.operands.size())) {
       for (Operand& operand : request.operands) {
-        operand.set_weight(to_double(args.next(), "ERR weight value is not a float"));
+        operand.set_weight(to_double(call, args.next(), "ERR weight value is not a float"));
       }
     } else if (weighs && args.accept("AGGREGATE")) {
-      request.aggregation = to_aggregation(args.next());
+      request.aggregation = to_aggregation(call, args.next());
     } else if (output == Output::reply && args.accept("WITHSCORES")) {
       request.scores = Scores::standard;
     } else if (output == Output::count && args.accept("LIMIT")) {
-      request.limit = to_limit(args.next());
+      request.limit = to_limit(call, args.next());
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
   }
 
@@ -241,6 +242,7 @@ Members compute(Heap& heap, Operation operation, const Request& request, MemberC
 template <Operation kOperation, Output kOutput>
 void combine(Call& call) {
   const Request request = read_request(call, kOperation, kOutput);
+  if (call.has_failed()) return;
   MemberCopies copies;
   Members members = compute(call.heap(), kOperation, request, copies);
   std::sort(members.begin(), members.end());
@@ -252,6 +254,7 @@ void combine(Call& call) {
 
 void zintercard(Call& call) {
   const Request request = read_request(call, Operation::intersect, Output::count);
+  if (call.has_failed()) return;
   const std::size_t limit = request.limit;
   std::size_t count = 0;
   request.operands.front().for_each(

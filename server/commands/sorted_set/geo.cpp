@@ -15,21 +15,23 @@
 namespace inlay::detail {
 namespace {
 
-GeoPoint read_point(ArgReader& args) {
-  const GeoPoint point{to_double(args.next()), to_double(args.next())};
+GeoPoint read_point(const Call& call, ArgReader& args) {
+  const GeoPoint point{to_double(call, args.next()), to_double(call, args.next())};
   if (!point.is_on_map()) {
-    fail(fmt::format("ERR invalid longitude,latitude pair {:f},{:f}", point.longitude,
-                     point.latitude));
+    call.reject(fmt::format("ERR invalid longitude,latitude pair {:f},{:f}", point.longitude,
+                            point.latitude));
+    return {};
   }
   return point;
 }
 
-double to_meters_per_unit(std::string_view unit) {
+double to_meters_per_unit(const Call& call, std::string_view unit) {
   if (is_keyword(unit, "m")) return 1;
   if (is_keyword(unit, "km")) return 1000;
   if (is_keyword(unit, "ft")) return 0.3048;
   if (is_keyword(unit, "mi")) return 1609.34;
-  fail("ERR unsupported unit provided. please use M, KM, FT, MI");
+  call.reject("ERR unsupported unit provided. please use M, KM, FT, MI");
+  return 1;
 }
 
 std::optional<GeoPoint> locate(const SortedSet* places, std::string_view member) {
@@ -50,7 +52,7 @@ void reply_distance(ReplyWriter& reply, double distance) {
 
 void geoadd(Call& call) {
   AddOptions options;
-  ArgReader args(call.args_from(2));
+  ArgReader args(call, call.args_from(2));
   while (accept_flag(args, "NX", options.only_new) ||
          accept_flag(args, "XX", options.only_existing) ||
          accept_flag(args, "CH", options.count_changed)) {
@@ -59,7 +61,7 @@ void geoadd(Call& call) {
   if (options.only_new && options.only_existing) return call.reply_error(kErrSyntax);
 
   std::vector<ScoredMember> members;
-  while (args) members.push_back({geo_score(read_point(args)), args.next()});
+  while (args) members.push_back({geo_score(read_point(call, args)), args.next()});
   add_members(call, options, members);
 }
 
@@ -83,7 +85,7 @@ void geohash(Call& call) {
 
 void geodist(Call& call) {
   if (call.arg_count() > 5) return call.reply_error(kErrSyntax);
-  const double meters_per_unit = call.arg_count() == 5 ? to_meters_per_unit(call.arg(4)) : 1;
+  const double meters_per_unit = call.arg_count() == 5 ? to_meters_per_unit(call, call.arg(4)) : 1;
   const auto* places = call.read<SortedSet>(call.key());
   const auto from = locate(places, call.arg(2));
   const auto to = locate(places, call.arg(3));
@@ -113,7 +115,7 @@ struct Search {
 class SearchParser {
  public:
   SearchParser(Call& call, Syntax syntax, Storing storing)
-      : name_(call.arg(0)), args_(call.args_from(1)), syntax_(syntax), storing_(storing) {
+      : call_(call), args_(call, call.args_from(1)), syntax_(syntax), storing_(storing) {
     if (storing == Storing::always) search_.destination = args_.next();
     search_.places = call.read<SortedSet>(args_.next());
   }
@@ -129,38 +131,40 @@ class SearchParser {
     }
     while (args_) {
       if (!accept_output_option() && !accept_store_option() && !accept_area_option()) {
-        fail(kErrSyntax);
+        call_.reject(kErrSyntax);
       }
     }
-    check_combination();
+    if (!call_.has_failed()) check_combination();
     return search_;
   }
 
  private:
   void center_on_point() {
-    search_.area.center = read_point(args_);
+    search_.area.center = read_point(call_, args_);
     has_point_ = true;
   }
 
   void center_on_member() {
     const auto point = locate(search_.places, args_.next());
-    if (search_.places != nullptr && !point) fail("ERR could not decode requested zset member");
+    if (search_.places != nullptr && !point)
+      call_.reject("ERR could not decode requested zset member");
     search_.area.center = point.value_or(GeoPoint());
     has_member_ = true;
   }
 
   void read_circle() {
-    const double radius = to_double(args_.next(), "ERR need numeric radius");
-    if (radius < 0) fail("ERR radius cannot be negative");
-    search_.area = {search_.area.center, false, radius, radius, to_meters_per_unit(args_.next())};
+    const double radius = to_double(call_, args_.next(), "ERR need numeric radius");
+    if (radius < 0) call_.reject("ERR radius cannot be negative");
+    search_.area = {search_.area.center, false, radius, radius,
+                    to_meters_per_unit(call_, args_.next())};
     has_circle_ = true;
   }
 
   void read_box() {
-    const double width = to_double(args_.next(), "ERR need numeric width");
-    const double height = to_double(args_.next(), "ERR need numeric height");
-    if (width < 0 || height < 0) fail("ERR height or width cannot be negative");
-    const double meters_per_unit = to_meters_per_unit(args_.next());
+    const double width = to_double(call_, args_.next(), "ERR need numeric width");
+    const double height = to_double(call_, args_.next(), "ERR need numeric height");
+    if (width < 0 || height < 0) call_.reject("ERR height or width cannot be negative");
+    const double meters_per_unit = to_meters_per_unit(call_, args_.next());
     search_.area = {search_.area.center, true, width / 2, height / 2, meters_per_unit};
   }
 
@@ -186,8 +190,8 @@ class SearchParser {
     } else if (args_.accept("DESC")) {
       search_.order = SortOrder::descending;
     } else if (args_.accept("COUNT", 1)) {
-      const std::int64_t count = to_integer(args_.next());
-      if (count <= 0) fail("ERR COUNT must be > 0");
+      const std::int64_t count = to_integer(call_, args_.next());
+      if (count <= 0) call_.reject("ERR COUNT must be > 0");
       search_.count = static_cast<std::size_t>(count);
     } else {
       return accept_flag(args_, "WITHDIST", search_.with_distance) ||
@@ -210,23 +214,24 @@ class SearchParser {
 
   void check_combination() {
     if (search_.destination && search_.extras() > 0) {
-      fail(fmt::format(
+      call_.reject(fmt::format(
           "ERR {} is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
           storing_ == Storing::always ? "GEOSEARCHSTORE" : "STORE option in GEORADIUS"));
     }
     if (!has_point_ && !has_member_) {
-      fail(fmt::format("ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for {}",
-                       name_));
+      call_.reject(fmt::format(
+          "ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for {}", call_.arg(0)));
     }
     if (syntax_ == Syntax::named_options && !has_circle_ && !search_.area.is_box) {
-      fail(fmt::format("ERR exactly one of BYRADIUS and BYBOX can be specified for {}", name_));
+      call_.reject(fmt::format("ERR exactly one of BYRADIUS and BYBOX can be specified for {}",
+                               call_.arg(0)));
     }
     const bool counted = search_.count != SIZE_MAX;
-    if (search_.any && !counted) fail("ERR the ANY argument requires COUNT argument");
+    if (search_.any && !counted) call_.reject("ERR the ANY argument requires COUNT argument");
     if (counted && !search_.any && !search_.order) search_.order = SortOrder::ascending;
   }
 
-  std::string_view name_;
+  const Call& call_;
   ArgReader args_;
   Syntax syntax_;
   Storing storing_;
@@ -280,6 +285,7 @@ std::vector<Match> find_matches(const Search& search) {
 
 void run_search(Call& call, Syntax syntax, Storing storing) {
   const Search search = SearchParser(call, syntax, storing).parse();
+  if (call.has_failed()) return;
   const std::vector<Match> matches = find_matches(search);
   const double meters_per_unit = search.area.meters_per_unit;
 

@@ -55,7 +55,7 @@ void reply_score(ReplyWriter& reply, std::optional<double> score) {
 template <bool kIncrement>
 void zadd(Call& call) {
   AddOptions options{.increment = kIncrement};
-  ArgReader args(call.args_from(2));
+  ArgReader args(call, call.args_from(2));
   while (
       accept_flag(args, "NX", options.only_new) || accept_flag(args, "XX", options.only_existing) ||
       accept_flag(args, "GT", options.only_greater) || accept_flag(args, "LT", options.only_less) ||
@@ -72,7 +72,7 @@ void zadd(Call& call) {
     return call.reply_error("ERR GT, LT, and/or NX options at the same time are not compatible");
   }
   if (pairs.size() == 2) {
-    const ScoredMember only{call.real(pairs[0]), pairs[1]};
+    const ScoredMember only{to_double(call, pairs[0]), pairs[1]};
     return add_members(call, options, {&only, 1});
   }
   if (options.increment) {
@@ -82,7 +82,7 @@ void zadd(Call& call) {
   std::vector<ScoredMember> members;
   members.reserve(pairs.size() / 2);
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
-    members.push_back({call.real(pairs[i]), pairs[i + 1]});
+    members.push_back({to_double(call, pairs[i]), pairs[i + 1]});
   }
   add_members(call, options, members);
 }
@@ -105,7 +105,7 @@ void zmscore(Call& call) {
 
 template <SortOrder kOrder>
 void zrank(Call& call) {
-  if (call.arg_count() > 4) call.fail_arity();
+  if (call.arg_count() > 4) return call.reply_error(call.arity_error());
   const bool with_score = call.arg_count() == 4;
   if (with_score && !is_keyword(call.arg(3), "WITHSCORE")) return call.reply_error(kErrSyntax);
 
@@ -122,7 +122,7 @@ void zrank(Call& call) {
 void zrandmember(Call& call) {
   const bool counted = call.arg_count() > 2;
   const RandomPicks picks =
-      counted ? parse_random_picks(call.args_from(2), "WITHSCORES") : RandomPicks{1};
+      counted ? parse_random_picks(call, call.args_from(2), "WITHSCORES") : RandomPicks{1};
   const auto* zset = call.read<SortedSet>(call.key());
   ReplyWriter& reply = call.reply();
   if (zset == nullptr) return counted ? reply.array(0) : reply.null();
@@ -134,11 +134,12 @@ void zrandmember(Call& call) {
 }
 
 void zscan(Call& call) {
-  std::uint64_t cursor = to_cursor(call.arg(2));
+  std::uint64_t cursor = to_cursor(call, call.arg(2));
   const auto* zset = call.read<SortedSet>(call.key());
   if (zset == nullptr) return begin_scan_reply(call.reply(), 0, 0);
 
-  const ScanOptions options = parse_scan_options(call.args_from(3), Scanned::members);
+  const ScanOptions options = parse_scan_options(call, call.args_from(3), Scanned::members);
+  if (call.has_failed()) return;
   std::vector<ScoredMember> found;
   cursor = scan_some(*zset, cursor, options, [&](ScoredMember entry) {
     if (options.matches(entry.member)) found.push_back(entry);

@@ -30,7 +30,7 @@ template <SortOrder kOrder>
 void zpop(Call& call) {
   if (call.arg_count() > 3) return call.reply_error(kErrSyntax);
   const bool counted = call.arg_count() == 3;
-  const std::size_t wanted = counted ? to_count(call.arg(2)) : 1;
+  const std::size_t wanted = counted ? to_count(call, call.arg(2)) : 1;
 
   auto zset = call.write<SortedSet>(call.key());
   const std::size_t count = zset ? std::min(wanted, zset.view().size()) : 0;
@@ -45,7 +45,7 @@ void wait_or_give_up(Call& call, Args keys, std::optional<Millis> timeout) {
 
 template <SortOrder kOrder>
 void bzpop(Call& call) {
-  const auto timeout = to_timeout(call.args().back(), TimeUnit::seconds, call.now());
+  const auto timeout = to_timeout(call, call.args().back(), TimeUnit::seconds);
   const Args keys = call.args().subspan(1, call.arg_count() - 2);
   for (const std::string_view key : keys) {
     auto zset = call.write<SortedSet>(key);
@@ -76,13 +76,13 @@ bool pop_from_first_key(Call& call, const MultiPop& request) {
 }
 
 void zmpop(Call& call) {
-  const MultiPop request = parse_multi_pop(call.args_from(1), "MIN", "MAX");
+  const MultiPop request = parse_multi_pop(call, call.args_from(1), "MIN", "MAX");
   if (!pop_from_first_key(call, request)) call.reply().null_array();
 }
 
 void bzmpop(Call& call) {
-  const MultiPop request = parse_multi_pop(call.args_from(2), "MIN", "MAX");
-  const auto timeout = to_timeout(call.arg(1), TimeUnit::seconds, call.now());
+  const MultiPop request = parse_multi_pop(call, call.args_from(2), "MIN", "MAX");
+  const auto timeout = to_timeout(call, call.arg(1), TimeUnit::seconds);
   if (!pop_from_first_key(call, request)) wait_or_give_up(call, request.keys, timeout);
 }
 

@@ -23,10 +23,11 @@ Ties ties_at(End end, bool exclusive) {
 // "5", "(5" or "-inf".
 class ScoreBound {
  public:
-  ScoreBound(std::string_view arg, End end) : ties_(ties_at(end, arg.starts_with('('))) {
+  ScoreBound(const Call& call, std::string_view arg, End end)
+      : ties_(ties_at(end, arg.starts_with('('))) {
     const auto score = parse_loose_double(arg.substr(arg.starts_with('(') ? 1 : 0));
-    if (!score) fail("ERR min or max is not a float");
-    score_ = *score;
+    if (!score) call.reject("ERR min or max is not a float");
+    score_ = score.value_or(0);
   }
 
   std::size_t rank_in(const SortedSet& zset) const {
@@ -44,12 +45,13 @@ class ScoreBound {
 // "[a", "(a", "-" or "+".
 class LexBound {
  public:
-  LexBound(std::string_view arg, End end) : ties_(ties_at(end, arg.starts_with('('))) {
+  LexBound(const Call& call, std::string_view arg, End end)
+      : ties_(ties_at(end, arg.starts_with('('))) {
     const std::string_view sign = up_to_nul(arg);
     if (arg.starts_with('(') || arg.starts_with('[')) {
       member_ = arg.substr(1);
     } else if (sign != "-" && sign != "+") {
-      fail("ERR min or max not valid string range item");
+      call.reject("ERR min or max not valid string range item");
     }
     is_top_ = sign == "+";
   }
@@ -67,7 +69,8 @@ class LexBound {
 
 template <class Bound>
 struct Interval {
-  Interval(std::string_view min, std::string_view max) : low(min, End::low), high(max, End::high) {}
+  Interval(const Call& call, std::string_view min, std::string_view max)
+      : low(call, min, End::low), high(call, max, End::high) {}
 
   RankRange ranks_in(const SortedSet& zset) const {
     const std::size_t begin = low.rank_in(zset);
@@ -83,8 +86,8 @@ using LexRange = Interval<LexBound>;
 
 // Positions as LRANGE takes them.
 struct PositionRange {
-  PositionRange(std::string_view from, std::string_view to)
-      : start(to_integer(from)), stop(to_integer(to)) {}
+  PositionRange(const Call& call, std::string_view from, std::string_view to)
+      : start(to_integer(call, from)), stop(to_integer(call, to)) {}
 
   RankRange ranks_in(const SortedSet& zset) const {
     const IndexRange range = clamp_range(start, stop, zset.size());
@@ -120,10 +123,10 @@ struct RangeQuery {
   Scores scores = Scores::none;
   Limit limit;
 
-  void read_options(ArgReader args) {
-    while (args) {
+  void read_options(const Call& call, Args options) {
+    for (ArgReader args(call, options); args;) {
       if (args.accept("LIMIT", 2)) {
-        limit = {to_integer(args.next()), to_integer(args.next())};
+        limit = {to_integer(call, args.next()), to_integer(call, args.next())};
       } else if (may_have_scores && args.accept("WITHSCORES")) {
         scores = Scores::standard;
       } else if (!order && args.accept("REV")) {
@@ -133,14 +136,15 @@ struct RangeQuery {
       } else if (!by && args.accept("BYLEX")) {
         by = By::lex;
       } else {
-        fail(kErrSyntax);
+        call.reject(kErrSyntax);
       }
     }
     if (limit.count != -1 && by.value_or(By::rank) == By::rank) {
-      fail("ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
+      call.reject(
+          "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX");
     }
     if (scores != Scores::none && by == By::lex) {
-      fail("ERR syntax error, WITHSCORES not supported in combination with BYLEX");
+      call.reject("ERR syntax error, WITHSCORES not supported in combination with BYLEX");
     }
   }
 };
@@ -158,11 +162,11 @@ struct Selection {
 
 // `args` are the key, the two ends and the options.
 Selection select(Call& call, Args args, RangeQuery& query) {
-  query.read_options(ArgReader(args.subspan(3)));
+  query.read_options(call, args.subspan(3));
   const SortOrder order = query.order.value_or(SortOrder::ascending);
 
   if (query.by.value_or(By::rank) == By::rank) {
-    const PositionRange range(args[1], args[2]);
+    const PositionRange range(call, args[1], args[2]);
     const auto* zset = call.read<SortedSet>(args[0]);
     if (zset == nullptr) return {};
     return {zset, within(zset->all(), range.ranks_in(*zset), order), order};
@@ -176,7 +180,8 @@ Selection select(Call& call, Args args, RangeQuery& query) {
   };
   const std::string_view min = args[order == SortOrder::ascending ? 1 : 2];
   const std::string_view max = args[order == SortOrder::ascending ? 2 : 1];
-  return query.by == By::score ? select_in(ScoreRange(min, max)) : select_in(LexRange(min, max));
+  return query.by == By::score ? select_in(ScoreRange(call, min, max))
+                               : select_in(LexRange(call, min, max));
 }
 
 void reply_range(Call& call, RangeQuery query) {
@@ -203,7 +208,7 @@ void zrangestore(Call& call) {
 
 template <class Range>
 void count_range(Call& call) {
-  const Range range(call.arg(2), call.arg(3));
+  const Range range(call, call.arg(2), call.arg(3));
   const auto* zset = call.read<SortedSet>(call.key());
   call.reply().count(zset != nullptr ? range.ranks_in(*zset).size() : 0);
 }
@@ -211,7 +216,7 @@ void count_range(Call& call) {
 // Its event has the command's name.
 template <class Range>
 void remove_range(Call& call) {
-  const Range range(call.arg(2), call.arg(3));
+  const Range range(call, call.arg(2), call.arg(3));
   auto zset = call.write<SortedSet>(call.key());
   const RankRange ranks = zset ? range.ranks_in(zset.view()) : RankRange();
   if (!ranks.empty()) {

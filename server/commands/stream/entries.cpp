@@ -13,13 +13,13 @@ namespace {
 // The options that XADD and XTRIM share.
 class TrimOptions {
  public:
-  bool accept(ArgReader& options) {
+  bool accept(const Call& call, ArgReader& options) {
     const bool by_length = options.accept("MAXLEN", 1);
     if (by_length || options.accept("MINID", 1)) {
-      read_goal(options, by_length);
+      read_goal(call, options, by_length);
     } else if (options.accept("LIMIT", 1)) {
-      const std::int64_t limit = to_integer(options.next());
-      if (limit < 0) fail("ERR The LIMIT argument must be >= 0.");
+      const std::int64_t limit = to_integer(call, options.next());
+      if (limit < 0) call.reject("ERR The LIMIT argument must be >= 0.");
       limit_ = limit;
     } else {
       return accept_references(options, references_);
@@ -29,14 +29,15 @@ class TrimOptions {
 
   std::optional<StreamTrim> finish(const Call& call, bool required) {
     if (!trim_ && limit_.value_or(0) > 0) {
-      fail("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
+      call.reject("ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
     }
-    if (!trim_ && required) fail("ERR syntax error, XTRIM must be called with a trimming strategy");
+    if (!trim_ && required)
+      call.reject("ERR syntax error, XTRIM must be called with a trimming strategy");
     if (trim_ && trim_->whole_blocks) {
       trim_->limit = limit_.value_or(default_limit(call));
     } else if (limit_ && call.origin() != Origin::replay) {
       // Redis logs an approximate trim as an exact one, and leaves its LIMIT in.
-      fail("ERR syntax error, LIMIT cannot be used without the special ~ option");
+      call.reject("ERR syntax error, LIMIT cannot be used without the special ~ option");
     }
     if (trim_) trim_->references = references_.value_or(StreamReferences::keep);
     return trim_;
@@ -49,18 +50,18 @@ class TrimOptions {
     return 100 * (entries == 0 ? 100 : std::min<std::int64_t>(entries, 10'000));
   }
 
-  void read_goal(ArgReader& options, bool by_length) {
+  void read_goal(const Call& call, ArgReader& options, bool by_length) {
     if (trim_)
-      fail("ERR syntax error, MAXLEN and MINID options at the same time are not compatible");
+      call.reject("ERR syntax error, MAXLEN and MINID options at the same time are not compatible");
     const bool approximate = options.accept("~", 1);
     if (!approximate) options.accept("=", 1);
     trim_ = {.whole_blocks = approximate};
     if (by_length) {
-      const std::int64_t length = to_integer(options.next());
-      if (length < 0) fail("ERR The MAXLEN argument must be >= 0.");
+      const std::int64_t length = to_integer(call, options.next());
+      if (length < 0) call.reject("ERR The MAXLEN argument must be >= 0.");
       trim_->goal = static_cast<std::uint64_t>(length);
     } else {
-      trim_->goal = to_stream_id(options.next());
+      trim_->goal = to_stream_id(call, options.next());
     }
   }
 
@@ -96,7 +97,10 @@ std::size_t trim_and_log(Call& call, Write<Stream>& stream, const StreamTrim& tr
 // Nothing if the wanted one is too low.
 std::optional<StreamId> choose_id(const Call& call, WantedId wanted, StreamId last) {
   const auto lowest = last.next();
-  if (!lowest) fail("ERR The stream has exhausted the last possible ID, unable to add more items");
+  if (!lowest) {
+    call.reject("ERR The stream has exhausted the last possible ID, unable to add more items");
+    return std::nullopt;
+  }
   if (!wanted.ms) {
     const std::uint64_t now = std::max<std::int64_t>(to_unix_ms(call.now()), 0);
     return std::max(StreamId{now, 0}, *lowest);
@@ -110,18 +114,19 @@ void xadd(Call& call) {
   IdempotentAdd idempotent;
   bool creates = true;
   std::optional<WantedId> wanted;
-  ArgReader args(call.args_from(2));
+  ArgReader args(call, call.args_from(2));
   while (args && !wanted) {
     if (args.accept("NOMKSTREAM")) {
       creates = false;
-    } else if (!trimming.accept(args) && !idempotent.accept(args)) {
-      wanted = to_wanted_id(args.next());
+    } else if (!trimming.accept(call, args) && !idempotent.accept(call, args)) {
+      wanted = to_wanted_id(call, args.next());
       idempotent.take_id(call, *wanted);
     }
   }
   const auto trim = trimming.finish(call, false);
+  if (call.has_failed()) return;
   const Args fields = args.rest();
-  if (fields.empty() || fields.size() % 2 != 0) call.fail_arity();
+  if (fields.empty() || fields.size() % 2 != 0) return call.reply_error(call.arity_error());
   if (wanted->ms == 0U && wanted->seq == 0U) {
     return call.reply_error("ERR The ID specified in XADD must be greater than 0-0");
   }
@@ -161,28 +166,28 @@ void xadd(Call& call) {
 
 void xtrim(Call& call) {
   TrimOptions trimming;
-  for (ArgReader options(call.args_from(2)); options;) {
-    if (!trimming.accept(options)) return call.reply_error(kErrSyntax);
+  for (ArgReader options(call, call.args_from(2)); options;) {
+    if (!trimming.accept(call, options)) return call.reply_error(kErrSyntax);
   }
-  const StreamTrim trim = *trimming.finish(call, true);
+  const auto trim = trimming.finish(call, true);
   auto stream = call.write<Stream>(call.key());
-  call.reply().count(stream ? trim_and_log(call, stream, trim) : 0);
+  call.reply().count(stream ? trim_and_log(call, stream, *trim) : 0);
 }
 
 void xdel(Call& call) {
   auto stream = call.write<Stream>(call.key());
   if (!stream) return call.reply().integer(0);
   std::size_t deleted = 0;
-  for (const StreamId id : to_stream_ids(call.args_from(2))) deleted += stream->erase(id);
+  for (const StreamId id : to_stream_ids(call, call.args_from(2))) deleted += stream->erase(id);
   if (deleted > 0) stream.changed("xdel", deleted);
   call.reply().count(deleted);
 }
 
 void xdelex(Call& call) {
   auto stream = call.write<Stream>(call.key());
-  const auto [references, args] = to_delete_options(call.args_from(2));
+  const auto [references, args] = to_delete_options(call, call.args_from(2));
   std::vector<DeleteResult> results(args.size(), DeleteResult::not_found);
-  const std::vector<StreamId> ids = to_stream_ids(stream ? args : Args());
+  const std::vector<StreamId> ids = to_stream_ids(call, stream ? args : Args());
 
   std::size_t deleted = 0;
   bool acknowledged = false;
@@ -204,16 +209,16 @@ void xdelex(Call& call) {
 }
 
 void xsetid(Call& call) {
-  const StreamId id = to_stream_id(call.arg(2));
+  const StreamId id = to_stream_id(call, call.arg(2));
   std::optional<std::uint64_t> entries_added;
   StreamId max_deleted;
-  for (ArgReader options(call.args_from(3)); options;) {
+  for (ArgReader options(call, call.args_from(3)); options;) {
     if (options.accept("ENTRIESADDED", 1)) {
-      const std::int64_t count = to_integer(options.next());
+      const std::int64_t count = to_integer(call, options.next());
       if (count < 0) return call.reply_error("ERR entries_added must be positive");
       entries_added = count;
     } else if (options.accept("MAXDELETEDID", 1)) {
-      max_deleted = to_stream_id(options.next());
+      max_deleted = to_stream_id(call, options.next());
       if (id < max_deleted) {
         return call.reply_error(
             "ERR The ID specified in XSETID is smaller than the provided max_deleted_entry_id");

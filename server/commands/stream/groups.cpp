@@ -23,15 +23,15 @@ struct GroupOptions {
 
 GroupOptions to_group_options(const Call& call, bool creating) {
   GroupOptions given;
-  for (ArgReader options(call.args_from(5)); options;) {
+  for (ArgReader options(call, call.args_from(5)); options;) {
     if (creating && options.accept("MKSTREAM")) {
       given.makes_stream = true;
     } else if (options.accept("ENTRIESREAD", 1)) {
-      const std::int64_t count = to_integer(options.next());
-      if (count < -1) fail("ERR value for ENTRIESREAD must be positive or -1");
+      const std::int64_t count = to_integer(call, options.next());
+      if (count < -1) call.reject("ERR value for ENTRIESREAD must be positive or -1");
       given.entries_read = count == -1 ? std::nullopt : std::optional(count);
     } else {
-      call.fail_subcommand_syntax();
+      call.reject(call.subcommand_syntax_error());
     }
   }
   return given;
@@ -58,9 +58,10 @@ void create(Call& call) {
   auto stream = call.write<Stream>(call.arg(2));
   if (call.has_failed()) return;
   if (!stream && !options.makes_stream) return call.reply_error(kErrNoStream);
-  if (call.arg_count() > 8) call.fail_subcommand_syntax();
+  if (call.arg_count() > 8) return call.reply_error(call.subcommand_syntax_error());
   const StreamId last = stream ? stream.view().last_id() : StreamId{};
-  const StreamId id = call.arg(4) == "$" ? last : to_stream_id(call.arg(4));
+  const StreamId id = call.arg(4) == "$" ? last : to_stream_id(call, call.arg(4));
+  if (call.has_failed()) return;
 
   const bool is_new = !stream;
   StreamGroup* group = ensure_stream(call, stream).add_group(call.arg(3));
@@ -76,9 +77,9 @@ void setid(Call& call) {
   auto stream = call.write<Stream>(call.arg(2));
   StreamGroup* group = edit_group(call, stream);
   if (group == nullptr) return;
-  if (call.arg_count() > 7) call.fail_subcommand_syntax();
+  if (call.arg_count() > 7) return call.reply_error(call.subcommand_syntax_error());
   options.place(*group, *stream,
-                call.arg(4) == "$" ? stream->last_id() : to_stream_position(call.arg(4)));
+                call.arg(4) == "$" ? stream->last_id() : to_stream_position(call, call.arg(4)));
   announce(stream, "xgroup-setid");
   call.reply().ok();
 }

@@ -35,12 +35,13 @@ std::string content_id(Args fields) {
   return {bytes.begin(), bytes.end()};
 }
 
-void read_idempotence_limit(std::string_view arg, std::string_view option, std::int64_t most,
-                            std::string_view unit, std::optional<std::int64_t>& limit) {
-  if (limit) fail(fmt::format("ERR {} specified multiple times", option));
-  limit = to_integer(arg);
+void read_idempotence_limit(const Call& call, std::string_view arg, std::string_view option,
+                            std::int64_t most, std::string_view unit,
+                            std::optional<std::int64_t>& limit) {
+  if (limit) call.reject(fmt::format("ERR {} specified multiple times", option));
+  limit = to_integer(call, arg);
   if (*limit < 1 || *limit > most) {
-    fail(fmt::format("ERR {} must be between 1 and {} {}", option, most, unit));
+    call.reject(fmt::format("ERR {} must be between 1 and {} {}", option, most, unit));
   }
 }
 
@@ -49,17 +50,18 @@ void xcfgset(Call& call) {
   if (!stream) return call.reply_error(kErrNoSuchKey);
   std::optional<std::int64_t> seconds;
   std::optional<std::int64_t> size;
-  for (ArgReader options(call.args_from(2)); options;) {
+  for (ArgReader options(call, call.args_from(2)); options;) {
     if (options.accept("IDMP-DURATION", 1)) {
-      read_idempotence_limit(options.next(), "IDMP-DURATION", IdempotenceLimits::kMaxSeconds,
+      read_idempotence_limit(call, options.next(), "IDMP-DURATION", IdempotenceLimits::kMaxSeconds,
                              "seconds", seconds);
     } else if (options.accept("IDMP-MAXSIZE", 1)) {
-      read_idempotence_limit(options.next(), "IDMP-MAXSIZE", IdempotenceLimits::kMaxSize, "entries",
-                             size);
+      read_idempotence_limit(call, options.next(), "IDMP-MAXSIZE", IdempotenceLimits::kMaxSize,
+                             "entries", size);
     } else {
       return call.reply_error(kErrSyntax);
     }
   }
+  if (call.has_failed()) return;
   if (!seconds && !size) return call.reply_error("ERR At least one parameter must be specified");
 
   IdempotenceLimits limits = stream.view().idempotence_limits();
@@ -75,7 +77,7 @@ void xcfgset(Call& call) {
 void xidmprecord(Call& call) {
   const std::string_view pid = call.arg(2);
   const std::string_view iid = call.arg(3);
-  const StreamId id = to_stream_id(call.arg(4));
+  const StreamId id = to_stream_id(call, call.arg(4));
   if (pid.empty()) return call.reply_error("ERR producer ID must be non-empty");
   if (iid.empty()) return call.reply_error("ERR idempotent ID must be non-empty");
   auto stream = call.write<Stream>(call.key());
@@ -110,18 +112,18 @@ constexpr Command kIdempotenceCommands[] = {
 
 }  // namespace
 
-bool IdempotentAdd::accept(ArgReader& options) {
+bool IdempotentAdd::accept(const Call& call, ArgReader& options) {
   const bool is_automatic = options.accept("IDMPAUTO", 1);
   if (!is_automatic && !options.accept("IDMP", 2)) return false;
-  if (*this) fail("ERR syntax error, IDMP/IDMPAUTO specified multiple times");
+  if (*this) call.reject("ERR syntax error, IDMP/IDMPAUTO specified multiple times");
   pid_ = options.next();
   if (pid_.empty()) {
-    fail(fmt::format("ERR syntax error, {} requires a non-empty producer ID",
-                     is_automatic ? "IDMPAUTO" : "IDMP"));
+    call.reject(fmt::format("ERR syntax error, {} requires a non-empty producer ID",
+                            is_automatic ? "IDMPAUTO" : "IDMP"));
   }
   if (is_automatic) return true;
   iid_ = options.next();
-  if (iid_.empty()) fail("ERR syntax error, IDMP requires a non-empty idempotent ID");
+  if (iid_.empty()) call.reject("ERR syntax error, IDMP requires a non-empty idempotent ID");
   return true;
 }
 
@@ -129,7 +131,7 @@ void IdempotentAdd::take_id(const Call& call, WantedId wanted) {
   has_own_id_ = wanted.ms.has_value();
   // Redis logs the option together with the ID that the entry got.
   if (*this && has_own_id_ && call.origin() != Origin::replay) {
-    fail("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
+    call.reject("ERR syntax error, IDMP/IDMPAUTO can be used only with auto-generated IDs");
   }
 }
 

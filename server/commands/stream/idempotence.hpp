@@ -12,7 +12,7 @@ namespace inlay::detail {
 class IdempotentAdd {
  public:
   // Takes either option, if it comes next.
-  bool accept(ArgReader& options);
+  bool accept(const Call& call, ArgReader& options);
   explicit operator bool() const { return !pid_.empty(); }
   // Fails the command if either option comes with an ID that is not "*".
   void take_id(const Call& call, WantedId wanted);

@@ -114,12 +114,13 @@ void reply_full_groups(ReplyWriter& reply, const Stream& stream, std::size_t lim
 // How many items each list of the FULL form shows; nothing for the short form.
 std::optional<std::size_t> to_full_limit(const Call& call) {
   constexpr std::size_t kDefault = 10;
-  ArgReader options(call.args_from(3));
+  ArgReader options(call, call.args_from(3));
   if (!options) return std::nullopt;
-  if (!options.accept("FULL")) call.fail_subcommand_syntax();
+  if (!options.accept("FULL")) call.reject(call.subcommand_syntax_error());
   if (!options) return kDefault;
-  if (options.rest().size() != 2 || !options.accept("COUNT")) call.fail_subcommand_syntax();
-  const std::int64_t count = to_integer(options.next());
+  if (options.rest().size() != 2 || !options.accept("COUNT"))
+    call.reject(call.subcommand_syntax_error());
+  const std::int64_t count = to_integer(call, options.next());
   if (count < 0) return kDefault;
   return count == 0 ? kEveryEntry : static_cast<std::size_t>(count);
 }
@@ -141,6 +142,7 @@ void describe_stream(Call& call) {
   if (found == nullptr) return;
   const Stream& stream = *found;
   const auto full_limit = to_full_limit(call);
+  if (call.has_failed()) return;
   ReplyWriter& reply = call.reply();
   reply.map(full_limit ? 15 : 16);
   field(reply, "length").count(stream.size());

@@ -20,7 +20,8 @@ bool has_group(const Call& call) {
 
 void xack(Call& call) {
   if (!has_group(call)) return call.reply().integer(0);
-  const std::vector<StreamId> ids = to_stream_ids(call.args_from(3));
+  const std::vector<StreamId> ids = to_stream_ids(call, call.args_from(3));
+  if (call.has_failed()) return;
   auto stream = call.write<Stream>(call.key());
   StreamGroup& group = *stream->find_group(call.arg(2));
   std::size_t acknowledged = 0;
@@ -31,11 +32,12 @@ void xack(Call& call) {
 
 void xackdel(Call& call) {
   const bool exists = has_group(call);
-  const auto [references, args] = to_delete_options(call.args_from(3));
+  const auto [references, args] = to_delete_options(call, call.args_from(3));
   std::vector<DeleteResult> results(args.size(), DeleteResult::not_found);
   if (!exists) return reply_delete_results(call.reply(), results);
 
-  const std::vector<StreamId> ids = to_stream_ids(args);
+  const std::vector<StreamId> ids = to_stream_ids(call, args);
+  if (call.has_failed()) return;
   auto stream = call.write<Stream>(call.key());
   StreamGroup& group = *stream->find_group(call.arg(2));
   std::size_t acknowledged = 0;
@@ -72,40 +74,41 @@ struct NackOptions {
   bool force = false;
 };
 
-NackOptions to_nack_options(ArgReader options) {
+NackOptions to_nack_options(const Call& call, ArgReader options) {
   NackOptions given;
   if (options.accept("SILENT")) {
     given.mode = NackMode::silent;
   } else if (options.accept("FATAL")) {
     given.mode = NackMode::fatal;
   } else if (!options.accept("FAIL")) {
-    fail("ERR mode must be SILENT, FAIL, or FATAL");
+    call.reject("ERR mode must be SILENT, FAIL, or FATAL");
   }
   while (options) {
     if (options.accept("IDS", 1)) {
-      const std::size_t count =
-          to_integer_in(options.next(), 1, INT32_MAX, "ERR numids must be a positive integer");
-      if (count > options.rest().size()) fail("ERR number of IDs doesn't match numids");
+      const std::size_t count = to_integer_in(call, options.next(), 1, INT32_MAX,
+                                              "ERR numids must be a positive integer");
+      if (count > options.rest().size()) call.reject("ERR number of IDs doesn't match numids");
       given.ids = options.take(count);
     } else if (options.accept("FORCE")) {
       given.force = true;
     } else if (options.accept("RETRYCOUNT", 1)) {
-      const std::int64_t count = to_integer(options.next());
-      if (count < 0) fail("ERR Invalid RETRYCOUNT value, must be >= 0");
+      const std::int64_t count = to_integer(call, options.next());
+      if (count < 0) call.reject("ERR Invalid RETRYCOUNT value, must be >= 0");
       given.count = count;
     } else {
-      fail(fmt::format("ERR Unrecognized XNACK option '{}'", up_to_nul(options.next())));
+      call.reject(fmt::format("ERR Unrecognized XNACK option '{}'", up_to_nul(options.next())));
     }
   }
-  if (given.ids.empty()) fail("ERR syntax error, expected IDS keyword");
+  if (given.ids.empty()) call.reject("ERR syntax error, expected IDS keyword");
   return given;
 }
 
 // Each entry is logged as it is released, since memory may run out between two of them.
 void xnack(Call& call) {
   if (!read_group(call, call.key(), call.arg(2))) return;
-  const NackOptions options = to_nack_options(ArgReader(call.args_from(3)));
-  const std::vector<StreamId> ids = to_stream_ids(options.ids);
+  const NackOptions options = to_nack_options(call, ArgReader(call, call.args_from(3)));
+  const std::vector<StreamId> ids = to_stream_ids(call, options.ids);
+  if (call.has_failed()) return;
   auto stream = call.write<Stream>(call.key());
   StreamGroup& group = *stream->find_group(call.arg(2));
   std::size_t released = 0;
@@ -160,14 +163,15 @@ struct PendingQuery {
   std::optional<std::string_view> consumer;
 };
 
-PendingQuery to_pending_query(Args args) {
-  if (args.size() < 3 || args.size() > 6) fail(kErrSyntax);
+PendingQuery to_pending_query(const Call& call, Args args) {
+  if (args.size() < 3 || args.size() > 6) call.reject(kErrSyntax);
   PendingQuery query;
-  ArgReader options(args);
-  if (options.accept("IDLE")) query.min_idle = Millis(to_integer(options.next()));
+  ArgReader options(call, args);
+  if (options.accept("IDLE")) query.min_idle = Millis(to_integer(call, options.next()));
   const Args range = options.take(3);
-  query.count = to_entry_count(range[2]);
-  query.range = {to_range_start(range[0]), to_range_end(range[1])};
+  if (call.has_failed()) return query;
+  query.count = to_entry_count(call, range[2]);
+  query.range = {to_range_start(call, range[0]), to_range_end(call, range[1])};
   if (options) query.consumer = options.next();
   return query;
 }
@@ -194,7 +198,8 @@ std::vector<StreamId> select_pending(const StreamGroup& group, const PendingQuer
 void xpending(Call& call) {
   ReplyWriter& reply = call.reply();
   const bool is_summary = call.arg_count() == 3;
-  const PendingQuery query = is_summary ? PendingQuery() : to_pending_query(call.args_from(3));
+  const PendingQuery query =
+      is_summary ? PendingQuery() : to_pending_query(call, call.args_from(3));
   const StreamGroup* group = read_group(call, call.key(), call.arg(2));
   if (group == nullptr) return;
   if (is_summary) return reply_pending_summary(reply, *group);
@@ -247,10 +252,11 @@ void reply_claimed(ReplyWriter& reply, const Stream& stream, const std::vector<S
 }
 
 // Returns the LASTID option.
-StreamId read_claim_options(ArgReader options, UnixTime now, ClaimTerms& terms) {
+StreamId read_claim_options(const Call& call, ArgReader options, UnixTime now, ClaimTerms& terms) {
   const auto number = [&](std::string_view option) {
-    if (const auto value = parse_integer(options.next())) return *value;
-    fail(fmt::format("ERR Invalid {} option argument for XCLAIM", option));
+    const auto value = parse_integer(options.next());
+    if (!value) call.reject(fmt::format("ERR Invalid {} option argument for XCLAIM", option));
+    return value.value_or(0);
   };
   // A time in the future or before 1970 is put down to the client's clock, and means now.
   const auto is_plausible = [now](std::int64_t ms) { return ms >= 0 && ms <= to_unix_ms(now); };
@@ -270,9 +276,9 @@ StreamId read_claim_options(ArgReader options, UnixTime now, ClaimTerms& terms) 
       const std::int64_t count = number("RETRYCOUNT");
       terms.deliveries = count < 0 ? std::nullopt : std::optional<std::uint64_t>(count);
     } else if (options.accept("LASTID", 1)) {
-      last_id = to_stream_id(options.next());
+      last_id = to_stream_id(call, options.next());
     } else {
-      fail(fmt::format("ERR Unrecognized XCLAIM option '{}'", up_to_nul(options.next())));
+      call.reject(fmt::format("ERR Unrecognized XCLAIM option '{}'", up_to_nul(options.next())));
     }
   }
   return last_id;
@@ -280,9 +286,9 @@ StreamId read_claim_options(ArgReader options, UnixTime now, ClaimTerms& terms) 
 
 void xclaim(Call& call) {
   if (!read_group(call, call.key(), call.arg(2))) return;
-  ClaimTerms terms{
-      .min_idle = Millis(to_integer(call.arg(4), "ERR Invalid min-idle-time argument for XCLAIM")),
-      .time = call.now()};
+  ClaimTerms terms{.min_idle = Millis(to_integer(call, call.arg(4),
+                                                 "ERR Invalid min-idle-time argument for XCLAIM")),
+                   .time = call.now()};
   std::vector<StreamId> ids;
   for (const std::string_view arg : call.args_from(5)) {
     const auto id = parse_stream_id(arg);
@@ -290,7 +296,8 @@ void xclaim(Call& call) {
     ids.push_back(*id);
   }
   const StreamId last_id =
-      read_claim_options(ArgReader(call.args_from(5 + ids.size())), call.now(), terms);
+      read_claim_options(call, ArgReader(call, call.args_from(5 + ids.size())), call.now(), terms);
+  if (call.has_failed()) return;
 
   GroupWrite access(call, call.key(), call.arg(2), call.arg(3));
   if (last_id > access.group().last_id) access.move_to(last_id);
@@ -307,13 +314,13 @@ void xautoclaim(Call& call) {
   constexpr std::int64_t kMaxCount = std::numeric_limits<std::int64_t>::max() / 16;
   constexpr std::size_t kLooksPerEntry = 10;
   ClaimTerms terms{.min_idle = Millis(to_integer(
-                       call.arg(4), "ERR Invalid min-idle-time argument for XAUTOCLAIM")),
+                       call, call.arg(4), "ERR Invalid min-idle-time argument for XAUTOCLAIM")),
                    .time = call.now()};
-  const StreamId start = to_range_start(call.arg(5));
+  const StreamId start = to_range_start(call, call.arg(5));
   std::size_t count = 100;
-  for (ArgReader options(call.args_from(6)); options;) {
+  for (ArgReader options(call, call.args_from(6)); options;) {
     if (options.accept("COUNT", 1)) {
-      count = to_integer_in(options.next(), 1, kMaxCount, "ERR COUNT must be > 0");
+      count = to_integer_in(call, options.next(), 1, kMaxCount, "ERR COUNT must be > 0");
     } else if (options.accept("JUSTID")) {
       terms.ids_only = true;
     } else {

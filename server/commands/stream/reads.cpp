@@ -14,9 +14,9 @@ namespace {
 
 void read_range(Call& call, StreamRange range, Stream::Order order) {
   std::size_t count = kEveryEntry;
-  for (ArgReader options(call.args_from(4)); options;) {
-    if (!options.accept("COUNT", 1)) fail(kErrSyntax);
-    count = to_entry_count(options.next());
+  for (ArgReader options(call, call.args_from(4)); options;) {
+    if (!options.accept("COUNT", 1)) call.reject(kErrSyntax);
+    count = to_entry_count(call, options.next());
   }
   const auto* stream = call.read<Stream>(call.key());
   if (!stream) return call.reply().array(0);
@@ -25,11 +25,12 @@ void read_range(Call& call, StreamRange range, Stream::Order order) {
 }
 
 void xrange(Call& call) {
-  read_range(call, {to_range_start(call.arg(2)), to_range_end(call.arg(3))}, Stream::Order::rising);
+  read_range(call, {to_range_start(call, call.arg(2)), to_range_end(call, call.arg(3))},
+             Stream::Order::rising);
 }
 
 void xrevrange(Call& call) {
-  read_range(call, {to_range_start(call.arg(3)), to_range_end(call.arg(2))},
+  read_range(call, {to_range_start(call, call.arg(3)), to_range_end(call, call.arg(2))},
              Stream::Order::falling);
 }
 
@@ -47,41 +48,44 @@ struct ReadOptions {
 
 ReadOptions to_read_options(const Call& call, bool for_group) {
   ReadOptions read;
-  ArgReader options(call.args_from(1));
+  ArgReader options(call, call.args_from(1));
   const auto accept_for_group = [&](std::string_view option, std::size_t values) {
     if (!options.accept(option, values)) return false;
     if (for_group) return true;
-    fail(fmt::format("ERR The {} option is only supported by XREADGROUP. You called XREAD instead.",
-                     option));
+    call.reject(fmt::format(
+        "ERR The {} option is only supported by XREADGROUP. You called XREAD instead.", option));
+    return false;
   };
-  while (!options.accept("STREAMS", 1)) {
+  while (!call.has_failed() && !options.accept("STREAMS", 1)) {
     if (options.accept("COUNT", 1)) {
-      read.count = to_entry_count(options.next());
+      read.count = to_entry_count(call, options.next());
       if (read.count == 0) read.count = kEveryEntry;
     } else if (options.accept("BLOCK", 1)) {
       read.blocks = true;
-      read.timeout = to_timeout(options.next(), TimeUnit::milliseconds, call.now());
+      read.timeout = to_timeout(call, options.next(), TimeUnit::milliseconds);
     } else if (accept_for_group("GROUP", 2)) {
       read.member = options.take(2);
     } else if (accept_for_group("NOACK", 0)) {
       read.needs_ack = false;
     } else if (accept_for_group("CLAIM", 1)) {
-      read.claim_after =
-          Millis(to_integer(options.next(), "ERR min-idle-time is not an integer or out of range"));
-      if (*read.claim_after < Millis(0)) fail("ERR min-idle-time must be a positive integer");
+      read.claim_after = Millis(
+          to_integer(call, options.next(), "ERR min-idle-time is not an integer or out of range"));
+      if (*read.claim_after < Millis(0))
+        call.reject("ERR min-idle-time must be a positive integer");
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
   }
+  if (call.has_failed()) return {};
   if (options.rest().size() % 2 != 0) {
-    fail(fmt::format(
+    call.reject(fmt::format(
         "ERR Unbalanced '{}' list of streams: for each stream key an ID{} must be specified.",
         call.command().name, for_group ? " or '>'" : ", '+', or '$'"));
   }
-  if (for_group && read.member.empty()) fail("ERR Missing GROUP option for XREADGROUP");
+  if (for_group && read.member.empty()) call.reject("ERR Missing GROUP option for XREADGROUP");
   read.keys = options.take(options.rest().size() / 2);
   read.ids = options.rest();
-  return read;
+  return call.has_failed() ? ReadOptions() : read;
 }
 
 // The reply maps keys to entries; in RESP2 it is an array of pairs.
@@ -95,15 +99,15 @@ void begin_stream(ReplyWriter& reply, std::string_view key) {
 }
 
 // The ID after which XREAD starts.
-StreamId to_read_position(std::string_view arg, const Stream* stream) {
+StreamId to_read_position(const Call& call, std::string_view arg, const Stream* stream) {
   if (arg == "$") return stream ? stream->last_id() : StreamId{};
   if (arg == "+") return stream ? stream->top_id().previous().value_or(StreamId{}) : StreamId{};
   if (arg == ">") {
-    fail(
+    call.reject(
         "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> "
         "<consumer> option.");
   }
-  return to_stream_id(arg);
+  return to_stream_id(call, arg);
 }
 
 // When it runs again, "$" must still mean what it does now.
@@ -122,7 +126,7 @@ void xread(Call& call) {
   std::vector<StreamId> positions;
   positions.reserve(read.keys.size());
   for (std::size_t i = 0; i < read.keys.size(); ++i) {
-    positions.push_back(to_read_position(read.ids[i], call.read<Stream>(read.keys[i])));
+    positions.push_back(to_read_position(call, read.ids[i], call.read<Stream>(read.keys[i])));
   }
 
   std::vector<std::pair<std::size_t, const Stream*>> ready;
@@ -159,15 +163,15 @@ struct Handout {
 };
 
 // The ID after which a consumer rereads its own pending entries, or none for new entries.
-std::optional<StreamId> to_group_position(std::string_view arg) {
+std::optional<StreamId> to_group_position(const Call& call, std::string_view arg) {
   if (arg == "$" || arg == "+") {
-    fail(fmt::format(
+    call.reject(fmt::format(
         "ERR The {0} ID is meaningless in the context of XREADGROUP: you want to read the history "
         "of this consumer by specifying a proper ID, or use the > ID to get new messages. The {0} "
         "ID would just return an empty result set.",
         arg));
   }
-  const StreamId id = arg == ">" ? StreamId::max() : to_stream_id(arg);
+  const StreamId id = arg == ">" ? StreamId::max() : to_stream_id(call, arg);
   return id == StreamId::max() ? std::nullopt : std::optional(id);
 }
 
@@ -229,8 +233,9 @@ void xreadgroup(Call& call) {
   positions.reserve(read.keys.size());
   for (std::size_t i = 0; i < read.keys.size(); ++i) {
     if (!read_group(call, read.keys[i], read.member[0], " in XREADGROUP with GROUP option")) return;
-    positions.push_back(to_group_position(read.ids[i]));
+    positions.push_back(to_group_position(call, read.ids[i]));
   }
+  if (call.has_failed()) return;
 
   std::vector<Handout> handouts;
   std::optional<Millis> claimable_in;

@@ -19,9 +19,10 @@ std::string_view id_text(std::string_view arg) {
   return arg.size() > kMaxSize ? std::string_view() : up_to_nul(arg);
 }
 
-StreamId valid(std::optional<StreamId> id, std::string_view error = kErrInvalidId) {
-  if (!id) fail(error);
-  return *id;
+StreamId valid(const Call& call, std::optional<StreamId> id,
+               std::string_view error = kErrInvalidId) {
+  if (!id) call.reject(error);
+  return id.value_or(StreamId{});
 }
 
 }  // namespace
@@ -36,43 +37,47 @@ std::optional<StreamId> parse_stream_id(std::string_view arg, std::uint64_t defa
   return StreamId{*ms, *seq};
 }
 
-StreamId to_stream_id(std::string_view arg) { return valid(parse_stream_id(arg)); }
+StreamId to_stream_id(const Call& call, std::string_view arg) {
+  return valid(call, parse_stream_id(arg));
+}
 
-std::vector<StreamId> to_stream_ids(Args args) {
+std::vector<StreamId> to_stream_ids(const Call& call, Args args) {
   std::vector<StreamId> ids(args.size());
-  std::ranges::transform(args, ids.begin(), to_stream_id);
+  for (std::size_t i = 0; i < args.size(); ++i) ids[i] = to_stream_id(call, args[i]);
+  if (call.has_failed()) ids.clear();
   return ids;
 }
 
-StreamId to_stream_position(std::string_view arg, std::uint64_t default_seq) {
+StreamId to_stream_position(const Call& call, std::string_view arg, std::uint64_t default_seq) {
   if (id_text(arg) == "-") return {};
   if (id_text(arg) == "+") return StreamId::max();
-  return valid(parse_stream_id(arg, default_seq));
+  return valid(call, parse_stream_id(arg, default_seq));
 }
 
-StreamId to_range_start(std::string_view arg) {
-  if (!arg.starts_with('(')) return to_stream_position(arg);
-  return valid(to_stream_id(arg.substr(1)).next(), "ERR invalid start ID for the interval");
+StreamId to_range_start(const Call& call, std::string_view arg) {
+  if (!arg.starts_with('(')) return to_stream_position(call, arg);
+  return valid(call, to_stream_id(call, arg.substr(1)).next(),
+               "ERR invalid start ID for the interval");
 }
 
-StreamId to_range_end(std::string_view arg) {
-  if (!arg.starts_with('(')) return to_stream_position(arg, StreamId::kMaxPart);
-  return valid(valid(parse_stream_id(arg.substr(1), StreamId::kMaxPart)).previous(),
+StreamId to_range_end(const Call& call, std::string_view arg) {
+  if (!arg.starts_with('(')) return to_stream_position(call, arg, StreamId::kMaxPart);
+  return valid(call, valid(call, parse_stream_id(arg.substr(1), StreamId::kMaxPart)).previous(),
                "ERR invalid end ID for the interval");
 }
 
-WantedId to_wanted_id(std::string_view arg) {
+WantedId to_wanted_id(const Call& call, std::string_view arg) {
   if (up_to_nul(arg) == "*") return {};
   const std::string_view text = id_text(arg);
   if (text.ends_with("-*") && text.find('-') == text.size() - 2) {
-    return {.ms = to_stream_id(text.substr(0, text.size() - 2)).ms};
+    return {.ms = to_stream_id(call, text.substr(0, text.size() - 2)).ms};
   }
-  const StreamId id = to_stream_id(arg);
+  const StreamId id = to_stream_id(call, arg);
   return {id.ms, id.seq};
 }
 
-std::size_t to_entry_count(std::string_view arg) {
-  return std::max<std::int64_t>(to_integer(arg), 0);
+std::size_t to_entry_count(const Call& call, std::string_view arg) {
+  return std::max<std::int64_t>(to_integer(call, arg), 0);
 }
 
 bool accept_references(ArgReader& options, std::optional<StreamReferences>& references) {
@@ -87,17 +92,17 @@ bool accept_references(ArgReader& options, std::optional<StreamReferences>& refe
   return references.has_value();
 }
 
-DeleteOptions to_delete_options(Args args) {
+DeleteOptions to_delete_options(const Call& call, Args args) {
   std::optional<StreamReferences> references;
   Args ids;
-  for (ArgReader options(args); options;) {
+  for (ArgReader options(call, args); options;) {
     if (accept_references(options, references)) continue;
-    if (!options.accept("IDS", 1)) fail(kErrSyntax);
+    if (!options.accept("IDS", 1)) call.reject(kErrSyntax);
     const std::size_t count =
-        to_integer_in(options.next(), 1, std::numeric_limits<std::int64_t>::max(),
+        to_integer_in(call, options.next(), 1, std::numeric_limits<std::int64_t>::max(),
                       "ERR Number of IDs must be a positive integer");
     if (count > options.rest().size()) {
-      fail("ERR The `numids` parameter must match the number of arguments");
+      call.reject("ERR The `numids` parameter must match the number of arguments");
     }
     ids = options.take(count);
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 // How the stream commands spell IDs, options, entries and their shared errors. A `to_` function
-// fails the command on a malformed argument.
+// rejects a malformed argument.
 
 #include <cstddef>
 #include <cstdint>
@@ -20,22 +20,23 @@ constexpr std::size_t kEveryEntry = std::numeric_limits<std::size_t>::max();
 
 // "<ms>-<seq>", or "<ms>" alone.
 std::optional<StreamId> parse_stream_id(std::string_view arg, std::uint64_t default_seq = 0);
-StreamId to_stream_id(std::string_view arg);
-std::vector<StreamId> to_stream_ids(Args args);
+StreamId to_stream_id(const Call& call, std::string_view arg);
+// None once the call has failed.
+std::vector<StreamId> to_stream_ids(const Call& call, Args args);
 // These take "-" and "+" too, and the last two a leading "(" that leaves the ID itself out.
-StreamId to_stream_position(std::string_view arg, std::uint64_t default_seq = 0);
-StreamId to_range_start(std::string_view arg);
-StreamId to_range_end(std::string_view arg);
+StreamId to_stream_position(const Call& call, std::string_view arg, std::uint64_t default_seq = 0);
+StreamId to_range_start(const Call& call, std::string_view arg);
+StreamId to_range_end(const Call& call, std::string_view arg);
 
 // XADD's ID, in which "*" leaves a part for the server to choose.
 struct WantedId {
   std::optional<std::uint64_t> ms;
   std::optional<std::uint64_t> seq;
 };
-WantedId to_wanted_id(std::string_view arg);
+WantedId to_wanted_id(const Call& call, std::string_view arg);
 
 // A COUNT, where a negative one means zero.
-std::size_t to_entry_count(std::string_view arg);
+std::size_t to_entry_count(const Call& call, std::string_view arg);
 
 // Takes KEEPREF, DELREF or ACKED, if it comes next and none has been given yet.
 bool accept_references(ArgReader& options, std::optional<StreamReferences>& references);
@@ -45,7 +46,7 @@ struct DeleteOptions {
   StreamReferences references = StreamReferences::keep;
   Args ids;
 };
-DeleteOptions to_delete_options(Args args);
+DeleteOptions to_delete_options(const Call& call, Args args);
 
 // What those two commands answer for each ID.
 enum class DeleteResult : std::int8_t { not_found = -1, deleted = 1, still_referenced = 2 };

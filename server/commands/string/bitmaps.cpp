@@ -19,16 +19,18 @@ constexpr std::string_view kErrBitOffset = "ERR bit offset is not an integer or 
 // `unit` is how many bits each step of the number stands for.
 std::uint64_t to_bit_offset(const Call& call, std::string_view arg, unsigned unit = 1) {
   std::int64_t offset = 0;
-  if (__builtin_mul_overflow(to_count(arg, kErrBitOffset), unit, &offset)) fail(kErrBitOffset);
-  if (offset / 8 >= call.config().proto_max_bulk_len && call.origin() != Origin::replay) {
-    fail(kErrBitOffset);
+  if (__builtin_mul_overflow(to_count(call, arg, kErrBitOffset), unit, &offset) ||
+      (offset / 8 >= call.config().proto_max_bulk_len && call.origin() != Origin::replay)) {
+    call.reject(kErrBitOffset);
+    return 0;
   }
   return offset;
 }
 
 void setbit(Call& call) {
   const std::uint64_t bit = to_bit_offset(call, call.arg(2));
-  const bool value = to_integer_in(call.arg(3), 0, 1, "ERR bit is not an integer or out of range");
+  const bool value =
+      to_integer_in(call, call.arg(3), 0, 1, "ERR bit is not an integer or out of range");
   auto key = call.write_string(call.key());
   if (call.has_failed()) return;
   const BitView before(key.string().value_or(""));
@@ -60,9 +62,9 @@ struct Window {
   }
 };
 
-unsigned to_unit(std::string_view arg) {
+unsigned to_unit(const Call& call, std::string_view arg) {
   if (is_keyword(arg, "BIT")) return 1;
-  if (!is_keyword(arg, "BYTE")) fail(kErrSyntax);
+  if (!is_keyword(arg, "BYTE")) call.reject(kErrSyntax);
   return 8;
 }
 
@@ -70,8 +72,8 @@ void bitcount(Call& call) {
   const Args args = call.args_from(2);
   if (args.size() == 1 || args.size() > 3) return call.reply_error(kErrSyntax);
   Window window;
-  if (!args.empty()) window = {to_integer(args[0]), to_integer(args[1])};
-  if (args.size() == 3) window.unit = to_unit(args[2]);
+  if (!args.empty()) window = {to_integer(call, args[0]), to_integer(call, args[1])};
+  if (args.size() == 3) window.unit = to_unit(call, args[2]);
 
   const BitView bits(call.read_string(call.key()).value_or(""));
   const bool backwards = window.end < window.start && window.start < 0;
@@ -79,15 +81,15 @@ void bitcount(Call& call) {
 }
 
 void bitpos(Call& call) {
-  const std::int64_t value = to_integer(call.arg(2));
+  const std::int64_t value = to_integer(call, call.arg(2));
   if (value != 0 && value != 1) return call.reply_error("ERR The bit argument must be 1 or 0.");
   const Args args = call.args_from(3);
   if (args.size() > 3) return call.reply_error(kErrSyntax);
   const bool has_end = args.size() >= 2;
   Window window;
-  if (!args.empty()) window.start = to_integer(args[0]);
-  if (args.size() == 3) window.unit = to_unit(args[2]);
-  if (has_end) window.end = to_integer(args[1]);
+  if (!args.empty()) window.start = to_integer(call, args[0]);
+  if (args.size() == 3) window.unit = to_unit(call, args[2]);
+  if (has_end) window.end = to_integer(call, args[1]);
 
   const auto bytes = call.read_string(call.key());
   if (!bytes) return call.reply().integer(value == 1 ? -1 : 0);
@@ -99,7 +101,7 @@ void bitpos(Call& call) {
   call.reply().integer(-1);
 }
 
-BitOperation to_operation(std::string_view arg, std::size_t sources) {
+BitOperation to_operation(const Call& call, std::string_view arg, std::size_t sources) {
   struct Named {
     std::string_view name;
     BitOperation operation;
@@ -118,24 +120,27 @@ BitOperation to_operation(std::string_view arg, std::size_t sources) {
   for (const auto& [name, operation, least_sources] : kOperations) {
     if (!is_keyword(arg, name)) continue;
     if (operation == BitOperation::none && sources > 1) {
-      fail("ERR BITOP NOT must be called with a single source key.");
+      call.reject("ERR BITOP NOT must be called with a single source key.");
     }
     if (sources < least_sources) {
-      fail("ERR BITOP " + std::string(name) + " must be called with at least two source keys.");
+      call.reject("ERR BITOP " + std::string(name) +
+                  " must be called with at least two source keys.");
     }
     return operation;
   }
-  fail(kErrSyntax);
+  call.reject(kErrSyntax);
+  return {};
 }
 
 void bitop(Call& call) {
   const Args source_keys = call.args_from(3);
-  const BitOperation operation = to_operation(call.arg(1), source_keys.size());
+  const BitOperation operation = to_operation(call, call.arg(1), source_keys.size());
   std::vector<std::string_view> sources;
   std::size_t size = 0;
   for (const std::string_view key : source_keys) {
     size = std::max(size, sources.emplace_back(call.read_string(key).value_or("")).size());
   }
+  if (call.has_failed()) return;
 
   auto target = call.write_any(call.arg(2));
   if (size == 0) {
@@ -196,10 +201,10 @@ struct FieldStep {
   }
 };
 
-FieldStep::Overflow to_overflow(std::string_view arg) {
+FieldStep::Overflow to_overflow(const Call& call, std::string_view arg) {
   if (is_keyword(arg, "WRAP")) return FieldStep::Overflow::wrap;
   if (is_keyword(arg, "SAT")) return FieldStep::Overflow::saturate;
-  if (!is_keyword(arg, "FAIL")) fail("ERR Invalid OVERFLOW type specified");
+  if (!is_keyword(arg, "FAIL")) call.reject("ERR Invalid OVERFLOW type specified");
   return FieldStep::Overflow::refuse;
 }
 
@@ -209,8 +214,8 @@ void read_field_place(const Call& call, ArgReader& args, FieldStep& step) {
       "i64 is.";
   const std::string_view type = args.next();
   step.is_signed = type.starts_with('i');
-  if (!step.is_signed && !type.starts_with('u')) fail(kErrType);
-  step.width = to_integer_in(type.substr(1), 1, step.is_signed ? 64 : 63, kErrType);
+  if (!step.is_signed && !type.starts_with('u')) return call.reject(kErrType);
+  step.width = to_integer_in(call, type.substr(1), 1, step.is_signed ? 64 : 63, kErrType);
 
   const std::string_view offset = args.next();
   step.offset = offset.starts_with('#') ? to_bit_offset(call, offset.substr(1), step.width)
@@ -220,9 +225,9 @@ void read_field_place(const Call& call, ArgReader& args, FieldStep& step) {
 std::vector<FieldStep> read_field_steps(const Call& call) {
   std::vector<FieldStep> steps;
   FieldStep step;
-  for (ArgReader args(call.args_from(2)); args;) {
+  for (ArgReader args(call, call.args_from(2)); args;) {
     if (args.accept("OVERFLOW", 1)) {
-      step.overflow = to_overflow(args.next());
+      step.overflow = to_overflow(call, args.next());
       continue;
     }
     if (args.accept("GET", 2)) {
@@ -232,10 +237,10 @@ std::vector<FieldStep> read_field_steps(const Call& call) {
     } else if (args.accept("INCRBY", 3)) {
       step.action = FieldStep::Action::increment;
     } else {
-      fail(kErrSyntax);
+      call.reject(kErrSyntax);
     }
     read_field_place(call, args, step);
-    if (step.action != FieldStep::Action::get) step.operand = to_integer(args.next());
+    if (step.action != FieldStep::Action::get) step.operand = to_integer(call, args.next());
     steps.push_back(step);
   }
   return steps;

@@ -26,10 +26,10 @@ void add(Call& call, std::int64_t amount) {
 
 void incr(Call& call) { add(call, 1); }
 void decr(Call& call) { add(call, -1); }
-void incrby(Call& call) { add(call, call.integer(call.arg(2))); }
+void incrby(Call& call) { add(call, to_integer(call, call.arg(2))); }
 
 void decrby(Call& call) {
-  const std::int64_t amount = call.integer(call.arg(2));
+  const std::int64_t amount = to_integer(call, call.arg(2));
   if (amount == INT64_MIN) return call.reply_error("ERR decrement would overflow");
   add(call, -amount);
 }
@@ -73,7 +73,7 @@ void append(Call& call) {
 }
 
 void setrange(Call& call) {
-  const std::int64_t offset = call.integer(call.arg(2));
+  const std::int64_t offset = to_integer(call, call.arg(2));
   if (offset < 0) return call.reply_error("ERR offset is out of range");
   KeyWrite key = call.write_string(call.key());
   if (call.has_failed()) return;
@@ -89,8 +89,8 @@ void string_length(Call& call) {
 }
 
 void getrange(Call& call) {
-  const std::int64_t start = call.integer(call.arg(2));
-  const std::int64_t stop = call.integer(call.arg(3));
+  const std::int64_t start = to_integer(call, call.arg(2));
+  const std::int64_t stop = to_integer(call, call.arg(3));
   const Entry* entry = call.read_string_entry(call.key());
   const std::string_view text = entry != nullptr ? entry->string() : "";
   if (text.empty() || (start < 0 && stop < start)) return call.reply().bulk("");

@@ -10,14 +10,14 @@ namespace {
 
 constexpr std::string_view kErrCorrupt = "INVALIDOBJ Corrupted HLL object detected";
 
-std::optional<std::string_view> as_sketch(std::optional<std::string_view> bytes) {
-  if (bytes && !is_hyperloglog(*bytes))
-    fail("WRONGTYPE Key is not a valid HyperLogLog string value.");
-  return bytes;
+std::optional<std::string_view> as_sketch(const Call& call, std::optional<std::string_view> bytes) {
+  if (!bytes || is_hyperloglog(*bytes)) return bytes;
+  call.reject("WRONGTYPE Key is not a valid HyperLogLog string value.");
+  return std::nullopt;
 }
 
 HyperLogLog edit_sketch(const Call& call, KeyWrite& key) {
-  return {as_sketch(key.string()) ? key.edit_string() : std::span<char>(),
+  return {as_sketch(call, key.string()) ? key.edit_string() : std::span<char>(),
           static_cast<std::size_t>(call.limits().hll_sparse_bytes)};
 }
 
@@ -29,17 +29,17 @@ void store(KeyWrite& key, const HyperLogLog& sketch, std::size_t changes) {
 HyperLogLogUnion read_union(const Call& call) {
   HyperLogLogUnion all;
   for (const std::string_view key : call.args_from(1)) {
-    const auto bytes = as_sketch(call.read_string(key));
-    if (bytes && !all.add(*bytes)) fail(kErrCorrupt);
+    const auto bytes = as_sketch(call, call.read_string(key));
+    if (bytes && !all.add(*bytes)) call.reject(kErrCorrupt);
   }
   return all;
 }
 
 void pfadd(Call& call) {
   auto key = call.write_string(call.key());
-  if (call.has_failed()) return;
   std::size_t changes = key ? 0 : 1;
   HyperLogLog sketch = edit_sketch(call, key);
+  if (call.has_failed()) return;
   for (const std::string_view element : call.args_from(2)) {
     const HyperLogLog::Outcome outcome = sketch.add(element);
     if (outcome == HyperLogLog::Outcome::corrupt) return call.reply_error(kErrCorrupt);
@@ -55,7 +55,7 @@ void pfcount(Call& call) {
     return call.reply().count(call.has_failed() ? 0 : all.cardinality());
   }
 
-  const auto bytes = as_sketch(call.read_string(call.key()));
+  const auto bytes = as_sketch(call, call.read_string(call.key()));
   if (!bytes) return call.reply().integer(0);
   if (const auto cached = cached_cardinality(*bytes)) return call.reply().count(*cached);
 

@@ -20,9 +20,10 @@ struct IntegerCounter {
   static constexpr std::string_view kEvent = "incrby";
   static constexpr std::string_view kErrStep = "ERR applied increment would overflow";
 
-  static Number parse(std::string_view text, std::string_view what) {
-    if (const auto number = parse_integer(text)) return *number;
-    fail("ERR " + std::string(what) + " is not an integer or out of range");
+  static Number parse(const Call& call, std::string_view text, std::string_view what) {
+    const auto number = parse_integer(text);
+    if (!number) call.reject("ERR " + std::string(what) + " is not an integer or out of range");
+    return number.value_or(0);
   }
   static bool add(Number a, Number b, Number& sum) { return !__builtin_add_overflow(a, b, &sum); }
   static bool subtract(Number a, Number b, Number& difference) {
@@ -37,9 +38,10 @@ struct FloatCounter {
   static constexpr std::string_view kEvent = "incrbyfloat";
   static constexpr std::string_view kErrStep = "ERR applied increment would be Infinity";
 
-  static Number parse(std::string_view text, std::string_view what) {
-    if (const auto number = parse_long_double(text)) return *number;
-    fail("ERR " + std::string(what) + " is not a valid float");
+  static Number parse(const Call& call, std::string_view text, std::string_view what) {
+    const auto number = parse_long_double(text);
+    if (!number) call.reject("ERR " + std::string(what) + " is not a valid float");
+    return number.value_or(0);
   }
   static bool add(Number a, Number b, Number& sum) {
     return std::isfinite(sum = to_x86_precision(a + b));
@@ -61,16 +63,16 @@ struct IncrexOptions {
   bool keeps_old_deadline = false;
 };
 
-IncrexOptions to_increx_options(Args args) {
+IncrexOptions to_increx_options(const Call& call, Args args) {
   IncrexOptions given;
-  for (ArgReader options(args); options;) {
+  for (ArgReader options(call, args); options;) {
     const bool has_step = given.by_integer || given.by_float;
     const bool has_expiry = given.time_form || given.persists;
     if (!has_step && options.accept("BYINT", 1)) {
-      given.by_integer = IntegerCounter::parse(options.next(), "Increment");
+      given.by_integer = IntegerCounter::parse(call, options.next(), "Increment");
     } else if (!has_step && options.accept("BYFLOAT", 1)) {
-      given.by_float = FloatCounter::parse(options.next(), "Increment");
-      if (std::isinf(*given.by_float)) fail("ERR BYFLOAT increment cannot be Infinity");
+      given.by_float = FloatCounter::parse(call, options.next(), "Increment");
+      if (std::isinf(*given.by_float)) call.reject("ERR BYFLOAT increment cannot be Infinity");
     } else if (!given.lower && options.accept("LBOUND", 1)) {
       given.lower = options.next();
     } else if (!given.upper && options.accept("UBOUND", 1)) {
@@ -83,7 +85,7 @@ IncrexOptions to_increx_options(Args args) {
       given.persists = true;
     } else {
       given.time_form = has_expiry ? std::nullopt : accept_time_form(options);
-      if (!given.time_form) fail(kErrSyntax);
+      if (!given.time_form) call.reject(kErrSyntax);
       given.time = options.next();
     }
   }
@@ -92,7 +94,7 @@ IncrexOptions to_increx_options(Args args) {
 
 Deadline to_increx_deadline(const Call& call, const IncrexOptions& options) {
   if (options.time_form) return to_positive_deadline(call, options.time, *options.time_form);
-  if (options.keeps_old_deadline) fail("ERR ENX flag requires an expiration");
+  if (options.keeps_old_deadline) call.reject("ERR ENX flag requires an expiration");
   return std::nullopt;
 }
 
@@ -114,21 +116,23 @@ template <class Counter>
 void increment_within(Call& call, const IncrexOptions& options, typename Counter::Number step) {
   using Number = typename Counter::Number;
   using Limits = std::numeric_limits<Number>;
-  const Number lower = options.lower ? Counter::parse(*options.lower, "LBOUND") : Limits::lowest();
-  const Number upper = options.upper ? Counter::parse(*options.upper, "UBOUND") : Limits::max();
-  if (lower > upper) fail("ERR LBOUND can't be greater than UBOUND");
+  const Number lower =
+      options.lower ? Counter::parse(call, *options.lower, "LBOUND") : Limits::lowest();
+  const Number upper =
+      options.upper ? Counter::parse(call, *options.upper, "UBOUND") : Limits::max();
+  if (lower > upper) return call.reply_error("ERR LBOUND can't be greater than UBOUND");
   Deadline deadline = to_increx_deadline(call, options);
 
   KeyWrite key = call.write_string(call.key());
+  const Number old = Counter::parse(call, key.string().value_or("0"), "value");
+  if (std::isinf(static_cast<long double>(old))) call.reject("ERR value cannot be Infinity");
   if (call.has_failed()) return;
-  const Number old = Counter::parse(key.string().value_or("0"), "value");
-  if (std::isinf(static_cast<long double>(old))) fail("ERR value cannot be Infinity");
   Number sum{};
   const bool fits = Counter::add(old, step, sum);
   const bool applies = options.saturates || (fits && lower <= sum && sum <= upper);
   const Number bounded = fits ? std::clamp(sum, lower, upper) : step > 0 ? upper : lower;
   const Number result = applies ? bounded : old;
-  if (!Counter::subtract(result, old, step)) fail(Counter::kErrStep);
+  if (!Counter::subtract(result, old, step)) return call.reply_error(Counter::kErrStep);
 
   call.reply().array(2);
   Counter::reply(call.reply(), result);
@@ -139,7 +143,7 @@ void increment_within(Call& call, const IncrexOptions& options, typename Counter
 }
 
 void increx(Call& call) {
-  const IncrexOptions options = to_increx_options(call.args_from(2));
+  const IncrexOptions options = to_increx_options(call, call.args_from(2));
   if (options.by_float) return increment_within<FloatCounter>(call, options, *options.by_float);
   increment_within<IntegerCounter>(call, options, options.by_integer.value_or(1));
 }

@@ -57,9 +57,9 @@ void reply_matches(ReplyWriter& reply, const std::vector<Run>& runs, bool with_l
 
 std::string_view string_at(const Call& call, std::string_view key) {
   const Entry* entry = call.read_any(key);
-  if (entry == nullptr) return {};
-  if (!entry->is_string()) fail("ERR The specified keys must contain string values");
-  return entry->string();
+  if (entry != nullptr && entry->is_string()) return entry->string();
+  if (entry != nullptr) call.reject("ERR The specified keys must contain string values");
+  return {};
 }
 
 void lcs(Call& call) {
@@ -67,7 +67,7 @@ void lcs(Call& call) {
   const std::string_view b = string_at(call, call.arg(2));
   bool only_length = false, indexes = false, with_lengths = false;
   std::int64_t shortest = 0;
-  for (ArgReader options(call.args_from(3)); options;) {
+  for (ArgReader options(call, call.args_from(3)); options;) {
     if (options.accept("LEN")) {
       only_length = true;
     } else if (options.accept("IDX")) {
@@ -75,11 +75,12 @@ void lcs(Call& call) {
     } else if (options.accept("WITHMATCHLEN")) {
       with_lengths = true;
     } else if (options.accept("MINMATCHLEN", 1)) {
-      shortest = to_integer(options.next());
+      shortest = to_integer(call, options.next());
     } else {
       return call.reply_error(kErrSyntax);
     }
   }
+  if (call.has_failed()) return;
   if (only_length && indexes) {
     return call.reply_error("ERR If you want both the length and indexes, please just use IDX.");
   }

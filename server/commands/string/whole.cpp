@@ -50,7 +50,7 @@ SetOptions parse_options(const Call& call, std::size_t first, Grammar grammar) {
     chosen = condition;
   };
   const bool sets = grammar != Grammar::getex;
-  for (ArgReader reader(call.args_from(first)); reader && is_sound;) {
+  for (ArgReader reader(call, call.args_from(first)); reader && is_sound;) {
     if (sets && reader.accept("NX")) {
       choose(options.presence, Condition::nx);
     } else if (sets && reader.accept("XX")) {
@@ -75,7 +75,7 @@ SetOptions parse_options(const Call& call, std::size_t first, Grammar grammar) {
     }
   }
   if (!is_sound || (options.time_form && (options.keep_ttl || options.persist))) {
-    call.fail_or_run_on(kErrSyntax);
+    call.reject(kErrSyntax);
   }
   return options;
 }
@@ -84,20 +84,21 @@ std::string digest_of(std::string_view text) {
   return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
 }
 
-bool has_digest(std::string_view text, std::string_view digest) {
-  if (digest.size() != 16) fail("ERR must be exactly 16 hexadecimal characters");
+bool has_digest(const Call& call, std::string_view text, std::string_view digest) {
+  if (digest.size() != 16) call.reject("ERR must be exactly 16 hexadecimal characters");
   return is_keyword(digest, digest_of(text));
 }
 
-bool holds(Condition condition, std::string_view operand, const KeyWrite& key) {
+bool holds(const Call& call, Condition condition, std::string_view operand, const KeyWrite& key) {
   switch (condition) {
     case Condition::none: return true;
     case Condition::nx: return !key;
     case Condition::xx: return static_cast<bool>(key);
     case Condition::ifeq: return key.string() == operand;
     case Condition::ifne: return key.string() != operand;
-    case Condition::ifdeq: return key && has_digest(*key.string(), operand);
-    case Condition::ifdne: return !key || !has_digest(*key.string(), operand);
+    case Condition::ifdeq: return key && has_digest(call, *key.string(), operand);
+    case Condition::ifdne:
+      return !key || (!has_digest(call, *key.string(), operand) && !call.has_failed());
   }
   return false;
 }
@@ -139,8 +140,8 @@ void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
   const HeldString old(options.get ? call.read_string_entry(call.key()) : nullptr);
   if (call.has_failed()) return;
   KeyWrite key = call.write_any(call.key());
-  const bool allowed =
-      holds(options.presence, {}, key) && holds(options.comparison, options.operand, key);
+  const bool allowed = holds(call, options.presence, {}, key) &&
+                       holds(call, options.comparison, options.operand, key);
   if (allowed) store(call, key, call.arg(2), deadline, options.keep_ttl);
   allowed && !options.get ? call.reply().ok() : old.reply(call.reply());
 }
@@ -184,7 +185,9 @@ void getex(Call& call) {
   const HeldString text(call.read_string_entry(call.key()));
   if (!text) return call.reply().null();
   KeyWrite key = call.write_any(call.key());
-  if (const Deadline deadline = options.deadline(call)) expire_key_at(call, key, *deadline);
+  const Deadline deadline = options.deadline(call);
+  if (call.has_failed()) return;
+  if (deadline) expire_key_at(call, key, *deadline);
   if (options.persist) persist_key(call, key);
   text.reply(call.reply());
 }
@@ -202,7 +205,7 @@ bool store_pairs(Call& call, Args pairs, const SetOptions& options) {
   const Deadline deadline = options.deadline(call);
   if (call.has_failed()) return false;
   for (std::size_t i = 0; options.presence != Condition::none && i < pairs.size(); i += 2) {
-    if (!holds(options.presence, {}, call.write_any(pairs[i]))) return false;
+    if (!holds(call, options.presence, {}, call.write_any(pairs[i]))) return false;
   }
   for (std::size_t i = 0; i < pairs.size(); i += 2) {
     KeyWrite key = call.write_any(pairs[i]);
@@ -216,31 +219,31 @@ bool store_pairs(Call& call, Args pairs, const SetOptions& options) {
 }
 
 void mset(Call& call) {
-  if (call.arg_count() % 2 == 0) call.fail_arity();
+  if (call.arg_count() % 2 == 0) return call.reply_error(call.arity_error());
   store_pairs(call, call.args_from(1), {});
   call.reply().ok();
 }
 
 void msetnx(Call& call) {
-  if (call.arg_count() % 2 == 0) call.fail_arity();
+  if (call.arg_count() % 2 == 0) return call.reply_error(call.arity_error());
   call.reply().integer(store_pairs(call, call.args_from(1), {.presence = Condition::nx}) ? 1 : 0);
 }
 
 void msetex(Call& call) {
-  const auto args = 2 * static_cast<std::size_t>(
-                            to_integer_in(call.arg(1), 1, INT32_MAX, "ERR invalid numkeys value"));
+  const auto args = 2 * static_cast<std::size_t>(to_integer_in(call, call.arg(1), 1, INT32_MAX,
+                                                               "ERR invalid numkeys value"));
   if (args > call.arg_count() - 2) return call.reply_error("ERR wrong number of key-value pairs");
   const SetOptions options = parse_options(call, 2 + args, Grammar::msetex);
   call.reply().integer(store_pairs(call, call.args_from(2).first(args), options) ? 1 : 0);
 }
 
 void delex(Call& call) {
-  if (call.arg_count() != 2 && call.arg_count() != 4) call.fail_arity();
+  if (call.arg_count() != 2 && call.arg_count() != 4) return call.reply_error(call.arity_error());
   // A condition reads the key.
   if (call.arg_count() == 4) call.inspect(call.key());
   KeyWrite key = call.write_any(call.key());
   if (!key) return call.reply().integer(0);
-  if (ArgReader args(call.args_from(2)); args) {
+  if (ArgReader args(call, call.args_from(2)); args) {
     if (!key.entry().is_string()) {
       return call.reply_error("ERR Key should be of string type if conditions are specified");
     }
@@ -248,7 +251,7 @@ void delex(Call& call) {
     if (!comparison) {
       return call.reply_error("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
     }
-    if (!holds(*comparison, args.next(), key)) return call.reply().integer(0);
+    if (!holds(call, *comparison, args.next(), key)) return call.reply().integer(0);
   }
   key.remove();
   call.log_as({"DEL", call.key()});

@@ -78,7 +78,7 @@ void getuser(Call& call) {
 }
 
 void cat(Call& call) {
-  if (call.arg_count() > 3) call.fail_subcommand_syntax();
+  if (call.arg_count() > 3) fail(call.subcommand_syntax_error());
   std::vector<std::string_view> names;
   if (call.arg_count() == 2) {
     for (const NamedCategory& known : kCategoryNames) names.push_back(known.name);
@@ -105,7 +105,7 @@ void dryrun(Call& call) {
 
 // The server's own random source can be seeded, so it must not be used for secrets.
 void genpass(Call& call) {
-  if (call.arg_count() > 3) call.fail_subcommand_syntax();
+  if (call.arg_count() > 3) fail(call.subcommand_syntax_error());
   const std::int64_t bits = call.arg_count() == 3 ? to_integer(call.arg(2)) : 256;
   if (bits <= 0 || bits > 4096) {
     fail(
@@ -136,7 +136,7 @@ void reply_record(ReplyWriter& reply, const AccessLog::Record& record, UnixTime 
 }
 
 void log(Call& call) {
-  if (call.arg_count() > 3) call.fail_subcommand_syntax();
+  if (call.arg_count() > 3) fail(call.subcommand_syntax_error());
   AccessLog& denials = access_of(call).log();
   if (call.arg_count() == 3 && is_keyword(call.arg(2), "reset")) {
     denials.trim(0);

@@ -8,7 +8,7 @@ namespace inlay::detail {
 namespace {
 
 void unblock(Call& call) {
-  if (call.arg_count() > 4) call.fail_subcommand_syntax();
+  if (call.arg_count() > 4) fail(call.subcommand_syntax_error());
   const std::string_view how = call.arg_count() == 4 ? call.arg(3) : "timeout";
   if (!is_keyword(how, "timeout") && !is_keyword(how, "error")) {
     fail("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
@@ -28,12 +28,12 @@ void unblock(Call& call) {
 }
 
 void pause(Call& call) {
-  if (call.arg_count() > 4) call.fail_subcommand_syntax();
+  if (call.arg_count() > 4) fail(call.subcommand_syntax_error());
   const std::string_view mode = call.arg_count() == 4 ? call.arg(3) : "all";
   if (!is_keyword(mode, "all") && !is_keyword(mode, "write")) {
     fail("ERR CLIENT PAUSE mode must be WRITE or ALL");
   }
-  const auto time = to_timeout(call.arg(2), TimeUnit::milliseconds, call.now());
+  const auto time = to_timeout(call, call.arg(2), TimeUnit::milliseconds);
   call.feature<Blocking>().pause().begin(
       is_keyword(mode, "all") ? Pause::Scope::everything : Pause::Scope::writes,
       time.value_or(Millis(0)));

@@ -74,7 +74,7 @@ template <SlotChange change, SlotArgs form>
 void change_slots(Call& call) {
   constexpr std::size_t kStep = form == SlotArgs::ranges ? 2 : 1;
   Cluster& cluster = Cluster::of(call);
-  if (call.arg_count() % kStep != 0) call.fail_arity();
+  if (call.arg_count() % kStep != 0) fail(call.arity_error());
   for (const std::string_view arg : call.args_from(2)) to_slot(arg);
   std::bitset<kSlotCount> named;
   for (std::size_t i = 2; i < call.arg_count(); i += kStep) {
@@ -181,7 +181,7 @@ void slot_control(Call& call) {
   Cluster& cluster = Cluster::of(call);
   const bool moves = is_keyword(call.arg(2), "MOVE") && call.arg_count() > 4;
   if (!moves && !(is_keyword(call.arg(2), "OWNER") && call.arg_count() == 4)) {
-    call.fail_subcommand_syntax();
+    fail(call.subcommand_syntax_error());
   }
   const HashSlot slot = to_slot(call.arg(3));
   const std::optional<std::size_t> owner = cluster.slots().owner(slot);

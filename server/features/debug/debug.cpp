@@ -211,7 +211,7 @@ void debug(Call& call) {
       return row.run(call);
     }
   }
-  call.fail_subcommand_syntax();
+  fail(call.subcommand_syntax_error());
 }
 
 // clang-format off

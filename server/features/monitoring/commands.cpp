@@ -22,7 +22,7 @@ void monitor(Call& call) {
 }
 
 void slowlog_get(Call& call) {
-  if (call.arg_count() > 3) call.fail_subcommand_syntax();
+  if (call.arg_count() > 3) fail(call.subcommand_syntax_error());
   const std::int64_t wanted =
       call.arg_count() == 2
           ? 10
@@ -52,8 +52,9 @@ void slowlog_reset(Call& call) {
 }
 
 void memory_usage(Call& call) {
-  for (ArgReader options(call.args_from(3)); options;) {
-    if (!options.accept("SAMPLES", 1) || to_integer(options.next()) < 0) fail(kErrSyntax);
+  for (ArgReader options(call, call.args_from(3)); options;) {
+    if (!options.accept("SAMPLES", 1) || to_integer(call, options.next()) < 0)
+      call.reject(kErrSyntax);
   }
   const Entry* entry = call.peek(call.arg(2));
   entry != nullptr ? call.reply().count(entry->memory_usage()) : call.reply().null();

@@ -82,7 +82,7 @@ void waitaof_timed_out(Call& call) {
 void waitaof(Call& call) {
   const bool wants_local = to_integer_in(call.arg(1), 0, 1) == 1;
   const bool wants_replicas = to_count(call.arg(2)) > 0;
-  const auto timeout = to_timeout(call.arg(3), TimeUnit::milliseconds, call.now());
+  const auto timeout = to_timeout(call, call.arg(3), TimeUnit::milliseconds);
   AppendLog& log = call.feature<Persistence>().append_log();
   if (wants_local && !log.is_on()) {
     fail("ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");

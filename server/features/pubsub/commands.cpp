@@ -61,7 +61,7 @@ void spublish(Call& call) {
 
 template <ChannelKind kind>
 void list_channels(Call& call) {
-  if (call.arg_count() > 3) call.fail_subcommand_syntax();
+  if (call.arg_count() > 3) fail(call.subcommand_syntax_error());
   std::vector<std::string_view> names;
   for (const auto& channel : call.feature<PubSub>().channels(kind)) {
     if (call.arg_count() == 2 || glob_matches(call.arg(2), channel.first))

@@ -117,7 +117,7 @@ void wait(Call& call) {
         "just local and are not propagated.");
   }
   const std::int64_t wanted = to_integer(call.arg(1));
-  const auto timeout = to_timeout(call.arg(2), TimeUnit::milliseconds, call.now());
+  const auto timeout = to_timeout(call, call.arg(2), TimeUnit::milliseconds);
   const std::size_t count = replication.count_acknowledgements(call);
   if (std::cmp_greater_equal(count, wanted) || !call.can_block()) return call.reply().count(count);
   if (call.attempt() != Attempt::retry) replication.await_acknowledgements(call.session());

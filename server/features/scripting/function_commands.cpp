@@ -32,7 +32,7 @@ void fcall(Call& call) {
   scripting(call).runner().run(call,
                                {lua::Dialect::functions, registry->interpreter(), found->function,
                                 found->name, found->flags},
-                               to_key_count(call, "ERR Bad number of keys provided"));
+                               to_script_key_count(call, "ERR Bad number of keys provided"));
 }
 
 void function_load(Call& call) {
@@ -55,7 +55,7 @@ void function_delete(Call& call) {
 }
 
 void function_flush(Call& call) {
-  if (call.arg_count() > 3) call.fail_subcommand_syntax();
+  if (call.arg_count() > 3) fail(call.subcommand_syntax_error());
   if (!is_flush_mode(call.args_from(2))) fail("ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
   scripting(call).flush_functions();
   mark_dirty(call);
@@ -74,7 +74,7 @@ LibraryPolicy to_policy(std::string_view arg) {
 }
 
 void function_restore(Call& call) {
-  if (call.arg_count() > 4) call.fail_subcommand_syntax();
+  if (call.arg_count() > 4) fail(call.subcommand_syntax_error());
   const LibraryPolicy policy =
       call.arg_count() > 3 ? to_policy(call.arg(3)) : LibraryPolicy::append;
   const std::optional<PayloadBody> body = open_payload(call.arg(2));

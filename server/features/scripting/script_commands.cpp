@@ -22,7 +22,7 @@ void run(Call& call, ScriptCache& cache, const Script& script, std::size_t key_c
 
 void eval(Call& call) {
   feed_monitors(call);
-  const std::size_t key_count = to_key_count(call, kErrNotInteger);
+  const std::size_t key_count = to_script_key_count(call, kErrNotInteger);
   ScriptCache& cache = call.feature<Scripting>().scripts();
   run(call, cache, cache.add(call.arg(1), false), key_count);
 }
@@ -30,7 +30,7 @@ void eval(Call& call) {
 void evalsha(Call& call) {
   feed_monitors(call);
   if (call.arg(1).size() != sizeof(Sha1::digits)) return call.reply_error(kErrNoScript);
-  const std::size_t key_count = to_key_count(call, kErrNotInteger);
+  const std::size_t key_count = to_script_key_count(call, kErrNotInteger);
   ScriptCache* cache = call.feature<Scripting>().existing_scripts();
   const Script* script = cache != nullptr ? cache->use(call.arg(1)) : nullptr;
   if (script == nullptr) return call.reply_error(kErrNoScript);
@@ -113,7 +113,7 @@ void feed_monitors(Call& call) {
   call.engine().features().notify(Hook::after_command, [&](Feature& f) { f.nesting_begins(call); });
 }
 
-std::size_t to_key_count(const Call& call, std::string_view not_a_number) {
+std::size_t to_script_key_count(const Call& call, std::string_view not_a_number) {
   const std::int64_t count = to_integer(call.arg(2), not_a_number);
   if (count < 0) fail("ERR Number of keys can't be negative");
   if (static_cast<std::size_t>(count) > call.args_from(3).size()) {

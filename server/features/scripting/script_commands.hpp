@@ -25,7 +25,7 @@ void feed_monitors(Call& call);
 CommandFlags script_flags(const Call& call);
 
 // Parses and checks `numkeys`, the third argument.
-std::size_t to_key_count(const Call& call, std::string_view not_a_number);
+std::size_t to_script_key_count(const Call& call, std::string_view not_a_number);
 
 // Whether the arguments are none, SYNC or ASYNC.
 bool is_flush_mode(Args args);

@@ -33,7 +33,7 @@ void clock(Call& call, TestController& controller) {
   } else if (is_form(call, "SET", 1)) {
     controller.set_clock(from_unix_ms(to_integer(call.arg(3))));
   } else {
-    call.fail_subcommand_syntax();
+    fail(call.subcommand_syntax_error());
   }
   call.reply().ok();
 }
@@ -71,7 +71,7 @@ void fault(Call& call, TestController& controller) {
     const FaultId id = controller.faults().add(std::move(request.fault));
     request.with_id ? reply.integer(static_cast<std::int64_t>(id)) : reply.ok();
   } else {
-    call.fail_subcommand_syntax();
+    fail(call.subcommand_syntax_error());
   }
 }
 
@@ -92,7 +92,7 @@ void checkpoint(Call& call, TestController& controller) {
   } else if (is_form(call, "RESTORE", 1)) {
     controller.restore_checkpoint(call.arg(3));
   } else {
-    call.fail_subcommand_syntax();
+    fail(call.subcommand_syntax_error());
   }
   call.reply().ok();
 }
@@ -135,7 +135,7 @@ void log(Call& call, TestController& controller) {
     controller.log().clear();
     return call.reply().ok();
   }
-  if (!is_keyword(call.arg(2), "GET")) call.fail_subcommand_syntax();
+  if (!is_keyword(call.arg(2), "GET")) fail(call.subcommand_syntax_error());
   std::size_t most = SIZE_MAX;
   bool full = false;
   Handshake handshake = Handshake::left_out;
@@ -148,7 +148,7 @@ void log(Call& call, TestController& controller) {
     } else if (most == SIZE_MAX) {
       most = to_count(args.next());
     } else {
-      call.fail_subcommand_syntax();
+      fail(call.subcommand_syntax_error());
     }
   }
   const std::vector<LoggedCommand> all = controller.log().commands(handshake);
@@ -169,7 +169,7 @@ void log(Call& call, TestController& controller) {
 Awaited::Kind awaited_kind(const Call& call) {
   if (is_keyword(call.arg(2), "BLOCKED")) return Awaited::Kind::blocked;
   if (is_keyword(call.arg(2), "SUBSCRIBED")) return Awaited::Kind::subscribed;
-  if (!is_keyword(call.arg(2), "HITS")) call.fail_subcommand_syntax();
+  if (!is_keyword(call.arg(2), "HITS")) fail(call.subcommand_syntax_error());
   return Awaited::Kind::hits;
 }
 

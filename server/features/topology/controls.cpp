@@ -54,7 +54,7 @@ void node(Call& call) {
   Layout& layout = topology.layout();
   const auto is_action = [&](std::string_view name) { return is_keyword(call.arg(2), name); };
   if (call.arg_count() == 3 && is_action("LIST")) return list_nodes(call, layout);
-  if (call.arg_count() == 3) call.fail_subcommand_syntax();
+  if (call.arg_count() == 3) fail(call.subcommand_syntax_error());
 
   if (is_action("FAIL")) {
     fail_node(call, layout, layout.node_at(call.arg(3)));
@@ -67,7 +67,7 @@ void node(Call& call) {
     if (!replica.is_replica()) fail("ERR only a replica can lag");
     replica.set_lagging(to_switch(call.arg(4), "ON", "OFF"));
   } else {
-    call.fail_subcommand_syntax();
+    fail(call.subcommand_syntax_error());
   }
   layout.settle();
   call.reply().ok();

@@ -111,7 +111,7 @@ void run_as_it_was(Call& call) {
       const auto count = std::ssize(call.args());
       const bool is_unknown = !usual.subcommands.empty() && count > 1;
       if (is_unknown || (arity < 0 ? count < -arity : count != arity))
-        call.fail_subcommand_syntax();
+        fail(call.subcommand_syntax_error());
     }
     refuse_new_options(call, usual, release);
     any_applies(new_replies(), usual, release) ? run_with_old_reply(call, usual, release)

@@ -1,8 +1,14 @@
 // A handler runs on after some errors. These check that it then does no harm.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
 #include <cstdint>
+#include <iterator>
 #include <sstream>
 #include <string>
+#include <vector>
 
 #include "server/api/assembly.hpp"
 #include "server/core/engine.hpp"
@@ -13,7 +19,26 @@
 namespace inlay::test {
 namespace {
 
-using FailedCallTest = CommandTest;
+class FailedCallTest : public CommandTest {
+ protected:
+  std::string contents() {
+    std::string all = run("DBSIZE").to_string();
+    for (const char* key : {"a", "b"}) {
+      all += run("DUMP", key).to_string() + run("PTTL", key).to_string();
+    }
+    return all;
+  }
+};
+
+// Replaces, drops or adds one argument.
+std::string damaged(const std::string& line, CommandSampler& sampler) {
+  std::istringstream text(line);
+  std::vector<std::string> args(std::istream_iterator<std::string>(text), {});
+  args.emplace_back();
+  const std::array<std::string, 3> choices = {"", "junk", sampler.edge()};
+  args[1 + sampler.below(args.size() - 1)] = choices[sampler.below(choices.size())];
+  return fmt::format("{}\n", fmt::join(args, " "));
+}
 
 TEST_F(FailedCallTest, NoCommandThatMeetsTheWrongTypeChangesAnything) {
   CommandSampler sampler(1);
@@ -26,10 +51,6 @@ TEST_F(FailedCallTest, NoCommandThatMeetsTheWrongTypeChangesAnything) {
       given("FLUSHALL");
       std::istringstream lines(setup);
       for (std::string line; std::getline(lines, line);) given(line);
-      const auto contents = [&] {
-        return run("DUMP", "a").to_string() + run("DUMP", "b").to_string() +
-               run("DBSIZE").to_string();
-      };
       const std::string before = contents();
       const std::uint64_t changes = engine().dirty();
 
@@ -44,6 +65,38 @@ TEST_F(FailedCallTest, NoCommandThatMeetsTheWrongTypeChangesAnything) {
     }
   }
   EXPECT_GT(refusals, 300);
+}
+
+TEST_F(FailedCallTest, NoCommandWithADamagedArgumentFailsAfterAChange) {
+  CommandSampler sampler(2);
+  int refusals = 0;
+  for (const detail::RegisteredCommand& command : detail::standard_registry().commands.all()) {
+    if (!command.flags.any(detail::kReadOnly | detail::kWrite)) continue;
+    for (int sample = 0; sample < 25; ++sample) {
+      given("FLUSHALL");
+      std::istringstream lines(CommandSampler::setup(command.group));
+      for (std::string line; std::getline(lines, line);) given(line);
+      const std::string before = contents();
+      const std::uint64_t changes = engine().dirty();
+
+      const std::string line = damaged(sampler.line(command), sampler);
+      Peer client = peer();
+      client.send(line);
+      if (!client.next().starts_with("-ERR")) continue;
+      ++refusals;
+      EXPECT_EQ(client.next(), "none") << line;
+      EXPECT_EQ(engine().dirty(), changes) << line;
+      EXPECT_EQ(contents(), before) << line;
+    }
+  }
+  EXPECT_GT(refusals, 2000);
+}
+
+TEST_F(FailedCallTest, ABadDatabaseSwapsNone) {
+  given("SET k v");
+  check("SWAPDB 1 x", "-ERR invalid second DB index");
+  check("SWAPDB 99999 1", "-ERR DB index is out of range");
+  check("GET k", "v");
 }
 
 TEST_F(FailedCallTest, ABadArgumentWinsOverTheWrongTypeAndLooksUpNoKey) {
