@@ -36,11 +36,18 @@ void Directive::set(Config& config, Codec::ArgList args) const {
 }
 
 const Directive* DirectiveTable::find(std::string_view name) const {
-  const Directive* found = nullptr;
-  for_each([&](const Directive& directive) {
-    if (is_keyword(name, directive.name) || is_keyword(name, directive.alias)) found = &directive;
-  });
-  return name.empty() ? nullptr : found;
+  if (name.empty()) return nullptr;
+  const auto find_in = [name](std::span<const Directive> rows) -> const Directive* {
+    const auto found = std::ranges::find_if(rows, [name](const Directive& row) {
+      return is_keyword(name, row.name) || is_keyword(name, row.alias);
+    });
+    return found != rows.end() ? &*found : nullptr;
+  };
+  for (const DirectiveGroup& group : effective) {
+    if (const Directive* found = find_in(group.directives)) return found;
+  }
+  const Directive* inert = find_in(inert_directives());
+  return inert != nullptr ? inert : find_in(refused_directives());
 }
 
 std::string_view DirectiveTable::similar(std::string_view typo) const {

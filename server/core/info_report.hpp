@@ -8,6 +8,8 @@
 #include <string_view>
 #include <type_traits>
 
+#include "protocol/byte_buffer.hpp"
+
 namespace inlay::detail {
 
 // In the order in which INFO gives them.
@@ -32,38 +34,33 @@ enum class InfoSection : std::uint8_t {
 };
 
 // As "1.50M".
-inline std::string human_bytes(std::size_t bytes) {
-  if (bytes < 1024) return fmt::format("{}B", bytes);
-  double amount = static_cast<double>(bytes) / 1024;
-  const char* unit = "KMGTPE";
-  for (; amount >= 1024; ++unit) amount /= 1024;
-  return fmt::format("{:.2f}{}", amount, *unit);
-}
+std::string human_bytes(std::size_t bytes);
+// As "%.2f" prints an amount that is not negative, in a tenth of the time.
+std::string two_decimals(double amount);
 
 // The text of INFO.
 class InfoReport {
  public:
+  void begin_section(std::string_view title);
+  void add(std::string_view name, std::string_view value);
   template <class T>
+    requires(!std::is_convertible_v<T, std::string_view>)
   void add(std::string_view name, const T& value) {
-    text.append(name).push_back(':');
-    if constexpr (std::is_convertible_v<T, std::string_view>) {
-      text.append(value);
+    if constexpr (std::is_integral_v<T>) {
+      const fmt::format_int digits(value);
+      add(name, std::string_view(digits.data(), digits.size()));
     } else {
-      text.append(fmt::to_string(value));
+      add(name, fmt::to_string(value));
     }
-    text.append("\r\n");
   }
-  void add_bytes(std::string_view name, std::size_t bytes) {
-    add(name, bytes);
-    add(fmt::format("{}_human", name), human_bytes(bytes));
-  }
+  void add_bytes(std::string_view name, std::size_t bytes);
   // With two decimals; zero if `whole` is.
-  void add_ratio(std::string_view name, std::uint64_t part, std::uint64_t whole) {
-    const double ratio = whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
-    add(name, fmt::format("{:.2f}", ratio));
-  }
+  void add_ratio(std::string_view name, std::uint64_t part, std::uint64_t whole);
 
-  std::string text;
+  std::string_view text() const { return text_.view(); }
+
+ private:
+  ByteBuffer text_;
 };
 
 }  // namespace inlay::detail

@@ -7,6 +7,8 @@
 #include <new>
 #include <utility>
 
+#include "server/core/process_sample.hpp"
+
 namespace inlay::detail {
 
 using std::chrono::nanoseconds;
@@ -93,6 +95,14 @@ void Stats::count_error(std::string_view text) noexcept {
       // `error_replies` still counts it.
     }
   }
+}
+
+const ProcessSample& Stats::process() {
+  if (!last_process_sample ||
+      std::chrono::steady_clock::now() - last_process_sample->taken >= ProcessSample::kLifetime) {
+    last_process_sample = std::make_shared<ProcessSample>();
+  }
+  return *last_process_sample;
 }
 
 void Stats::reset() {

@@ -12,6 +12,8 @@
 
 namespace inlay::detail {
 
+struct ProcessSample;
+
 // Counts durations in buckets that are an eighth of a power of two wide.
 class Histogram {
  public:
@@ -119,6 +121,7 @@ struct Stats {
   // Counts an error reply by its code.
   void count_error(std::string_view text) noexcept;
   void reset();
+  const ProcessSample& process();
 
   std::vector<CommandStats> commands;  // By command id.
   std::map<std::string, std::uint64_t, std::less<>> errors;
@@ -149,6 +152,7 @@ struct Stats {
   std::uint64_t prefetched_keys = 0;
   RecentClients recent_clients;
   TrafficMeter meter{std::chrono::steady_clock::now()};
+  std::shared_ptr<const ProcessSample> last_process_sample;
 };
 
 }  // namespace inlay::detail

@@ -1,5 +1,6 @@
 // INFO. A counter of something that Inlay never does, such as forking, is always zero.
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -18,6 +19,7 @@
 #include "server/core/key_description.hpp"
 #include "server/core/keys.hpp"
 #include "server/core/modules.hpp"
+#include "server/core/process_sample.hpp"
 #include "server/core/registry.hpp"
 #include "storage/keyspace/inspection.hpp"
 
@@ -40,13 +42,15 @@ void listeners(const Config& config, InfoReport& report) {
 
 void server(Engine& engine, InfoReport& report) {
   const Millis uptime = std::max(engine.clock().now() - engine.started(), Millis(0));
+  const ProcessSample& process = engine.stats().process();
+  const std::string hz = setting(engine, "hz");
   report.add("redis_version", engine.redis_version());
   report.add("redis_git_sha1", "00000000");  // As in a build of Redis from outside a repository.
   report.add("redis_git_dirty", 0);
   report.add("redis_build_id", fmt::format("{:016x}", digest_of(inlay_version(), kCompiler)));
   report.add("inlay_version", inlay_version());
   report.add("redis_mode", mode_name(engine.config().mode));
-  report.add("os", system_name());
+  report.add("os", process.system);
   report.add("arch_bits", 8 * sizeof(void*));
   report.add("monotonic_clock", "POSIX clock_gettime");
   report.add("multiplexing_api", "epoll");
@@ -59,10 +63,10 @@ void server(Engine& engine, InfoReport& report) {
   report.add("server_time_usec", engine.clock().precise().time_since_epoch().count());
   report.add("uptime_in_seconds", std::chrono::floor<std::chrono::seconds>(uptime).count());
   report.add("uptime_in_days", std::chrono::floor<std::chrono::days>(uptime).count());
-  report.add("hz", setting(engine, "hz"));
-  report.add("configured_hz", setting(engine, "hz"));
+  report.add("hz", hz);
+  report.add("configured_hz", hz);
   report.add("lru_clock", lru_clock(engine.clock().now()));
-  report.add("executable", executable_path());
+  report.add("executable", process.executable);
   report.add("config_file", engine.config().config_file);
   report.add("io_threads_active", 0);
   listeners(engine.config(), report);
@@ -95,7 +99,8 @@ void stats(Engine& engine, InfoReport& report) {
   const std::uint64_t turns = stats.reads + stats.ticks;
   double command_micros = 0;
   for (const CommandStats& command : stats.commands) {
-    command_micros += mean_micros(command) * static_cast<double>(command.calls);
+    if (command.timings)
+      command_micros += mean_micros(command) * static_cast<double>(command.calls);
   }
   const Traffic rates = stats.meter.read(
       std::chrono::steady_clock::now(),
@@ -103,11 +108,11 @@ void stats(Engine& engine, InfoReport& report) {
        static_cast<double>(stats.net_output_bytes), static_cast<double>(turns), command_micros});
   report.add("total_connections_received", stats.connections_received);
   report.add("total_commands_processed", stats.commands_processed);
-  report.add("instantaneous_ops_per_sec", fmt::format("{:.0f}", rates.commands));
+  report.add("instantaneous_ops_per_sec", std::llrint(rates.commands));
   report.add("total_net_input_bytes", stats.net_input_bytes);
   report.add("total_net_output_bytes", stats.net_output_bytes);
-  report.add("instantaneous_input_kbps", fmt::format("{:.2f}", rates.input_bytes / 1024));
-  report.add("instantaneous_output_kbps", fmt::format("{:.2f}", rates.output_bytes / 1024));
+  report.add("instantaneous_input_kbps", two_decimals(rates.input_bytes / 1024));
+  report.add("instantaneous_output_kbps", two_decimals(rates.output_bytes / 1024));
   report.add("rejected_connections", stats.connections_rejected);
   report.add("total_net_repl_input_bytes", 0);
   report.add("total_net_repl_output_bytes", 0);
@@ -152,7 +157,7 @@ void stats(Engine& engine, InfoReport& report) {
 
 void cpu(Engine& /*engine*/, InfoReport& report) {
   const auto seconds = [](Micros time) {
-    return fmt::format("{}.{:06}", time.count() / 1'000'000, time.count() % 1'000'000);
+    return fmt::format(FMT_COMPILE("{}.{:06}"), time.count() / 1'000'000, time.count() % 1'000'000);
   };
   const CpuTime own = own_cpu_time();
   const CpuTime children = children_cpu_time();
@@ -280,11 +285,11 @@ void info(Call& call) {
     const auto id = static_cast<InfoSection>(&section - kSections);
     if (!has_section(call.config().mode, id)) continue;
     if (!all && !(defaults && section.is_default) && !asks_for(section.title)) continue;
-    report.text += fmt::format("{}# {}\r\n", report.text.empty() ? "" : "\r\n", section.title);
+    report.begin_section(section.title);
     if (section.write != nullptr) section.write(call.engine(), report);
     for (const auto& feature : call.engine().features()) feature->info(id, report);
   }
-  call.reply().verbatim(report.text);
+  call.reply().verbatim(report.text());
 }
 
 // clang-format off

@@ -6,8 +6,8 @@
 #include <string>
 #include <utility>
 
-#include "platform/process.hpp"
 #include "server/core/memory_report.hpp"
+#include "server/core/process_sample.hpp"
 
 namespace inlay::detail {
 namespace {
@@ -16,7 +16,8 @@ namespace {
 constexpr std::size_t kKeysLookedAt = 1000;
 
 // A type's name, and its part of a field's name.
-constexpr std::pair<std::string_view, std::string_view> kSizedTypes[] = {
+using SizedType = std::pair<std::string_view, std::string_view>;
+constexpr SizedType kSizedTypes[] = {
     {"string", "strings_sizes"}, {"list", "lists_items"},  {"set", "sets_items"},
     {"zset", "zsets_items"},     {"hash", "hashes_items"},
 };
@@ -42,21 +43,22 @@ void report_memory(Engine& engine, InfoReport& report) {
   const MemoryReport memory(engine);
   const std::size_t active = memory.used + engine.heap().free_in_slabs();
   const std::size_t resident = active + engine.heap().free_in_pages();
-  const std::size_t rss = resident_memory();
+  const ProcessSample& process = engine.stats().process();
+  const std::size_t rss = process.resident_bytes;
   report.add_bytes("used_memory", memory.used);
   report.add_bytes("used_memory_rss", rss);
   report.add_bytes("used_memory_peak", memory.peak);
   report.add("used_memory_peak_time", to_unix_ms(engine.peak_time()) / 1000);
-  report.add("used_memory_peak_perc", fmt::format("{:.2f}%", memory.peak_percentage()));
+  report.add("used_memory_peak_perc", two_decimals(memory.peak_percentage()) + '%');
   report.add("used_memory_overhead", memory.overhead);
   report.add("used_memory_startup", memory.startup);
   report.add("used_memory_dataset", memory.dataset());
-  report.add("used_memory_dataset_perc", fmt::format("{:.2f}%", memory.dataset_percentage()));
+  report.add("used_memory_dataset_perc", two_decimals(memory.dataset_percentage()) + '%');
   report.add("allocator_allocated", memory.used);
   report.add("allocator_active", active);
   report.add("allocator_resident", resident);
   report.add("allocator_muzzy", 0);
-  report.add_bytes("total_system_memory", system_memory());
+  report.add_bytes("total_system_memory", process.system_bytes);
   add_overhead(report, "allocator_frag", active, memory.used);
   add_overhead(report, "allocator_rss", resident, active);
   add_overhead(report, "rss_overhead", rss, resident);
@@ -109,9 +111,8 @@ void report_key_sizes(Engine& engine, InfoReport& report) {
       ++seen;
       const std::size_t size =
           entry->is_string() ? entry->string().size() : entry->collection().size();
-      for (std::size_t i = 0; i < counts.size(); ++i) {
-        counts[i][std::bit_width(size)] += entry->type().name == kSizedTypes[i].first;
-      }
+      const auto* row = std::ranges::find(kSizedTypes, entry->type().name, &SizedType::first);
+      if (row != std::end(kSizedTypes)) ++counts[row - kSizedTypes][std::bit_width(size)];
     };
     // Keys are spread evenly by their hashes, so the first buckets are a fair sample.
     for (std::uint64_t cursor = database.table().scan(0, count);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <limits>
 #include <optional>
+#include <type_traits>
 #include <utility>
 
 #include "protocol/up_to_nul.hpp"
@@ -219,9 +220,17 @@ void remove_range(Call& call) {
   const Range range(call, call.arg(2), call.arg(3));
   auto zset = call.write<SortedSet>(call.key());
   const RankRange ranks = zset ? range.ranks_in(zset.view()) : RankRange();
-  if (!ranks.empty()) {
-    zset->erase(ranks);
-    zset.changed(call.command().name, ranks.size());
+  if (ranks.empty()) return call.reply().integer(0);
+
+  // Among unequal scores, what a range of names takes depends on a layout that a replay lacks.
+  const SortedSet& members = zset.view();
+  const bool is_arbitrary = std::is_same_v<Range, LexRange> && call.is_logging() &&
+                            members.at(0).score != members.at(members.size() - 1).score;
+  zset->erase(ranks);
+  zset.changed(call.command().name, ranks.size());
+  if (is_arbitrary) {
+    call.log_as({"ZREMRANGEBYRANK", call.key(), NumberText(std::uint64_t{ranks.begin}),
+                 NumberText(std::uint64_t{ranks.end - 1})});
   }
   call.reply().count(ranks.size());
 }

@@ -50,7 +50,7 @@ void info(Call& call) {
   report.add("cluster_stats_messages_sent", 0);
   report.add("cluster_stats_messages_received", 0);
   report.add("total_cluster_links_buffer_limit_exceeded", 0);
-  call.reply().verbatim(report.text);
+  call.reply().verbatim(report.text());
 }
 
 // There is no cluster bus, so its port is given as zero.

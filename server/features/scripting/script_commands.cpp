@@ -77,7 +77,7 @@ constexpr Command kScriptCommands[] = {
     {.name = "eval", .run = with_script_errors<eval>, .arity = -3, .flags = kRunsScript | kMayReplicate,
      .keys = {kScriptKeys}, .find_flags = script_flags, .since = "2.6.0", .syntax = kEvalSyntax,
      .summary = "Runs a Lua script as one command.",
-     .differs = "Memory and nesting are limited, `load` is missing, and cjson's settings last for one run."},
+     .differs = "Memory and nesting are limited, and cjson's settings last for one run."},
     {.name = "evalsha", .run = evalsha, .arity = -3, .flags = kRunsScript | kMayReplicate,
      .keys = {kScriptKeys}, .find_flags = script_flags, .since = "2.6.0", .syntax = kShaSyntax,
      .summary = "Runs a cached script, named by its SHA-1."},
