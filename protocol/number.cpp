@@ -47,6 +47,8 @@ std::optional<Real> parse_c_real(std::string_view text, Reading reading,
 std::optional<double> read_double(std::string_view text, Reading reading) {
   if (text == "+inf" || text == "inf") return std::numeric_limits<double>::infinity();
   if (text == "-inf") return -std::numeric_limits<double>::infinity();
+  // Most scores are whole numbers, and the conversion rounds as the parsers do.
+  if (const auto whole = parse_integer(text)) return static_cast<double>(*whole);
   double value = 0;
   const char* end = text.data() + text.size();
   const auto [stop, error] = fast_float::from_chars(text.data(), end, value);

@@ -6,7 +6,7 @@
 namespace inlay::detail {
 namespace {
 
-void reject_time(const Call& call) {
+[[gnu::noinline]] void reject_time(const Call& call) {
   call.reject("ERR invalid expire time in '" + std::string(call.command().name) + "' command");
 }
 
@@ -34,7 +34,7 @@ UnixTime to_positive_deadline(const Call& call, std::string_view arg, TimeForm f
   return to_deadline(call, amount, form);
 }
 
-void expire_key_at(Call& call, KeyWrite& key, UnixTime deadline) {
+[[gnu::noinline]] void expire_key_at(Call& call, KeyWrite& key, UnixTime deadline) {
   if (call.is_past(deadline)) {
     key.remove();
     return call.log_as({"DEL", key.key()});

@@ -20,6 +20,11 @@ namespace {
   return fmt::format("ERR value is out of range, value must between {} and {}", min, max);
 }
 
+[[gnu::noinline]] void reject_integer(const Call& call, std::string_view arg, std::int64_t min,
+                                      std::int64_t max, std::string_view error) {
+  call.reject(range_error(arg, min, max, error));
+}
+
 std::optional<Millis> no_timeout(const Call& call, std::string_view error) {
   call.reject(error);
   return std::nullopt;
@@ -58,7 +63,7 @@ std::int64_t to_integer_in(const Call& call, std::string_view arg, std::int64_t 
                            std::int64_t max, std::string_view error) {
   const auto value = parse_integer(arg);
   if (value && *value >= min && *value <= max) return *value;
-  call.reject(range_error(arg, min, max, error));
+  reject_integer(call, arg, min, max, error);
   return std::clamp<std::int64_t>(0, min, max);
 }
 

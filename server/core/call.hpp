@@ -73,7 +73,7 @@ class Call {
   }
   Origin origin() const { return origin_; }
   Attempt attempt() const { return attempt_; }
-  std::string arity_error() const { return wrong_arity_error(command_.name); }
+  [[gnu::noinline]] std::string arity_error() const { return wrong_arity_error(command_.name); }
   // For a subcommand whose arguments make no sense, though their count is allowed.
   std::string subcommand_syntax_error() const;
 

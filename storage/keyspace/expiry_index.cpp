@@ -1,6 +1,7 @@
 #include "storage/keyspace/expiry_index.hpp"
 
 #include <algorithm>
+#include <new>
 
 namespace inlay::detail {
 namespace {
@@ -12,7 +13,7 @@ constexpr std::size_t kMinCapacity = 16;
 
 void ExpiryIndex::remove(const Entry& entry) noexcept {
   const std::size_t position = entry.timer_position();
-  if (position != --size_) settle(position, timers_[size_]);
+  if (position != --size_) settle(position, timers_[size_].due(), *timers_[size_].entry());
 }
 
 void ExpiryIndex::clear() noexcept {
@@ -43,14 +44,15 @@ void ExpiryIndex::set_capacity(std::size_t capacity) {
   capacity_ = capacity;
 }
 
-void ExpiryIndex::settle(std::size_t position, Timer timer) noexcept {
+void ExpiryIndex::settle(std::size_t position, UnixTime due, Entry& entry) noexcept {
+  due = Timer::clamp(due);
   const auto fill = [&](const Timer& with) {
     timers_[position] = with;
     with.entry()->set_timer_position(static_cast<std::uint32_t>(position));
   };
   while (position > 0) {
     const std::size_t parent = (position - 1) / kWays;
-    if (timers_[parent].due() <= timer.due()) break;
+    if (timers_[parent].due() <= due) break;
     fill(timers_[parent]);
     position = parent;
   }
@@ -58,11 +60,12 @@ void ExpiryIndex::settle(std::size_t position, Timer timer) noexcept {
     const Timer* first = timers_ + position * kWays + 1;
     const Timer* earliest = std::ranges::min_element(
         first, first + std::min(kWays, size_ - (position * kWays + 1)), {}, &Timer::due);
-    if (timer.due() <= earliest->due()) break;
+    if (due <= earliest->due()) break;
     fill(*earliest);
     position = static_cast<std::size_t>(earliest - timers_);
   }
-  fill(timer);
+  new (timers_ + position) Timer(due, entry);
+  entry.set_timer_position(static_cast<std::uint32_t>(position));
 }
 
 }  // namespace inlay::detail

@@ -17,10 +17,12 @@ class ExpiryIndex {
   class Timer {
    public:
     // A time after the year 10000 counts as one that the clock never reaches.
+    static UnixTime clamp(UnixTime due) {
+      return from_unix_ms(std::clamp<std::int64_t>(to_unix_ms(due), 0, PackedWord::kMax));
+    }
+    // `due` has been clamped.
     Timer(UnixTime due, Entry& entry)
-        : due_(static_cast<std::uint64_t>(
-              std::clamp<std::int64_t>(to_unix_ms(due), 0, PackedWord::kMax))),
-          entry_(&entry) {}
+        : due_(static_cast<std::uint64_t>(to_unix_ms(due))), entry_(&entry) {}
 
     UnixTime due() const { return from_unix_ms(static_cast<std::int64_t>(due_.value())); }
     Entry* entry() const { return static_cast<Entry*>(entry_.get()); }
@@ -45,10 +47,10 @@ class ExpiryIndex {
   void reserve_one() {
     if (size_ == capacity_) grow();
   }
-  void add(Entry& entry, UnixTime due) noexcept { settle(size_++, {due, entry}); }
+  void add(Entry& entry, UnixTime due) noexcept { settle(size_++, due, entry); }
   // `successor` takes the place of `entry`, and may be the same.
   void update(const Entry& entry, Entry& successor, UnixTime due) noexcept {
-    settle(entry.timer_position(), {due, successor});
+    settle(entry.timer_position(), due, successor);
   }
   void remove(const Entry& entry) noexcept;
   void clear() noexcept;
@@ -58,7 +60,7 @@ class ExpiryIndex {
  private:
   void grow();
   void set_capacity(std::size_t capacity);
-  void settle(std::size_t position, Timer timer) noexcept;
+  void settle(std::size_t position, UnixTime due, Entry& entry) noexcept;
 
   Heap& heap_;
   Timer* timers_ = nullptr;

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <bitset>
 #include <utility>
 #include <vector>
 
@@ -17,6 +18,11 @@ constexpr std::size_t kMinLoad = 3;
   return KeyHash{XXH3_64bits_withSeed(key.data(), key.size(), seed)};
 }
 
+void prefetch_lines(const void* start, std::size_t last_offset) {
+  prefetch_line(start);
+  prefetch_line(static_cast<const char*>(start) + last_offset);
+}
+
 std::uint64_t reverse_bits(std::uint64_t bits) {
   bits = __builtin_bswap64(bits);
   bits = (bits >> 4 & 0x0f0f0f0f0f0f0f0f) | (bits & 0x0f0f0f0f0f0f0f0f) << 4;
@@ -28,7 +34,7 @@ std::uint64_t reverse_bits(std::uint64_t bits) {
 
 // Told that the key is short, the compiler keeps only the few instructions that XXH3 has for that.
 [[gnu::flatten]] KeyHash BucketArray::hash(std::string_view key) const {
-  if (key.size() > 16) return hash_long_key(key, seed_);
+  if (key.size() > 32) return hash_long_key(key, seed_);
   return KeyHash{XXH3_64bits_withSeed(key.data(), key.size(), seed_)};
 }
 
@@ -36,9 +42,8 @@ bool BucketArray::prefetch_node(KeyHash hash, unsigned depth) const {
   if (buckets_ == nullptr) return false;
   for (const Bucket* bucket = home(hash);; bucket = bucket->next()) {
     if (const unsigned matches = bucket->match(tag_of(hash))) {
-      const auto* node = static_cast<const char*>(bucket->node(Bucket::first_slot(matches)));
-      prefetch_line(node);
-      prefetch_line(node + 39);  // A short key and value may straddle two lines.
+      // Even a short key, with its value and its deadline, mostly straddles two lines.
+      prefetch_lines(bucket->node(Bucket::first_slot(matches)), 56);
       return false;
     }
     if (!bucket->chained) return false;
@@ -138,7 +143,6 @@ void BucketArray::split() {
   const std::size_t bit = std::bit_floor(count_);
   Bucket* source = buckets_ + (count_ - bit);
   Bucket* target = new (buckets_ + count_) Bucket{};
-  visit_chain(source, [](void* node) { prefetch_line(node); });
 
   const auto each_slot = [&](auto&& visit) {
     for (Bucket* bucket = source; bucket != nullptr; bucket = bucket->next()) {
@@ -156,24 +160,33 @@ void BucketArray::split() {
       if (moves(node)) place(target, node, std::exchange(tag, 0));
     });
   } else {
+    // The verdicts on the first nodes, which are nearly always all, are kept for the second pass.
+    std::bitset<64> moved;
+    std::size_t seen = 0;
     try {
       each_slot([&](std::uint8_t tag, void* node) {
-        if (moves(node)) place(target, node, tag);
+        const std::size_t index = seen++;
+        if (!moves(node)) return;
+        place(target, node, tag);
+        if (index < moved.size()) moved[index] = true;
       });
     } catch (...) {
       free_overflow(target);
       throw;
     }
+    seen = 0;
     each_slot([&](std::uint8_t& tag, const void* node) {
-      if (moves(node)) tag = 0;
+      const std::size_t index = seen++;
+      tag *= !(index < moved.size() ? moved[index] : moves(node));
     });
     compact(source);
   }
   set_count(count_ + 1);
 
-  // The next split then finds its nodes in the cache.
+  // The next split then finds its keys in the cache, and the one after it the rest of its chain.
   const Bucket* next = buckets_ + (count_ - std::bit_floor(count_));
-  for (unsigned slot = 0; slot < kSlots; ++slot) prefetch_line(next->node(slot));
+  visit_chain(next, [](const void* node) { prefetch_lines(node, 24); });
+  prefetch_line(next[1].next());
 }
 
 // Folds the last bucket into the one that it was split from. False when memory is short.

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <string_view>
 
+#include "protocol/same_bytes.hpp"
 #include "storage/keyspace/heap.hpp"
 #include "storage/keyspace/packed_word.hpp"
 #include "storage/keyspace/prefetch.hpp"
@@ -143,7 +144,7 @@ class HashTable : public BucketArray {
     for (const Bucket* bucket = home(key_hash); bucket != nullptr; bucket = bucket->next()) {
       for (unsigned matches = bucket->match(tag); matches != 0; matches &= matches - 1) {
         auto* node = static_cast<Node*>(bucket->node(Bucket::first_slot(matches)));
-        if (node->key() == key) return node;
+        if (same_bytes(node->key(), key)) return node;
       }
     }
     return nullptr;

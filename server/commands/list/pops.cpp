@@ -27,13 +27,14 @@ std::optional<Millis> timeout_at(const Call& call, std::size_t index) {
 
 // Items are written to the reply before they are removed, so a reply that fails loses none.
 
-[[gnu::flatten]] void pop_one(Call& call, Write<List>& list, ListEnd side) {
+void pop_one(Call& call, Write<List>& list, ListEnd side) {
   call.reply().bulk(list.view().peek(side));
   list->pop(side);
   list.changed(pop_name(side));
 }
 
-std::size_t pop_many(Call& call, Write<List>& list, ListEnd side, std::size_t most) {
+[[gnu::noinline]] std::size_t pop_many(Call& call, Write<List>& list, ListEnd side,
+                                       std::size_t most) {
   const List& items = list.view();
   const std::size_t count = std::min(most, items.size());
   call.reply().array(count);
@@ -46,7 +47,7 @@ std::size_t pop_many(Call& call, Write<List>& list, ListEnd side, std::size_t mo
 }
 
 template <ListEnd Side>
-void pop(Call& call) {
+[[gnu::flatten]] void pop(Call& call) {
   if (call.arg_count() > 3) return call.reply_error(call.arity_error());
   const bool counted = call.arg_count() == 3;
   const std::size_t count = counted ? to_count(call, call.arg(2)) : 1;

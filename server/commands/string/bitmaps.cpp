@@ -27,7 +27,7 @@ std::uint64_t to_bit_offset(const Call& call, std::string_view arg, unsigned uni
   return offset;
 }
 
-void setbit(Call& call) {
+[[gnu::flatten]] void setbit(Call& call) {
   const std::uint64_t bit = to_bit_offset(call, call.arg(2));
   const bool value =
       to_integer_in(call, call.arg(3), 0, 1, "ERR bit is not an integer or out of range");

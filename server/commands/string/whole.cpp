@@ -84,7 +84,8 @@ std::string digest_of(std::string_view text) {
   return fmt::format("{:016x}", XXH3_64bits(text.data(), text.size()));
 }
 
-bool has_digest(const Call& call, std::string_view text, std::string_view digest) {
+[[gnu::noinline]] bool has_digest(const Call& call, std::string_view text,
+                                  std::string_view digest) {
   if (digest.size() != 16) call.reject("ERR must be exactly 16 hexadecimal characters");
   return is_keyword(digest, digest_of(text));
 }
@@ -122,7 +123,7 @@ void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
   if (deadline) key.notify(EventClass::generic, "expire");
 }
 
-// The two commonest commands are each compiled as one function, all but their rare paths.
+// The commonest commands are each compiled as one function, all but their rare paths.
 [[gnu::flatten]] void get(Call& call) {
   reply_string(call.reply(), call.read_string_entry(call.key()));
 }
@@ -134,7 +135,7 @@ void store(Call& call, KeyWrite& key, std::string_view value, Deadline deadline,
   call.reply().ok();
 }
 
-[[gnu::noinline]] void set_with_options(Call& call) {
+[[gnu::noinline, gnu::flatten]] void set_with_options(Call& call) {
   const SetOptions options = parse_options(call, 3, Grammar::set);
   const Deadline deadline = options.deadline(call);
   const HeldString old(options.get ? call.read_string_entry(call.key()) : nullptr);
