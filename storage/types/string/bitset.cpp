@@ -162,14 +162,30 @@ struct Kernels {
   return count_bytes(bytes);
 }
 
-// The number of set bits in each byte, by looking up its two halves.
-[[gnu::target("avx2")]] __m256i count_each_byte(const char* bytes) {
+// The number of set bits in each word, by looking up each half of a byte.
+[[gnu::target("avx2")]] __m256i count_each_word(__m256i bits) {
   const __m256i table =
       _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
   const __m256i half = _mm256_set1_epi8(0x0f);
-  const __m256i bits = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(bytes));
-  return _mm256_add_epi8(_mm256_shuffle_epi8(table, bits & half),
-                         _mm256_shuffle_epi8(table, _mm256_srli_epi16(bits, 4) & half));
+  const __m256i counts =
+      _mm256_add_epi8(_mm256_shuffle_epi8(table, bits & half),
+                      _mm256_shuffle_epi8(table, _mm256_srli_epi16(bits, 4) & half));
+  return _mm256_sad_epu8(counts, _mm256_setzero_si256());
+}
+
+// Adds each bit of `a` and `b` to that of `digits`, and returns the carries.
+[[gnu::target("avx2")]] __m256i add_bits(__m256i& digits, __m256i a, __m256i b) {
+  const __m256i odd = a ^ b;
+  const __m256i carries = (a & b) | (digits & odd);
+  digits ^= odd;
+  return carries;
+}
+
+[[gnu::target("avx2")]] __m256i add_stripe(__m256i& digits, std::string_view bytes,
+                                           std::size_t offset) {
+  prefetch(bytes, offset);
+  const auto* stripe = reinterpret_cast<const __m256i*>(bytes.data() + offset);
+  return add_bits(digits, _mm256_loadu_si256(stripe), _mm256_loadu_si256(stripe + 1));
 }
 
 // Memory is the limit, and one core reads it faster from several places at once.
@@ -178,22 +194,21 @@ std::size_t part_size(std::string_view bytes) {
   return bytes.size() / (kParts * kStripeBytes) * kStripeBytes;
 }
 
+// Each place in a vector has a binary counter, so only one vector in eight has to be counted.
 [[gnu::target("avx2,popcnt")]] std::uint64_t count_bytes_avx2(std::string_view bytes) {
-  const std::size_t part_bytes = part_size(bytes);
-  __m256i totals = _mm256_setzero_si256();
-  for (std::size_t in_part = 0; in_part < part_bytes; in_part += kStripeBytes) {
-#pragma GCC unroll 4
-    for (std::size_t part = 0; part < kParts; ++part) {
-      const std::size_t offset = part * part_bytes + in_part;
-      prefetch(bytes, offset);
-      const char* stripe = bytes.data() + offset;
-      const __m256i counts =
-          _mm256_add_epi8(count_each_byte(stripe), count_each_byte(stripe + sizeof(Vector)));
-      totals += _mm256_sad_epu8(counts, _mm256_setzero_si256());
-    }
+  static_assert(kParts == 4);
+  const std::size_t part = part_size(bytes);
+  __m256i ones{}, twos{}, fours{}, eights{};
+  for (std::size_t at = 0; at < part; at += kStripeBytes) {
+    const __m256i first =
+        add_bits(twos, add_stripe(ones, bytes, at), add_stripe(ones, bytes, at + part));
+    const __m256i second = add_bits(twos, add_stripe(ones, bytes, at + 2 * part),
+                                    add_stripe(ones, bytes, at + 3 * part));
+    eights += count_each_word(add_bits(fours, first, second));
   }
-  return totals[0] + totals[1] + totals[2] + totals[3] +
-         count_bytes(bytes.substr(kParts * part_bytes));
+  const __m256i totals = (eights << 3) + (count_each_word(fours) << 2) +
+                         (count_each_word(twos) << 1) + count_each_word(ones);
+  return totals[0] + totals[1] + totals[2] + totals[3] + count_bytes(bytes.substr(kParts * part));
 }
 
 [[gnu::target("avx512f,avx512vpopcntdq,popcnt")]] std::uint64_t count_bytes_avx512(
