@@ -57,6 +57,18 @@ def compare(servers: list[Server], case: str, size: int, rounds: int) -> tuple[f
     return cost_row(f"`{case.format(n=size, mid=size // 2, last=size - 1)}`, {size:,}", costs)
 
 
+def print_worst(what: str, rows: list[tuple[float, str]], count: int) -> None:
+    rows.sort(reverse=True)
+    print(cost_heading(what))
+    print(*(row for _, row in rows[:count] + rows[-1:]), sep="\n")
+    ratios = [ratio for ratio, _ in rows]
+    print(
+        f"\n{len(rows)} cases. Geometric mean {statistics.geometric_mean(ratios):.2f};",
+        f"{sum(ratio > 1 for ratio in ratios)} over 1,",
+        f"and {sum(ratio > TARGET for ratio in ratios)} over {TARGET}.",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, choices=range(1, 10), default=3)
@@ -77,16 +89,7 @@ def main() -> None:
                 server.expect(b"1", b"EVAL", SETUP.encode(), b"0", b"%d" % size)
             chosen = [case for case in CASES if re.search(options.only, case)]
             rows += [compare(servers, case, size, options.rounds) for case in chosen]
-
-    rows.sort(reverse=True)
-    print(cost_heading("Case and size, ns of CPU"))
-    print(*(row for _, row in rows[: options.rows] + rows[-1:]), sep="\n")
-    ratios = [ratio for ratio, _ in rows]
-    print(
-        f"\n{len(rows)} cases. Geometric mean {statistics.geometric_mean(ratios):.2f};",
-        f"{sum(ratio > 1 for ratio in ratios)} over 1,",
-        f"and {sum(ratio > TARGET for ratio in ratios)} over {TARGET}.",
-    )
+    print_worst("Case and size, ns of CPU", rows, options.rows)
 
 
 if __name__ == "__main__":

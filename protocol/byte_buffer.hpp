@@ -29,7 +29,9 @@ class ByteBuffer {
 
   // Returns room for at least `size` bytes, of which `commit` then keeps the first few.
   char* prepare(std::size_t size) {
-    if (size > room()) grow(size);
+    if (size > room()) [[unlikely]] {
+      grow(size);
+    }
     return back_;
   }
   void commit(std::size_t size) { back_ += size; }

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -81,6 +82,14 @@ class ListpackWriter {
     char* const out = bytes_.prepare(text.size() + 2);
     out[0] = static_cast<char>(0x80 | text.size());
     copy_bytes(out + 1, text);
+    end_short(out, 1 + text.size());
+  }
+  // For a text of up to `kStride` bytes, at whose start that many can be read: one move copies it.
+  static constexpr std::size_t kStride = 16;
+  [[gnu::always_inline]] void add_by_stride(std::string_view text) {
+    char* const out = bytes_.prepare(kStride + 2);
+    out[0] = static_cast<char>(0x80 | text.size());
+    std::memcpy(out + 1, text.data(), kStride);
     end_short(out, 1 + text.size());
   }
   [[gnu::always_inline]] void add(std::int64_t integer) {

@@ -4,14 +4,27 @@
 #include <cmath>
 #include <limits>
 #include <random>
+#include <string>
 
 #include "protocol/number.hpp"
+#include "protocol/same_bytes.hpp"
 #include "protocol/split_args.hpp"
 
 namespace inlay::detail {
 namespace {
 
 using namespace std::string_view_literals;
+
+TEST(SameBytesTest, ADifferenceIsFoundAtEveryPlaceOfEverySize) {
+  for (std::size_t size = 0; size <= 40; ++size) {
+    const std::string text(size, 'a');
+    EXPECT_TRUE(same_bytes(text, std::string(size, 'a')));
+    EXPECT_FALSE(same_bytes(text, text + 'a'));
+    for (std::size_t place = 0; place < size; ++place) {
+      EXPECT_FALSE(same_bytes(text, std::string(text).replace(place, 1, "b"))) << size;
+    }
+  }
+}
 using ArgList = std::vector<std::string>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();

@@ -29,9 +29,10 @@ void quit(Call& call) {
 
 void select(Call& call) {
   using Limits = std::numeric_limits<std::int32_t>;
+  if (!parse_integer(call.arg(1))) return call.reply_error(kErrNotInteger);
   const std::int64_t number = to_integer_in(call.arg(1), Limits::min(), Limits::max());
   if (number != 0) refuse_in_cluster(call);
-  if (number < 0 || number >= call.config().databases) fail(kErrDbRange);
+  if (number < 0 || number >= call.config().databases) return call.reply_error(kErrDbRange);
   call.session().db = DbIndex{static_cast<std::uint32_t>(number)};
   call.reply().ok();
 }

@@ -50,7 +50,9 @@ class ListChunk {
 
   std::string_view item(Position at) const {
     const char* start = data() + at.offset + 1;
-    if (at.code != kLong) return {start, at.code};
+    if (at.code != kLong) [[likely]] {
+      return {start, at.code};
+    }
     return {start + sizeof(Length), length(at.offset + 1)};
   }
   Position after(Position at) const {

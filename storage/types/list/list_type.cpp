@@ -98,10 +98,16 @@ class NodeCursor {
   ListpackWriter pack;
   cursor.take_packed_node(to.allowance, [&](const ListChunk& chunk, auto at, auto end) {
     // A listpack takes up to two bytes more for an item than a chunk does.
-    pack.reserve(end.offset - at.offset + 2 * chunk.count());
+    pack.reserve(end.offset - at.offset + 2 * chunk.count() + ListpackWriter::kStride);
     std::int64_t items = 0;
     for (; at.offset != end.offset; at = chunk.after(at), ++items) {
-      add_text_or_integer(pack, chunk.item(at));
+      const std::string_view item = chunk.item(at);
+      if (item.size() <= ListpackWriter::kStride &&
+          end.offset - at.offset > ListpackWriter::kStride && *item.data() > '9') [[likely]] {
+        pack.add_by_stride(item);
+      } else {
+        add_text_or_integer(pack, item);
+      }
     }
     to.allowance.elements -= items;
   });

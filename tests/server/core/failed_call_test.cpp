@@ -72,6 +72,8 @@ TEST_F(FailedCallTest, NoCommandWithADamagedArgumentFailsAfterAChange) {
   int refusals = 0;
   for (const detail::RegisteredCommand& command : detail::standard_registry().commands.all()) {
     if (!command.flags.any(detail::kReadOnly | detail::kWrite)) continue;
+    // A script is one argument with spaces in it, which `damaged` would cut.
+    if (command.group == detail::Group::scripting) continue;
     for (int sample = 0; sample < 25; ++sample) {
       given("FLUSHALL");
       std::istringstream lines(CommandSampler::setup(command.group));
@@ -96,7 +98,7 @@ TEST_F(FailedCallTest, ABadDatabaseSwapsNone) {
   given("SET k v");
   check("SWAPDB 1 x", "-ERR invalid second DB index");
   check("SWAPDB 99999 1", "-ERR DB index is out of range");
-  check("GET k", "v");
+  check("EXISTS k", "1");
 }
 
 TEST_F(FailedCallTest, ABadArgumentWinsOverTheWrongTypeAndLooksUpNoKey) {

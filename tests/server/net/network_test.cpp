@@ -100,6 +100,26 @@ TEST_F(NetworkTest, AnswersAPipelineInOrderHoweverItIsSplit) {
   for (const std::string& value : values) ASSERT_TRUE(plain(client.read()) == value);
 }
 
+// The prefetch takes each request for the client's last command, whatever it is.
+TEST_F(NetworkTest, APipelineMayFollowALargeValuesCommandWithAnyOther) {
+  client.call({"EVAL", R"(for i = 1, 3000 do redis.call('HSET', 'h', i, i)
+    redis.call('SADD', 's', 'm' .. i) redis.call('ZADD', 'z', i, i) redis.call('SET', i, i) end)",
+               "0"});
+  for (const char* last : {"HGET h 1", "SISMEMBER s m1", "ZADD z 1 1"}) {
+    client.send_bytes(std::string(last) + "\r\n");
+    client.read();
+    client.send_bytes(
+        encode_command({"PING"}) + encode_command({}) + encode_command({"HGET", "h", "2999"}) +
+        encode_command({"STRLEN", "17"}) + encode_command({"GETRANGE", "17", "0", "0"}) +
+        encode_command({"SISMEMBER", "s", "m7"}) + encode_command({"ZADD", "z", "CH", "5", "5"}) +
+        encode_command({"HGET", "missing", "1"}));
+    for (const char* reply :
+         {"+PONG\r\n", "$4\r\n2999\r\n", ":2\r\n", "$1\r\n1\r\n", ":1\r\n", ":0\r\n", "$-1\r\n"}) {
+      EXPECT_EQ(client.read(), reply) << last;
+    }
+  }
+}
+
 TEST_F(NetworkTest, CarriesAValueLargerThanTheSocketsBuffers) {
   std::string value(20 << 20, 'v');
   for (std::size_t i = 0; i < value.size(); i += 4099) value[i] = static_cast<char>(i);

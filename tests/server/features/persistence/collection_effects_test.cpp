@@ -1,4 +1,4 @@
-// What the commands of lists, sets and hashes leave in the AOF.
+// What the commands of lists, sets, sorted sets and hashes leave in the AOF.
 
 #include <algorithm>
 #include <chrono>
@@ -57,6 +57,15 @@ TEST_F(CollectionEffects, RandomPopsAreLoggedByName) {
   EXPECT_EQ(effect, encode_command({"SREM", "s", reply_.substr(1, 1)}));
   EXPECT_EQ(logged("SPOP s 0"), "");
   EXPECT_EQ(logged("SPOP s 2"), encode_command({"DEL", "s"}));
+}
+
+TEST_F(CollectionEffects, ARangeOfNamesAmongUnequalScoresIsLoggedByRank) {
+  server_.given("ZADD even 0 a 0 b 0 c");
+  EXPECT_EQ(logged("ZREMRANGEBYLEX even [b +"),
+            encode_command({"ZREMRANGEBYLEX", "even", "[b", "+"}));
+  server_.given("ZADD uneven 1 a 2 b 3 c");
+  EXPECT_EQ(logged("ZREMRANGEBYLEX uneven [b +"),
+            encode_command({"ZREMRANGEBYRANK", "uneven", "1", "2"}));
 }
 
 TEST_F(CollectionEffects, FieldDeadlinesAreLoggedAsAbsoluteAndUnconditional) {
