@@ -243,6 +243,7 @@ std::vector<FieldStep> read_field_steps(const Call& call) {
     if (step.action != FieldStep::Action::get) step.operand = to_integer(call, args.next());
     steps.push_back(step);
   }
+  if (call.has_failed()) steps.clear();
   return steps;
 }
 

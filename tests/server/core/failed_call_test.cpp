@@ -94,6 +94,10 @@ TEST_F(FailedCallTest, NoCommandWithADamagedArgumentFailsAfterAChange) {
   EXPECT_GT(refusals, 2000);
 }
 
+TEST_F(FailedCallTest, ABitFieldOfNoTypeIsNotRead) {
+  check("BITFIELD k GET junk 0", "-ERR Invalid bitfield type...");
+}
+
 TEST_F(FailedCallTest, ABadDatabaseSwapsNone) {
   given("SET k v");
   check("SWAPDB 1 x", "-ERR invalid second DB index");
