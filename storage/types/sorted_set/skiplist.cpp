@@ -28,8 +28,12 @@ constexpr unsigned kNodesPerLevelUp = 3;
 template <class Precedes>
 std::size_t count_preceding(std::size_t size, Precedes precedes) {
   std::size_t first = 0;
-  for (; size > 1; size -= size / 2) first += size / 2 * precedes(first + size / 2 - 1);
-  return size == 0 ? 0 : first + precedes(first);
+  while (size > 0) {
+    const std::size_t is_before = precedes(first + size / 2);
+    first += is_before * (size / 2 + 1);
+    size = (size - is_before) / 2;
+  }
+  return first;
 }
 
 }  // namespace
